@@ -1,0 +1,14 @@
+//! Bytes to the model and back. Nothing here knows what a humanoid is.
+
+mod asset;
+mod bvh;
+mod fbx;
+mod gltf;
+mod npz;
+mod usda;
+mod writer;
+
+pub use asset::Asset;
+pub(crate) use asset::{Document, is_clip_file, read_file};
+pub use writer::Format;
+pub(crate) use writer::{TPose, Writer};

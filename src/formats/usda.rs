@@ -1,0 +1,18 @@
+//! USDA.
+
+use super::Asset;
+use crate::error::{Error, Result};
+use crate::model::Clip;
+
+#[derive(Debug)]
+pub(crate) struct UsdaWriter;
+
+impl UsdaWriter {
+    pub(crate) fn new(_character: &Asset) -> Result<Self> {
+        Err(Error::unsupported("this format cannot be written yet"))
+    }
+
+    pub(crate) fn encode(&self, _clip: &Clip) -> Result<Vec<u8>> {
+        Err(Error::unsupported("this format cannot be written yet"))
+    }
+}

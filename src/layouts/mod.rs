@@ -1,0 +1,1 @@
+//! Skeletons that files refer to without holding them.

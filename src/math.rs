@@ -1,0 +1,77 @@
+//! Rotation helpers that glam lacks, or has only in a form too coarse for our tolerances.
+
+use glam::{Mat3, Quat, Vec3};
+
+/// Spherical interpolation the short way, accurate to rounding at every angle.
+pub(crate) fn slerp(from: Quat, to: Quat, fraction: f32) -> Quat {
+    let to = if from.dot(to) < 0.0 { -to } else { to };
+    // The chords give the angle without `acos`, which loses small ones.
+    let angle = 2.0 * (from - to).length().atan2((from + to).length());
+    if angle < 1e-3 {
+        return (from * (1.0 - fraction) + to * fraction).normalize();
+    }
+    (from * ((1.0 - fraction) * angle).sin() + to * (fraction * angle).sin()).normalize()
+}
+
+/// The angle between two rotations. `q` and `-q` are the same rotation.
+pub(crate) fn degrees_between(a: Quat, b: Quat) -> f64 {
+    let difference = a.as_dquat().conjugate() * b.as_dquat();
+    (2.0 * difference.xyz().length().atan2(difference.w.abs())).to_degrees()
+}
+
+/// The angle between two directions of any length.
+pub(crate) fn degrees_apart(a: Vec3, b: Vec3) -> f32 {
+    a.cross(b).length().atan2(a.dot(b)).to_degrees()
+}
+
+/// The least rotation that takes one direction onto another; none if either has no length.
+pub(crate) fn swing(from: Vec3, to: Vec3) -> Quat {
+    let (Some(from), Some(to)) = (from.try_normalize(), to.try_normalize()) else {
+        return Quat::IDENTITY;
+    };
+    match (from + to).length() > 1e-4 {
+        true => {
+            let halfway = (from + to).normalize();
+            Quat::from_vec4(from.cross(halfway).extend(from.dot(halfway))).normalize()
+        }
+        false => Quat::from_axis_angle(from.any_orthonormal_vector(), std::f32::consts::PI),
+    }
+}
+
+/// The rotation that takes the first direction of `from` exactly onto the first of `to`, and the second
+/// as near to the second as that allows. It is the least rotation where a pair is parallel.
+pub(crate) fn turn_pair(from: [Vec3; 2], to: [Vec3; 2]) -> Quat {
+    let frame = |[first, second]: [Vec3; 2]| {
+        let x = first.try_normalize()?;
+        let normal = x.cross(second.try_normalize()?);
+        let z = (normal.length() > 1e-3).then(|| normal.normalize())?;
+        Some(Mat3::from_cols(x, z.cross(x), z))
+    };
+    match (frame(from), frame(to)) {
+        (Some(from), Some(to)) => Quat::from_mat3(&(to * from.transpose())).normalize(),
+        _ => swing(from[0], to[0]),
+    }
+}
+
+/// The signed coordinate axis closest to a direction.
+pub(crate) fn nearest_axis(direction: Vec3) -> Vec3 {
+    let axis = direction.abs().max_position();
+    Vec3::AXES[axis] * direction[axis].signum()
+}
+
+/// Flips keys so that neighbours never have a negative dot product: some players blend components directly.
+pub(crate) fn make_signs_continuous(keys: &mut [Quat]) {
+    let mut previous = Quat::IDENTITY;
+    for key in keys {
+        if key.dot(previous) < 0.0 {
+            *key = -*key;
+        }
+        previous = *key;
+    }
+}
+
+/// The value that `share` (0 to 1) of the values lie below. Reorders them; `None` if there are none.
+pub(crate) fn percentile(values: &mut [f32], share: f32) -> Option<f32> {
+    let rank = (values.len().checked_sub(1)? as f32 * share).round() as usize;
+    Some(*values.select_nth_unstable_by(rank.min(values.len() - 1), f32::total_cmp).1)
+}

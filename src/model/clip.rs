@@ -1,0 +1,217 @@
+//! An animation: tracks for the joints of one skeleton.
+
+use std::sync::Arc;
+
+use glam::{Quat, Vec3};
+
+use super::{Interpolation, Keyable, Pose, RestPose, Timeline, Track, Transform, snap_rate};
+use crate::error::{Error, Result};
+
+/// The rate that a clip is sampled at when its own keys give none.
+const DEFAULT_RATE: f64 = 30.0;
+/// Below this rate, curves and steps between keys show, and a clip's own keys are too few to carry them.
+const SPARSE_RATE: f64 = 10.0;
+/// Keys closer together than this are an exporter's way to write a cut, not a frame rate.
+const HIGHEST_RATE: f64 = 2000.0;
+
+/// Whether the left heel, left toe, right heel and right toe are on the ground in one frame.
+pub(crate) type FootContacts = [bool; 4];
+
+/// The tracks of one joint. What has no track keeps its value from the clip's rest pose.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct JointTracks {
+    pub(crate) translation: Option<Track<Vec3>>,
+    pub(crate) rotation: Option<Track<Quat>>,
+    pub(crate) scale: Option<Track<Vec3>>,
+}
+
+impl JointTracks {
+    pub(crate) fn sample(&self, seconds: f64, rest: &Transform) -> Transform {
+        Transform {
+            translation: self.translation.as_ref().map_or(rest.translation, |track| track.sample(seconds)),
+            rotation: self.rotation.as_ref().map_or(rest.rotation, |track| track.sample(seconds)),
+            scale: self.scale.as_ref().map_or(rest.scale, |track| track.sample(seconds)),
+        }
+    }
+
+    fn timings(&self) -> impl Iterator<Item = (&Timeline, Interpolation)> {
+        let vectors = [&self.translation, &self.scale].into_iter().flatten();
+        let rotation = self.rotation.iter().map(|track| (&track.timeline, track.interpolation));
+        vectors.map(|track| (&track.timeline, track.interpolation)).chain(rotation)
+    }
+
+    fn fault(&self) -> Option<&'static str> {
+        fn fault<T: Keyable>(track: &Track<T>) -> Option<&'static str> {
+            let in_order = match &track.timeline {
+                Timeline::Even { rate, .. } => rate.is_finite() && *rate > 0.0,
+                Timeline::Listed(times) => {
+                    times.is_sorted() && times.iter().all(|time| (0.0..f64::INFINITY).contains(time))
+                }
+            };
+            if track.values.is_empty() || track.values.len() != track.timeline.len() * track.values_per_key() {
+                Some("does not have one value for each key")
+            } else if !in_order {
+                Some("has times that are out of order or not finite")
+            } else if !track.values.iter().fold(true, |finite, value| finite & value.all_finite()) {
+                Some("has a value that is not finite")
+            } else {
+                None
+            }
+        }
+        let vectors = [&self.translation, &self.scale].into_iter().flatten().find_map(fault);
+        vectors.or_else(|| self.rotation.as_ref().and_then(fault))
+    }
+}
+
+/// An animation of one skeleton, tied to the rest pose that its untracked joints keep.
+#[derive(Clone, Debug)]
+pub struct Clip {
+    pub(crate) name: String,
+    rest: RestPose,
+    tracks: Vec<JointTracks>,
+    duration_seconds: f64,
+    rate: f64,
+    /// glTF `extras` of the animation.
+    pub(crate) events: Option<serde_json::Value>,
+    /// One entry per frame, where the file states them or a retarget found them.
+    pub(crate) contacts: Option<Arc<[FootContacts]>>,
+    /// For a retargeted clip, the times in its source of the first and the last frame; the rest lie evenly between.
+    pub(crate) source_seconds: Option<[f64; 2]>,
+}
+
+impl Clip {
+    /// From one entry of tracks per joint. Checks every key, so that nothing after this need.
+    pub(crate) fn new(name: impl Into<String>, rest: RestPose, tracks: Vec<JointTracks>) -> Result<Self> {
+        let (name, skeleton) = (name.into(), rest.skeleton());
+        if tracks.len() != skeleton.len() {
+            return Err(Error::mismatch(format!(
+                "clip `{name}` has tracks for {} of {} joints",
+                tracks.len(),
+                skeleton.len()
+            )));
+        }
+        if let Some((joint, fault)) =
+            tracks.iter().enumerate().find_map(|(joint, tracks)| Some((joint, tracks.fault()?)))
+        {
+            return Err(Error::malformed(format!("in clip `{name}`, a track of `{}` {fault}", skeleton.name(joint))));
+        }
+        let timings = || tracks.iter().flat_map(JointTracks::timings);
+        let duration_seconds = timings().map(|(timeline, _)| timeline.seconds(timeline.len() - 1)).fold(0.0, f64::max);
+        let rate = natural_rate(&timings().collect::<Vec<_>>(), duration_seconds);
+        Ok(Self { name, rest, tracks, duration_seconds, rate, events: None, contacts: None, source_seconds: None })
+    }
+
+    /// From whole poses at an even rate: `frames` holds one local transform per joint for each frame in turn.
+    pub fn from_frames(name: impl Into<String>, rest: &RestPose, rate: f64, frames: &[Transform]) -> Result<Self> {
+        let joints = rest.skeleton().len();
+        if frames.is_empty() || !frames.len().is_multiple_of(joints) {
+            return Err(Error::mismatch(format!(
+                "{} transforms are not whole frames of {joints} joints",
+                frames.len()
+            )));
+        }
+        fn moving<T: Keyable>(rate: f64, values: impl Iterator<Item = T>, rest: T) -> Option<Track<T>> {
+            let values: Vec<T> = values.collect();
+            values.iter().any(|&value| value != rest).then(|| Track::even(rate, values))
+        }
+        let tracks = rest.locals().iter().enumerate().map(|(joint, rest)| {
+            let locals = || frames.iter().skip(joint).step_by(joints);
+            JointTracks {
+                translation: moving(rate, locals().map(|local| local.translation), rest.translation),
+                rotation: Some(Track::even(rate, locals().map(|local| local.rotation.normalize()).collect())),
+                scale: moving(rate, locals().map(|local| local.scale), rest.scale),
+            }
+        });
+        Self::new(name, rest.clone(), tracks.collect())
+    }
+
+    /// The clip's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The rest pose that the clip was sampled in.
+    pub fn rest(&self) -> &RestPose {
+        &self.rest
+    }
+
+    /// Seconds from the earliest key to the latest.
+    pub fn duration_seconds(&self) -> f64 {
+        self.duration_seconds
+    }
+
+    /// Frames per second: the keys' own rate if they are evenly spaced, or else one fine enough to follow them.
+    pub fn rate(&self) -> f64 {
+        self.rate
+    }
+
+    /// The number of frames at [`rate`](Self::rate), both ends included.
+    pub fn frame_count(&self) -> usize {
+        match self.duration_seconds > 0.0 {
+            true => ((self.duration_seconds * self.rate).round() as usize).max(1).saturating_add(1),
+            false => 1,
+        }
+    }
+
+    /// The animation's glTF `extras`, where tools keep events such as footsteps.
+    pub fn events(&self) -> Option<&serde_json::Value> {
+        self.events.as_ref()
+    }
+
+    /// Writes the pose at a time into `pose`, which must come from this clip's rest. Does not allocate.
+    /// Times outside the clip give its first or last pose.
+    pub fn sample(&self, seconds: f64, pose: &mut Pose) -> Result<()> {
+        self.rest.check_accepts_pose(pose)?;
+        let seconds = if seconds > 0.0 { seconds.min(self.duration_seconds) } else { 0.0 };
+        for ((local, tracks), rest) in pose.locals_mut().iter_mut().zip(&self.tracks).zip(self.rest.locals()) {
+            *local = tracks.sample(seconds, rest);
+        }
+        Ok(())
+    }
+
+    /// Every joint's local transform at a time.
+    pub(crate) fn locals_at(&self, seconds: f64) -> Vec<Transform> {
+        self.tracks.iter().zip(self.rest.locals()).map(|(tracks, rest)| tracks.sample(seconds, rest)).collect()
+    }
+
+    /// The time of a frame: equal steps from the first pose to the last.
+    pub(crate) fn frame_seconds(&self, frame: usize) -> f64 {
+        self.duration_seconds * frame as f64 / (self.frame_count() - 1).max(1) as f64
+    }
+
+    /// One entry per joint.
+    pub(crate) fn tracks(&self) -> &[JointTracks] {
+        &self.tracks
+    }
+}
+
+/// The rate of the grid that every key lies on, or a rate to resample at if there is no such grid.
+fn natural_rate(timings: &[(&Timeline, Interpolation)], duration_seconds: f64) -> f64 {
+    let mut timelines: Vec<&Timeline> =
+        timings.iter().map(|timing| timing.0).filter(|timeline| timeline.len() > 1).collect();
+    timelines.dedup();
+    match (timelines.as_slice(), timings.first()) {
+        ([Timeline::Even { rate, .. }], _) | ([], Some((Timeline::Even { rate, .. }, _))) => return *rate,
+        _ if duration_seconds <= 0.0 => return DEFAULT_RATE,
+        _ => {}
+    }
+    let times = |timeline: &Timeline| (0..timeline.len()).map(|key| timeline.seconds(key)).collect::<Vec<f64>>();
+    let all_times: Vec<Vec<f64>> = timelines.into_iter().map(times).collect();
+    let steps = all_times.iter().flat_map(|times| times.windows(2).map(|pair| pair[1] - pair[0]));
+    let mut steps: Vec<f64> = steps.filter(|step| *step > 1.0 / HIGHEST_RATE).collect();
+    steps.sort_by(f64::total_cmp);
+    let Some(&shortest) = steps.first() else { return DEFAULT_RATE };
+
+    // One f32 step is too coarse to count a long clip's frames by, so average all that are one frame long.
+    let single = &steps[..steps.partition_point(|step| *step < 1.25 * shortest)];
+    let step = single.iter().sum::<f64>() / single.len() as f64;
+    let rate = (duration_seconds / step).round().max(1.0) / duration_seconds;
+    let on_grid = all_times.iter().flatten().all(|time| (time * rate - (time * rate).round()).abs() < 0.1);
+    let curved =
+        timings.iter().any(|(timeline, interpolation)| timeline.len() > 1 && *interpolation != Interpolation::Linear);
+    if on_grid && (rate >= SPARSE_RATE || !curved) {
+        return snap_rate(rate);
+    }
+    let usual_rate = 1.0 / steps[steps.len() / 2];
+    DEFAULT_RATE * (usual_rate / DEFAULT_RATE).round().clamp(1.0, 4.0)
+}

@@ -1,0 +1,19 @@
+//! Skeletons, poses, clips and skins, whatever file they came from.
+
+mod clip;
+mod pose;
+mod rig;
+mod skeleton;
+mod skin;
+mod track;
+mod transform;
+
+pub use clip::Clip;
+pub(crate) use clip::{FootContacts, JointTracks};
+pub use pose::{Pose, RestPose};
+pub(crate) use rig::Rig;
+pub(crate) use skeleton::JointKind;
+pub use skeleton::{Joint, Skeleton};
+pub(crate) use skin::{SkinBone, SkinVertex, SkinnedMesh};
+pub(crate) use track::{Interpolation, Keyable, Timeline, Track, snap_rate};
+pub use transform::Transform;

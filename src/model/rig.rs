@@ -1,0 +1,33 @@
+//! All that a file states about its skeleton.
+
+use glam::Mat4;
+
+use super::{RestPose, Skeleton};
+
+/// A skeleton as a file gives it, before anything is inferred.
+#[derive(Clone, Debug)]
+pub(crate) struct Rig {
+    /// The nodes' default transforms, or BVH's zero pose. The file's clips are sampled in this.
+    pub(crate) nodes: RestPose,
+    /// Each joint's model matrix when the skin was bound, in the skin's own space, which can be scaled and
+    /// turned against the nodes'. `None` for a joint that no skin binds.
+    pub(crate) bind: Vec<Option<Mat4>>,
+    /// The file's own humanoid map: VRM 1.0 bone names, with their joints.
+    pub(crate) humanoid: Vec<(String, usize)>,
+    /// Whether the format promises that model space has +Y up and is in metres. BVH does not.
+    pub(crate) states_axes: bool,
+    /// Whether the bone lengths are an average body's and not the performer's, so that travel has no known scale.
+    pub(crate) average_body: bool,
+}
+
+impl Rig {
+    /// A rig in metres with +Y up, with no skin and no map of its own.
+    pub(crate) fn new(nodes: RestPose) -> Self {
+        let bind = vec![None; nodes.skeleton().len()];
+        Self { nodes, bind, humanoid: Vec::new(), states_axes: true, average_body: false }
+    }
+
+    pub(crate) fn skeleton(&self) -> &Skeleton {
+        self.nodes.skeleton()
+    }
+}
