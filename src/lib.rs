@@ -1,15 +1,37 @@
 //! Moves skeletal animation from the rig it was made on to any other.
 
+#[cfg(feature = "cli")]
+mod bench;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+mod cpu;
 mod demo;
+mod engine;
 mod error;
 mod formats;
+#[cfg(feature = "gpu")]
+pub mod gpu;
 mod layouts;
 mod limits;
 mod math;
 mod model;
+mod parity;
+mod program;
+pub mod quality;
+#[cfg(feature = "runner")]
+mod report;
+#[cfg(feature = "runner")]
+pub mod runner;
+#[cfg(feature = "service")]
+mod service;
+pub mod settings;
+mod stages;
 
+pub use engine::{Backend, Engine};
 pub use error::{Error, ErrorKind, Result};
 pub use formats::{Asset, Format};
 pub use glam;
 pub use limits::Limits;
 pub use model::{Clip, Joint, Pose, RestPose, Skeleton, Transform};
+pub use settings::Settings;

@@ -3,6 +3,7 @@
 mod clip;
 mod pose;
 mod rig;
+mod rigid;
 mod skeleton;
 mod skin;
 mod track;
@@ -12,6 +13,7 @@ pub use clip::Clip;
 pub(crate) use clip::{FootContacts, JointTracks};
 pub use pose::{Pose, RestPose};
 pub(crate) use rig::Rig;
+pub(crate) use rigid::{InheritedScale, Rigid, RigidPose};
 pub(crate) use skeleton::JointKind;
 pub use skeleton::{Joint, Skeleton};
 pub(crate) use skin::{SkinBone, SkinVertex, SkinnedMesh};

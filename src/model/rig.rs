@@ -1,6 +1,6 @@
 //! All that a file states about its skeleton.
 
-use glam::Mat4;
+use glam::{Mat4, Quat};
 
 use super::{RestPose, Skeleton};
 
@@ -12,6 +12,9 @@ pub(crate) struct Rig {
     /// Each joint's model matrix when the skin was bound, in the skin's own space, which can be scaled and
     /// turned against the nodes'. `None` for a joint that no skin binds.
     pub(crate) bind: Vec<Option<Mat4>>,
+    /// Each joint's local rotation with its animatable part at zero, where a format keeps the two apart, as FBX's
+    /// pre- and post-rotations do. It is often a T-pose when the nodes hold an action pose.
+    pub(crate) zero_rotations: Option<Vec<Quat>>,
     /// The file's own humanoid map: VRM 1.0 bone names, with their joints.
     pub(crate) humanoid: Vec<(String, usize)>,
     /// Whether the format promises that model space has +Y up and is in metres. BVH does not.
@@ -24,7 +27,7 @@ impl Rig {
     /// A rig in metres with +Y up, with no skin and no map of its own.
     pub(crate) fn new(nodes: RestPose) -> Self {
         let bind = vec![None; nodes.skeleton().len()];
-        Self { nodes, bind, humanoid: Vec::new(), states_axes: true, average_body: false }
+        Self { nodes, bind, zero_rotations: None, humanoid: Vec::new(), states_axes: true, average_body: false }
     }
 
     pub(crate) fn skeleton(&self) -> &Skeleton {

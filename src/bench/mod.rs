@@ -1,0 +1,1 @@
+//! Parity and throughput of the back ends.

@@ -1,0 +1,5 @@
+//! The synchronous front door.
+
+mod compute;
+
+pub use compute::{Backend, Engine};

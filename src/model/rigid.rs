@@ -1,0 +1,167 @@
+//! A skeleton with its scales folded into its offsets, so that kernels see only rotations and positions.
+
+use std::ops::Mul;
+
+use glam::{Quat, Vec3, Vec3A};
+
+use super::{Skeleton, Transform};
+use crate::error::{Error, Result};
+
+/// How unequal a scale's three sizes may be and still count as uniform. Limbs are then off by under 0.3°.
+const UNIFORM_SCALE_RATIO: f32 = 1.01;
+
+/// A rotation followed by a translation.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Rigid {
+    pub(crate) rotation: Quat,
+    pub(crate) position: Vec3A,
+}
+
+impl Rigid {
+    pub(crate) const IDENTITY: Self = Self { rotation: Quat::IDENTITY, position: Vec3A::ZERO };
+
+    pub(crate) fn new(rotation: Quat, position: Vec3) -> Self {
+        Self { rotation, position: position.into() }
+    }
+
+    pub(crate) fn point(&self) -> Vec3 {
+        self.position.into()
+    }
+
+    /// `other` in this transform's space. Positions are subtracted first, so distance from the origin costs nothing.
+    pub(crate) fn relative(&self, other: &Self) -> Self {
+        let inverse = self.rotation.conjugate();
+        Self { rotation: inverse * other.rotation, position: inverse * (other.position - self.position) }
+    }
+}
+
+impl Mul for Rigid {
+    type Output = Self;
+
+    fn mul(self, local: Self) -> Self {
+        Self { rotation: self.rotation * local.rotation, position: self.position + self.rotation * local.position }
+    }
+}
+
+/// The scale that a joint inherits from all its ancestors.
+///
+/// A uniform scale only lengthens offsets. A mirroring one also flips two components of each rotation below it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct InheritedScale(pub(crate) Vec3);
+
+impl InheritedScale {
+    /// One for each joint.
+    pub(crate) fn of_all(skeleton: &Skeleton, locals: &[Transform]) -> Vec<Self> {
+        let mut scales: Vec<Self> = Vec::with_capacity(locals.len());
+        for joint in skeleton.joints() {
+            scales.push(Self(joint.parent.map_or(Vec3::ONE, |parent| scales[parent].0 * locals[parent].scale)));
+        }
+        scales
+    }
+
+    pub(crate) fn mirrors(self) -> bool {
+        self.0.min_element() < 0.0 && self.0.max_element() > 0.0
+    }
+
+    /// Between a file's local rotation and the rigid one, in either direction.
+    pub(crate) fn flip(self, rotation: Quat) -> Quat {
+        let signs = self.0.signum();
+        Quat::from_vec4((rotation.xyz() * signs * signs.element_product()).extend(rotation.w))
+    }
+
+    pub(crate) fn fold(self, local: &Transform) -> Rigid {
+        Rigid::new(self.flip(local.rotation), local.translation * self.0)
+    }
+
+    /// Fails if a joint that turns under this scale would be sheared or flattened.
+    pub(crate) fn check_uniform(self, joint_name: &str) -> Result<()> {
+        let sizes = self.0.abs();
+        if sizes.min_element() > 1e-12 && sizes.max_element() <= UNIFORM_SCALE_RATIO * sizes.min_element() {
+            return Ok(());
+        }
+        Err(Error::unsupported(format!(
+            "joint `{joint_name}` lies under the non-uniform scale {}, which would shear it as it turns; \
+             apply the scale in the tool that made the rig",
+            self.0
+        )))
+    }
+}
+
+/// One pose of a skeleton without scale, both parent-relative and in model space.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct RigidPose {
+    pub(crate) locals: Vec<Rigid>,
+    pub(crate) models: Vec<Rigid>,
+}
+
+impl RigidPose {
+    pub(crate) fn new(skeleton: &Skeleton, locals: Vec<Rigid>) -> Self {
+        let mut pose = Self { models: locals.clone(), locals };
+        pose.update_models(skeleton, 0);
+        pose
+    }
+
+    pub(crate) fn from_transforms(skeleton: &Skeleton, locals: &[Transform]) -> Self {
+        let scales = InheritedScale::of_all(skeleton, locals);
+        Self::new(skeleton, scales.iter().zip(locals).map(|(scale, local)| scale.fold(local)).collect())
+    }
+
+    /// Back to a file's terms, with the scales of `like`.
+    pub(crate) fn to_transforms(&self, skeleton: &Skeleton, like: &[Transform]) -> Vec<Transform> {
+        let scales = InheritedScale::of_all(skeleton, like);
+        let unfold = |((local, scale), like): ((&Rigid, InheritedScale), &Transform)| {
+            let translation = local.point() / scale.0;
+            let unchanged = scale.fold(like).position == local.position || !translation.is_finite();
+            let translation = if unchanged { like.translation } else { translation };
+            Transform { translation, rotation: scale.flip(local.rotation), scale: like.scale }
+        };
+        self.locals.iter().zip(scales).zip(like).map(unfold).collect()
+    }
+
+    /// A joint's model-space position.
+    pub(crate) fn at(&self, joint: usize) -> Vec3 {
+        self.models[joint].point()
+    }
+
+    /// A joint's model-space rotation.
+    pub(crate) fn rotation(&self, joint: usize) -> Quat {
+        self.models[joint].rotation
+    }
+
+    /// The model-space vector from one joint to another.
+    pub(crate) fn between(&self, from: usize, to: usize) -> Vec3 {
+        self.at(to) - self.at(from)
+    }
+
+    pub(crate) fn midpoint(&self, [left, right]: [usize; 2]) -> Vec3 {
+        self.at(left).midpoint(self.at(right))
+    }
+
+    /// Gives a joint a model-space transform; all below it follow.
+    pub(crate) fn place(&mut self, skeleton: &Skeleton, joint: usize, model: Rigid) {
+        self.locals[joint] = skeleton.parent(joint).map_or(model, |parent| self.models[parent].relative(&model));
+        self.locals[joint].rotation = self.locals[joint].rotation.normalize();
+        self.update_models(skeleton, joint);
+    }
+
+    /// Turns a joint about itself by a model-space rotation; all below it follow.
+    pub(crate) fn turn(&mut self, skeleton: &Skeleton, joint: usize, turn: Quat) {
+        let parent = skeleton.parent(joint).map_or(Quat::IDENTITY, |parent| self.rotation(parent));
+        self.locals[joint].rotation = (parent.conjugate() * turn * self.rotation(joint)).normalize();
+        self.update_models(skeleton, joint);
+    }
+
+    /// The whole pose moved in model space.
+    pub(crate) fn moved(&self, skeleton: &Skeleton, by: Rigid) -> Self {
+        let moved =
+            |(joint, &local): (usize, &Rigid)| if skeleton.parent(joint).is_none() { by * local } else { local };
+        Self::new(skeleton, self.locals.iter().enumerate().map(moved).collect())
+    }
+
+    fn update_models(&mut self, skeleton: &Skeleton, first: usize) {
+        for joint in first..self.locals.len() {
+            let local = self.locals[joint];
+            self.models[joint] = skeleton.parent(joint).map_or(local, |parent| self.models[parent] * local);
+        }
+    }
+}

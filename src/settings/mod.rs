@@ -1,0 +1,190 @@
+//! Every decision that a user can state, in one type for flags, profiles and the service.
+
+mod choices;
+mod profile;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+pub use choices::{Align, Axis, CalibrationFrame, HandPose, Mirror, RootMotion, Route, TargetRest, Trim};
+pub(crate) use choices::{JointRule, Mode};
+pub(crate) use profile::{FORMAT_VERSION, read_toml};
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::formats::Format;
+use crate::limits::Limits;
+
+macro_rules! settings {
+    ($($(#[$meta:meta])* $vis:vis $name:ident: $kind:ty,)*) => {
+        /// How to retarget. Whatever is `None` is worked out from the files, or has its documented default.
+        ///
+        /// This is also the content of a profile (TOML) and of the service's `settings` (JSON), under the same names.
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        #[non_exhaustive]
+        pub struct Settings {
+            $($(#[$meta])* #[serde(skip_serializing_if = "Option::is_none")] $vis $name: Option<$kind>,)*
+            /// Limits on the judge's measures, by name, in place of their defaults.
+            #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+            pub gates: BTreeMap<String, f64>,
+            /// By target joint: what drives it, in place of what would be found.
+            #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+            pub(crate) joints: BTreeMap<String, JointRule>,
+            /// By source joint: its local rotation in the reference pose, as x, y, z, w.
+            #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+            pub(crate) reference: BTreeMap<String, [f32; 4]>,
+            /// Settings for the clips that match a glob. Later ones win.
+            #[serde(skip_serializing_if = "Vec::is_empty")]
+            pub(crate) clips: Vec<Settings>,
+        }
+
+        impl Settings {
+            /// These settings, except where `over` states something.
+            #[must_use]
+            pub fn overridden_by(&self, over: &Self) -> Self {
+                Self {
+                    $($name: over.$name.clone().or_else(|| self.$name.clone()),)*
+                    gates: self.gates.clone().into_iter().chain(over.gates.clone()).collect(),
+                    joints: self.joints.clone().into_iter().chain(over.joints.clone()).collect(),
+                    reference: if over.reference.is_empty() { &self.reference } else { &over.reference }.clone(),
+                    clips: self.clips.iter().chain(&over.clips).cloned().collect(),
+                }
+            }
+        }
+    };
+}
+
+settings! {
+    /// The version of the profile format.
+    pub(crate) version: u32,
+    /// In a `[[clips]]` table: a glob for the clip's name, or for the end of its file's path.
+    #[serde(rename = "match")]
+    pub(crate) pattern: String,
+    /// The character's file.
+    pub target: PathBuf,
+    /// The motion provider whose skeleton `provider_rig` must be: `soma`, or `custom` for any.
+    pub provider: String,
+    /// The skeleton that clips arrive on. Setting it chooses the IK route.
+    pub provider_rig: PathBuf,
+    /// The stack of ops that the IK route runs.
+    pub retargeter: PathBuf,
+    /// Direct, unless there is a `provider_rig`.
+    pub route: Route,
+    /// Whether rest poses, facing and floor are reconciled.
+    pub align: Align,
+    /// Frames per second to resample at. By default, evenly keyed clips keep their keys.
+    pub fps: f64,
+    /// The source's true frame rate, where its file leaves it out or has it wrong.
+    pub source_fps: f64,
+    /// A file whose pose is the source's reference pose.
+    pub source_rest: PathBuf,
+    /// Which of the target's poses is its rest.
+    pub target_rest: TargetRest,
+    /// What to do with a first frame that is not part of the motion.
+    pub calibration_frame: CalibrationFrame,
+    /// The axis that is up in the source's motion.
+    pub up: Axis,
+    /// The axis of the source's world that becomes the way that the target faces.
+    pub facing: Axis,
+    /// Target units of travel for each source unit. By default, the ratio of leg lengths.
+    pub scale: f32,
+    /// The height of the source's floor, in its own units.
+    pub floor: f32,
+    /// A pose of the target's own skeleton, for the joints that a clip does not track.
+    pub hand_pose: HandPose,
+    /// The part of each clip to keep.
+    pub trim: Trim,
+    /// What becomes of travel over the ground.
+    pub root_motion: RootMotion,
+    /// Whether an extracted root also takes the body's smoothed heading.
+    pub root_heading: bool,
+    /// Whether an extracted root also takes the body's smoothed height above the floor.
+    pub root_height: bool,
+    /// Whether left and right change places.
+    pub mirror: Mirror,
+    /// What a mirrored clip's name ends in when it is written beside the original. By default `_mirrored`.
+    pub mirror_suffix: String,
+    /// Whether the IK route keeps hands and forearms out of the body even if its retargeter does not say so.
+    pub avoid_body: bool,
+    /// The only clip of each source to take.
+    pub clip: String,
+    /// The format to write.
+    pub format: Format,
+    /// Whether each clip's file holds the character too.
+    pub with_mesh: bool,
+    /// Whether each result is measured and held to the gates.
+    pub judge: bool,
+    /// Bounds on the size of inputs.
+    pub limits: Limits,
+}
+
+impl Settings {
+    /// Every file that these settings name, to be read or redirected.
+    pub(crate) fn files_mut(&mut self) -> Vec<&mut PathBuf> {
+        let target_rest = match &mut self.target_rest {
+            Some(TargetRest::File(file)) => Some(file),
+            _ => None,
+        };
+        let hand_pose = self.hand_pose.as_mut().map(|pose| &mut pose.file);
+        let plain = [&mut self.target, &mut self.provider_rig, &mut self.retargeter, &mut self.source_rest];
+        let own = plain.into_iter().flatten().chain(target_rest).chain(hand_pose);
+        own.chain(self.clips.iter_mut().flat_map(Self::files_mut)).collect()
+    }
+
+    /// Makes every relative path relative to `folder` instead.
+    pub(crate) fn rebase(&mut self, folder: &Path) {
+        for file in self.files_mut() {
+            *file = folder.join(&*file);
+        }
+    }
+
+    /// Fails on a value that is wrong whatever the files hold.
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.pattern.is_some() {
+            return Err(Error::settings("`match` belongs in a [[clips]] table"));
+        }
+        self.check_values()?;
+        for clips in &self.clips {
+            if clips.pattern.is_none() {
+                return Err(Error::settings("a [[clips]] table needs `match`, a glob such as \"*jump*\""));
+            }
+            let for_all = [
+                ("target", clips.target.is_some()),
+                ("format", clips.format.is_some()),
+                ("with_mesh", clips.with_mesh.is_some()),
+                ("clip", clips.clip.is_some()),
+                ("judge", clips.judge.is_some()),
+                ("limits", clips.limits.is_some()),
+                ("clips", !clips.clips.is_empty()),
+            ];
+            if let Some((key, _)) = for_all.iter().find(|(_, is_set)| *is_set) {
+                return Err(Error::settings(format!(
+                    "`{key}` holds for a whole run, so a [[clips]] table cannot set it"
+                )));
+            }
+            clips.check_values()?;
+        }
+        Ok(())
+    }
+
+    fn check_values(&self) -> Result<()> {
+        for (key, rate) in [("fps", self.fps), ("source_fps", self.source_fps)] {
+            if let Some(rate) = rate.filter(|rate| !(rate.is_finite() && *rate > 0.0)) {
+                return Err(Error::settings(format!("`{key}` must be above zero, not {rate}")));
+            }
+        }
+        if let Some(scale) = self.scale.filter(|scale| !(scale.is_finite() && *scale >= 0.0)) {
+            return Err(Error::settings(format!("`scale` must be zero or more, not {scale}")));
+        }
+        if self.floor.is_some_and(|floor| !floor.is_finite()) {
+            return Err(Error::settings("`floor` must be a finite number"));
+        }
+        match (self.up, self.facing) {
+            (Some(up), Some(facing)) if up.direction().dot(facing.direction()) != 0.0 => {
+                Err(Error::settings(format!("`facing` ({facing}) cannot lie along `up` ({up})")))
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Settings stored as TOML.
+
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+
+use super::Settings;
+use crate::error::{Error, Result, suggestion};
+use crate::formats::read_file;
+use crate::limits::Limits;
+
+/// The version of profiles, retargeters and IK rigs. A file that states none is version 1.
+pub(crate) const FORMAT_VERSION: u32 = 1;
+
+impl Settings {
+    /// Reads a profile. Paths in it are relative to its own folder.
+    pub fn load(profile: impl AsRef<Path>) -> Result<Self> {
+        let profile = profile.as_ref();
+        let mut settings: Self = read_toml(profile)?;
+        settings.check().map_err(|error| error.in_file(profile))?;
+        settings.rebase(profile.parent().unwrap_or(Path::new("")));
+        Ok(settings)
+    }
+
+    /// Reads settings from a JSON object with a profile's keys.
+    pub fn from_json(json: &str) -> Result<Self> {
+        let settings: Self =
+            serde_json::from_str(json).map_err(|error| Error::settings(with_suggestion(&error.to_string())))?;
+        check_version(settings.version.map(i64::from))?;
+        settings.check()?;
+        Ok(settings)
+    }
+}
+
+/// A versioned TOML file. An error names the line, and suggests the nearest key for an unknown one.
+pub(crate) fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let bytes = read_file(path, &Limits::default())?;
+    let read = || {
+        let text = str::from_utf8(&bytes).map_err(|_| Error::settings("this is not UTF-8 text; save it as UTF-8"))?;
+        let explain = |error: toml::de::Error| {
+            let line =
+                error.span().map_or(1, |span| 1 + bytes[..span.start].iter().filter(|&&byte| byte == b'\n').count());
+            Error::settings(format!("line {line}: {}", with_suggestion(error.message())))
+        };
+        // The version comes first, since a newer file's other keys may mean nothing here.
+        let table: toml::Table = toml::from_str(text).map_err(explain)?;
+        check_version(table.get("version").and_then(toml::Value::as_integer))?;
+        toml::from_str(text).map_err(explain)
+    };
+    read().map_err(|error| error.in_file(path))
+}
+
+fn check_version(version: Option<i64>) -> Result<()> {
+    match version {
+        Some(version) if !(1..=i64::from(FORMAT_VERSION)).contains(&version) => Err(Error::settings(format!(
+            "this is format version {version}, and this rigshift reads up to version {FORMAT_VERSION}; use a newer rigshift"
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// Serde lists every known key or variant after an unknown one; the nearest is of more use.
+fn with_suggestion(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let (Some(unknown), Some((problem, _))) = (quoted.next(), message.split_once(", expected ")) else {
+        return message.to_owned();
+    };
+    match suggestion(unknown, quoted) {
+        nearest if nearest.is_empty() || !problem.starts_with("unknown ") => message.to_owned(),
+        nearest => format!("{}{nearest}", problem.replace("unknown field", "unknown key")),
+    }
+}

@@ -1,0 +1,75 @@
+//! Two-bone IK with no trigonometry and no stretch.
+//!
+//! The goal is a *change* to where the limb's end is, and the bend is solved as a change of `sin²` of half its
+//! angle. So a cue of zero changes nothing, and a nearly straight limb loses no precision.
+
+use glam::{Quat, Vec3};
+
+use super::chain::{model_of, within};
+use crate::model::Rigid;
+use crate::program::{Cue, Reach, TargetNode};
+
+/// The least part of the bend's axis that lies along the limb's own hinge, as the sine of a bend.
+const HINGE_PULL: f32 = 0.1;
+/// The sines of the bends between which the limb's own hinge gives way to the pose's plane.
+const HINGE_FADE: [f32; 2] = [0.3, 0.5];
+/// `sin²` of half the tightest fold, which is 169°.
+const TIGHTEST_FOLD: f32 = 0.99;
+
+pub(super) fn reach(nodes: &[TargetNode], limb: &Reach, cue: Cue, locals: &mut [Rigid]) {
+    // All in the upper joint's space, where numbers are small however far the body has travelled.
+    let [upper, middle, end] = limb.nodes;
+    let to_upper = model_of(nodes, locals, upper).rotation.conjugate();
+    let knee = within(nodes, locals, middle, upper);
+    let ankle = knee * within(nodes, locals, end, middle);
+    let (thigh, shin, shift) = (knee.point(), ankle.point() - knee.point(), to_upper * cue.position);
+
+    let bend = bend(limb, thigh, shin, shift.dot(2.0 * ankle.point() + shift));
+    let goal = direction(ankle.point() + shift);
+    let now = direction(thigh + bend * shin);
+    let aim = Quat::from_vec4(now.cross(goal).extend((1.0 + now.dot(goal)).max(1e-6))).normalize();
+    let aim = Quat::from_vec4((goal * cue.swivel).extend(1.0)).normalize() * aim;
+
+    let ankle_wanted = to_upper * cue.rotation * to_upper.conjugate() * ankle.rotation;
+    let turns = [
+        aim,
+        knee.rotation.conjugate() * bend * knee.rotation,
+        (aim * bend * ankle.rotation).conjugate() * ankle_wanted,
+    ];
+    for (node, turn) in limb.nodes.into_iter().zip(turns) {
+        let local = &mut locals[node as usize];
+        local.rotation = (local.rotation * turn).normalize();
+    }
+}
+
+/// The turn of the lower bone that adds `growth` to the squared distance between the limb's ends.
+fn bend(limb: &Reach, upper: Vec3, lower: Vec3, growth: f32) -> Quat {
+    let (along_upper, along_lower) = (direction(upper), direction(lower));
+    let plane = along_upper.cross(along_lower);
+    let hinge = direction(limb.hinge - along_upper * along_upper.dot(limb.hinge));
+    let straightness = ((HINGE_FADE[1] - plane.length()) / (HINGE_FADE[1] - HINGE_FADE[0])).clamp(0.0, 1.0);
+    let axis = direction(plane + hinge * (straightness * (HINGE_PULL - plane.dot(hinge)).max(0.0)));
+
+    let in_plane = lower - axis * axis.dot(lower);
+    let fold = ((along_upper - direction(in_plane)).length_squared() / 4.0).min(1.0);
+    let wanted = fold - growth / (4.0 * upper.length() * in_plane.length()).max(1e-20);
+    // Straightening slows down only past what the pose already has, so a standing knee stays as it is.
+    let zone = fold.min(limb.soft_zone);
+    let softened = if wanted >= zone { wanted } else { zone * zone / (2.0 * zone - wanted).max(1e-20) };
+    let folded = softened.min(fold.max(TIGHTEST_FOLD));
+
+    let (before, after) = (fold.sqrt(), folded.sqrt());
+    // A limb that is bent backwards passes smoothly through straight on its way to bending forwards.
+    let (before, after) = match plane.dot(axis) >= 0.0 {
+        true => (before, after),
+        false if folded > fold => (-before, after - 2.0 * before * fold / folded),
+        false => (-before, -after),
+    };
+    let cosine = |sine: f32| (1.0 - sine * sine).max(0.0).sqrt();
+    let sine = after * cosine(before) - cosine(after) * before;
+    Quat::from_vec4((axis * sine).extend(cosine(after) * cosine(before) + after * before))
+}
+
+fn direction(vector: Vec3) -> Vec3 {
+    vector / vector.length_squared().max(1e-30).sqrt()
+}
