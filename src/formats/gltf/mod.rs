@@ -1,45 +1,135 @@
-//! glTF.
+//! glTF 2.0 as text or GLB, with VRM and VRMA, which are glTF with a humanoid map.
 
+mod accessor;
+mod animation;
+mod character;
+mod compression;
+mod container;
+mod humanoid;
+mod mesh;
+mod schema;
+mod tree;
+mod uri;
+mod write;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use glam::Mat4;
+
+use self::accessor::Decoder;
+use self::character::Character;
+use self::schema::Root;
+use self::tree::Tree;
+pub(crate) use self::write::{GlbWriter, VrmaWriter};
 use super::Asset;
 use crate::error::{Error, Result};
 use crate::limits::Limits;
-use crate::model::Clip;
+use crate::model::{Rig, SkinnedMesh};
 
-pub(super) fn read(_bytes: &[u8], _path: &std::path::Path, _limits: &Limits) -> Result<Asset> {
-    Err(Error::unsupported("this format cannot be read yet"))
-}
-
+/// A glTF file as it came, and where its character is in it.
 #[derive(Debug)]
-pub(crate) struct Document;
+pub(crate) struct Document {
+    /// Kept as text, so that a writer gives back what the schema leaves out.
+    json: Vec<u8>,
+    root: Root,
+    /// `None` for a buffer that only stands in for compressed data.
+    buffers: Vec<Option<Vec<u8>>>,
+    tree: Tree,
+    character: Character,
+}
 
 impl Document {
-    pub(super) fn mesh(&self, _limits: &Limits) -> Result<Option<crate::model::SkinnedMesh>> {
-        Ok(None)
+    /// The character's skinned meshes, and the rigid ones that hang from its bones.
+    pub(super) fn mesh(&self, limits: &Limits) -> Result<Option<SkinnedMesh>> {
+        mesh::read(self, limits)
+    }
+
+    fn decoder<'a>(&'a self, limits: &'a Limits) -> Decoder<'a> {
+        Decoder::new(&self.root, &self.buffers, limits)
     }
 }
 
-#[derive(Debug)]
-pub(crate) struct GlbWriter;
+pub(super) fn read(bytes: &[u8], path: &Path, limits: &Limits) -> Result<Asset> {
+    let (json, binary) = container::split(bytes)?;
+    let root = Root::parse(json, limits)?;
+    let mut warnings = Vec::new();
+    let tree = Tree::new(&root.nodes)?;
+    let humanoid = humanoid::read(&root, &mut warnings);
+    let character = Character::find(&root, &tree, &humanoid, &mut warnings)?;
+    let nodes = character.rest(&root, &tree, limits, &mut warnings)?;
 
-impl GlbWriter {
-    pub(crate) fn new(_character: &Asset, _with_mesh: bool, _limits: &Limits) -> Result<Self> {
-        Err(Error::unsupported("this format cannot be written yet"))
+    let mut companions = Vec::new();
+    let buffers = read_buffers(&root, binary, path, limits, &mut companions)?;
+    for address in root.images.iter().filter_map(|image| image.uri.as_deref()).filter(|uri| !uri::is_data(uri)) {
+        match uri::locate(address, path, limits) {
+            Ok(file) => companions.push(file),
+            Err(error) => warnings.push(format!("the image {}", error.cause())),
+        }
     }
 
-    pub(crate) fn encode(&self, _clips: &[Clip]) -> Result<Vec<u8>> {
-        Err(Error::unsupported("this format cannot be written yet"))
-    }
+    let document = Document { json: json.to_vec(), root, buffers, tree, character };
+    let mut decoder = document.decoder(limits);
+    let mut rig = Rig::new(nodes);
+    rig.bind = bind_matrices(&document, &mut decoder)?;
+    let on_joint = |(bone, node): (String, usize)| Some((bone, document.character.joint_of_node[node]?));
+    rig.humanoid = humanoid.into_iter().filter_map(on_joint).collect();
+    let clips = animation::read(&document, &rig.nodes, &mut decoder, limits, &mut warnings)?;
+    Ok(Asset { warnings, companions, ..Asset::new(path, rig, clips, super::Document::Gltf(Arc::new(document))) })
 }
 
-#[derive(Debug)]
-pub(crate) struct VrmaWriter;
+fn read_buffers(
+    root: &Root,
+    binary: Option<&[u8]>,
+    path: &Path,
+    limits: &Limits,
+    companions: &mut Vec<PathBuf>,
+) -> Result<Vec<Option<Vec<u8>>>> {
+    let mut total_bytes = 0;
+    let read_one = |(index, buffer): (usize, &schema::Buffer)| {
+        let mut bytes = match (buffer.uri.as_deref(), binary) {
+            _ if buffer.is_fallback() => return Ok(None),
+            (Some(address), _) => {
+                let (bytes, file) = uri::fetch(address, path, limits).map_err(|error| about("the buffer", &error))?;
+                companions.extend(file);
+                bytes
+            }
+            (None, Some(binary)) if index == 0 => binary.to_vec(),
+            (None, _) => return Ok(None),
+        };
+        // Many buffers can name one file.
+        total_bytes += bytes.len() as u64;
+        limits.check_file_bytes(total_bytes)?;
+        if bytes.len() < buffer.byte_length {
+            let (has, stated) = (bytes.len(), buffer.byte_length);
+            return Err(Error::malformed(format!("buffer {index} is cut short: it has {has} of its {stated} bytes")));
+        }
+        bytes.truncate(buffer.byte_length);
+        Ok(Some(bytes))
+    };
+    root.buffers.iter().enumerate().map(read_one).collect()
+}
 
-impl VrmaWriter {
-    pub(crate) fn new(_character: &Asset, _t_pose: super::TPose) -> Result<Self> {
-        Err(Error::unsupported("this format cannot be written yet"))
-    }
+/// The same error, with the thing that it concerns put first.
+fn about(subject: &str, error: &Error) -> Error {
+    Error::new(error.kind(), format!("{subject} {}", error.cause()))
+}
 
-    pub(crate) fn encode(&self, _clip: &Clip) -> Result<Vec<u8>> {
-        Err(Error::unsupported("this format cannot be written yet"))
+/// Each joint's bind matrix in the largest skin's space.
+fn bind_matrices(document: &Document, decoder: &mut Decoder) -> Result<Vec<Option<Mat4>>> {
+    let character = &document.character;
+    let mut bind: Vec<Option<Mat4>> = vec![None; character.nodes.len()];
+    for skin in character.covering_skins(&document.root) {
+        let Some(inverses) = decoder.inverse_binds(skin)? else { continue };
+        let joints = skin.joints.iter().zip(inverses);
+        let bound: Vec<(usize, Mat4)> =
+            joints.filter_map(|(&node, inverse)| Some((character.joint_of_node[node]?, inverse))).collect();
+        // Each skin has a space of its own, which a joint in common relates to the largest's.
+        let into_largest = bound.iter().find_map(|&(joint, inverse)| Some(bind[joint]? * inverse));
+        for (joint, inverse) in bound {
+            let matrix = into_largest.unwrap_or(Mat4::IDENTITY) * inverse.as_dmat4().inverse().as_mat4();
+            bind[joint] = bind[joint].or(matrix.is_finite().then_some(matrix));
+        }
     }
+    Ok(bind)
 }

@@ -1,0 +1,150 @@
+//! Animations as clips.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use glam::{Quat, Vec3, Vec4};
+
+use super::Document;
+use super::accessor::Decoder;
+use super::schema::{Animation, Curve, Property, Sampler, Shape, item};
+use crate::error::{Error, Result};
+use crate::limits::Limits;
+use crate::model::{Clip, Interpolation, JointTracks, RestPose, Timeline, Track};
+
+/// Every animation that moves one of the character's joints.
+pub(super) fn read(
+    document: &Document,
+    rest: &RestPose,
+    decoder: &mut Decoder,
+    limits: &Limits,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Clip>> {
+    let mut clips = Vec::new();
+    for (index, animation) in document.root.animations.iter().enumerate() {
+        let name = animation.name.clone().filter(|name| !name.trim().is_empty());
+        let name = name.unwrap_or_else(|| format!("animation_{index}"));
+        let in_animation = |error: Error| Error::new(error.kind(), format!("in animation `{name}`, {}", error.cause()));
+        let channels = joint_channels(document, animation).map_err(in_animation)?;
+        if channels.is_empty() {
+            continue;
+        }
+        let tracks = read_tracks(&channels, rest, decoder, limits).map_err(in_animation)?;
+        let count = |tracks: &JointTracks| {
+            [tracks.translation.is_some(), tracks.rotation.is_some(), tracks.scale.is_some()].map(usize::from)
+        };
+        if tracks.iter().flat_map(count).sum::<usize>() < channels.len() {
+            warnings.push(format!("animation `{name}` has two channels for the same thing; the later is used"));
+        }
+        let mut clip = Clip::new(name.as_str(), rest.clone(), tracks)?;
+        limits.check_frames(clip.frame_count() as u64, rest.skeleton().len()).map_err(in_animation)?;
+        clip.events = animation.extras.clone();
+        clips.push(clip);
+    }
+    Ok(clips)
+}
+
+struct JointChannel<'a> {
+    joint: usize,
+    property: Property,
+    sampler: &'a Sampler,
+}
+
+fn joint_channels<'a>(document: &Document, animation: &'a Animation) -> Result<Vec<JointChannel<'a>>> {
+    let mut channels = Vec::with_capacity(animation.channels.len());
+    for channel in &animation.channels {
+        if let Some((node, property)) = channel.target()
+            && let Some(joint) = *item(&document.character.joint_of_node, node, "node")?
+        {
+            channels.push(JointChannel {
+                joint,
+                property,
+                sampler: item(&animation.samplers, channel.sampler, "sampler")?,
+            });
+        }
+    }
+    Ok(channels)
+}
+
+fn read_tracks(
+    channels: &[JointChannel],
+    rest: &RestPose,
+    decoder: &mut Decoder,
+    limits: &Limits,
+) -> Result<Vec<JointTracks>> {
+    let skeleton = rest.skeleton();
+    let timelines = read_timelines(channels, skeleton.len(), decoder, limits)?;
+    decoder.reserve(skeleton.len(), size_of::<JointTracks>())?;
+    let mut tracks = vec![JointTracks::default(); skeleton.len()];
+    for &JointChannel { joint, property, sampler } in channels {
+        let timeline = timelines[&sampler.input].clone();
+        let (interpolation, values_per_key) = match sampler.interpolation {
+            Curve::Step => (Interpolation::Step, 1),
+            Curve::Linear => (Interpolation::Linear, 1),
+            Curve::CubicSpline => (Interpolation::CubicSpline, 3),
+        };
+        let (values, keys, name) = (decoder.accessor(sampler.output)?.count, timeline.len(), skeleton.name(joint));
+        if values != keys * values_per_key {
+            return Err(Error::malformed(format!("a channel of `{name}` has {values} values for {keys} keys")));
+        }
+        if property == Property::Rotation {
+            let values = rotations(&decoder.floats(sampler.output, Shape::Vec4)?, values_per_key)
+                .ok_or_else(|| Error::malformed(format!("a key of `{name}` is no rotation: it has no length")))?;
+            tracks[joint].rotation = Some(Track { timeline, interpolation, values: Arc::new(values) });
+            continue;
+        }
+        let values = decoder.floats(sampler.output, Shape::Vec3)?.chunks_exact(3).map(Vec3::from_slice).collect();
+        let track = Some(Track { timeline, interpolation, values: Arc::new(values) });
+        match property {
+            Property::Scale => tracks[joint].scale = track,
+            _ => tracks[joint].translation = track,
+        }
+    }
+    Ok(tracks)
+}
+
+/// The timeline of each input accessor, counted from the earliest key. Equal ones share their times.
+fn read_timelines(
+    channels: &[JointChannel],
+    joints: usize,
+    decoder: &mut Decoder,
+    limits: &Limits,
+) -> Result<HashMap<usize, Timeline>> {
+    let mut inputs: Vec<usize> = channels.iter().map(|channel| channel.sampler.input).collect();
+    inputs.sort_unstable();
+    inputs.dedup();
+    let mut stored: Vec<Vec<f32>> = Vec::with_capacity(inputs.len());
+    for &input in &inputs {
+        let keys = decoder.accessor(input)?.count;
+        limits.check_frames(keys as u64, joints)?;
+        decoder.reserve(keys, size_of::<f64>())?;
+        let times = decoder.floats(input, Shape::Scalar)?;
+        match (times.first(), times.last()) {
+            (None, _) => return Err(Error::malformed(format!("accessor {input} has no keys"))),
+            _ if !times.is_sorted() => {
+                return Err(Error::malformed(format!("the times in accessor {input} go backwards")));
+            }
+            // Two keys at one time are how some exporters write a still pose.
+            (first, last) if keys > 2 && first == last => {
+                return Err(Error::malformed(format!("all {keys} keys in accessor {input} are at the same time")));
+            }
+            _ => stored.push(times),
+        }
+    }
+    let start = stored.iter().map(|times| f64::from(times[0])).fold(f64::INFINITY, f64::min);
+    let mut distinct: HashMap<&[u8], Timeline> = HashMap::new();
+    let timelines = stored.iter().map(|times| {
+        let shifted = || Timeline::Listed(times.iter().map(|&time| f64::from(time) - start).collect());
+        distinct.entry(bytemuck::cast_slice(times)).or_insert_with(shifted).clone()
+    });
+    Ok(inputs.into_iter().zip(timelines).collect())
+}
+
+/// Unit keys, with a spline's tangents as they are. `None` if a key has no length.
+fn rotations(components: &[f32], values_per_key: usize) -> Option<Vec<Quat>> {
+    let mut values: Vec<Quat> = components.chunks_exact(4).map(Quat::from_slice).collect();
+    for key in values.iter_mut().skip(values_per_key / 2).step_by(values_per_key) {
+        *key = Quat::from_vec4(Vec4::from(*key).try_normalize()?);
+    }
+    Some(values)
+}

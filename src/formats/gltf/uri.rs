@@ -1,0 +1,66 @@
+//! The bytes that a URI names. Nothing is fetched from the network, nor by default from outside the file's folder.
+
+use std::path::{Component, Path, PathBuf};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
+use percent_encoding::percent_decode_str;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::formats::read_file;
+use crate::limits::Limits;
+
+pub(super) fn is_data(uri: &str) -> bool {
+    uri.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("data:"))
+}
+
+/// The bytes, and the file that they came from if there is one. An error's cause reads on from "the buffer".
+pub(super) fn fetch(uri: &str, gltf: &Path, limits: &Limits) -> Result<(Vec<u8>, Option<PathBuf>)> {
+    if is_data(uri) {
+        let (_, text) = uri.split_once(";base64,").ok_or_else(|| Error::malformed("is a data URI but not base64"))?;
+        let bytes = STANDARD_NO_PAD.decode(text.trim_end_matches('='));
+        return Ok((bytes.map_err(|cause| Error::malformed(format!("is not valid base64: {cause}")))?, None));
+    }
+    let file = locate(uri, gltf, limits)?;
+    let bytes = read_file(&file, limits)
+        .map_err(|error| Error::new(error.kind(), format!("`{uri}` cannot be read: {}", error.cause())))?;
+    Ok((bytes, Some(file)))
+}
+
+/// The existing file that a URI names.
+pub(super) fn locate(uri: &str, gltf: &Path, limits: &Limits) -> Result<PathBuf> {
+    let name = percent_decode_str(uri).decode_utf8_lossy().replace('\\', "/");
+    // One letter before a colon is a Windows drive.
+    let has_scheme = name.split_once(':').is_some_and(|(scheme, _)| scheme.len() > 1 && !scheme.contains('/'));
+    if has_scheme || name.starts_with("//") {
+        return Err(Error::unsupported(format!(
+            "`{uri}` is an address, which is never fetched; put the file beside the glTF and refer to it by name"
+        )));
+    }
+    let outside = || {
+        let remedy = "move it in, or allow that with --limit outside_files=true";
+        Error::new(ErrorKind::Limit, format!("`{uri}` is outside the file's own folder; {remedy}"))
+    };
+    // Judged by its name first, so that the answer does not tell what exists elsewhere.
+    if !limits.outside_files && climbs_out(Path::new(&name)) {
+        return Err(outside());
+    }
+    let unreadable = |cause: std::io::Error| Error::new(ErrorKind::Io, format!("`{uri}` cannot be read: {cause}"));
+    let folder = gltf.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let file = folder.join(name);
+    let resolved = file.canonicalize().map_err(unreadable)?;
+    match limits.outside_files || resolved.starts_with(folder.canonicalize().map_err(unreadable)?) {
+        true => Ok(file),
+        false => Err(outside()),
+    }
+}
+
+fn climbs_out(name: &Path) -> bool {
+    let descend = |depth: usize, part| match part {
+        Component::Normal(_) => Some(depth + 1),
+        Component::CurDir => Some(depth),
+        Component::ParentDir => depth.checked_sub(1),
+        Component::RootDir | Component::Prefix(_) => None,
+    };
+    name.components().try_fold(0, descend).is_none()
+}
