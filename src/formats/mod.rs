@@ -5,6 +5,8 @@ mod bvh;
 mod fbx;
 mod gltf;
 mod npz;
+#[cfg(test)]
+mod sweep;
 mod usda;
 mod writer;
 

@@ -1,0 +1,194 @@
+//! The rows of numbers under `MOTION`. Most of a run's time is spent here.
+
+use fearless_simd::{Level, dispatch, prelude::*, u8x64};
+
+use super::header::{Channel, Hierarchy, Motion, Property};
+use super::tracks::{Column, TILE_FRAMES, TrackBuilder};
+use super::{decimal, error_at, is_space, line_of};
+use crate::error::{Error, Result};
+use crate::limits::Limits;
+use crate::model::JointTracks;
+
+/// Bytes that are searched at once for the starts of numbers.
+const BLOCK: usize = 64;
+/// Bytes that must be readable from the start of a block.
+const REACH: usize = BLOCK + decimal::WINDOW;
+
+/// Every joint's tracks, or `None` if there are no rows.
+pub(super) fn read(
+    text: &[u8],
+    hierarchy: &Hierarchy,
+    motion: &Motion,
+    limits: &Limits,
+    warnings: &mut Vec<String>,
+) -> Result<Option<Vec<JointTracks>>> {
+    let width = hierarchy.channels.len();
+    if width == 0 {
+        return Err(Error::malformed("the file has frames, but no joint has CHANNELS"));
+    }
+    // A number takes two bytes at least, so the header cannot make us reserve more than the file can fill.
+    let likely_frames = (motion.frames as usize).min((text.len() - motion.start) / (2 * width));
+    let mut builder = TrackBuilder::new(hierarchy, likely_frames);
+    let mut rows = Rows {
+        text,
+        channels: &hierarchy.channels,
+        tile: vec![[0.0; TILE_FRAMES]; width],
+        frames: 0,
+        lost_space: None,
+        first_short_line: None,
+    };
+    let joints = hierarchy.joints.len();
+    dispatch!(Level::new(), simd => rows.read(simd, motion.start, &mut builder, limits, joints))?;
+
+    let (found, stated) = (rows.frames, motion.frames);
+    if found as u64 != stated {
+        // Rows may be wrapped over several lines only where the count confirms that reading.
+        if let Some(short) = rows.first_short_line {
+            return Err(rows.wrong_length(short));
+        }
+        if found == 0 {
+            return Err(error_at(
+                text,
+                motion.start,
+                format!("the header says {stated} frames, but the file ends here"),
+            ));
+        }
+        warnings.push(format!("the header says {stated} frames, but there are {found} rows; the rows were used"));
+    }
+    if let Some(position) = rows.lost_space {
+        let line = line_of(text, position);
+        warnings.push(format!("numbers with no space between them were split at the minus sign, first on line {line}"));
+    }
+    Ok((found > 0).then(|| builder.finish(hierarchy, motion.rate, warnings)))
+}
+
+/// A line by its first byte, and how many numbers it holds.
+#[derive(Clone, Copy)]
+struct Line {
+    start: usize,
+    numbers: usize,
+}
+
+struct Rows<'a> {
+    text: &'a [u8],
+    channels: &'a [Channel],
+    /// The frames that the builder has not yet been given, one column for each channel.
+    tile: Vec<Column>,
+    frames: usize,
+    lost_space: Option<usize>,
+    first_short_line: Option<Line>,
+}
+
+impl Rows<'_> {
+    #[inline(always)]
+    fn read<S: Simd>(
+        &mut self,
+        simd: S,
+        mut start: usize,
+        builder: &mut TrackBuilder,
+        limits: &Limits,
+        joints: usize,
+    ) -> Result<()> {
+        let mut filled = 0;
+        while start < self.text.len() {
+            let (end, now_filled) = self.read_line(simd, start, filled)?;
+            let line = Line { start, numbers: now_filled - filled };
+            (start, filled) = (end + 1, now_filled);
+            if filled == self.tile.len() {
+                filled = 0;
+                self.frames += 1;
+                if self.frames.is_multiple_of(TILE_FRAMES) {
+                    limits.check_frames(self.frames as u64, joints)?;
+                    builder.push(simd, &self.tile, TILE_FRAMES);
+                }
+            } else if filled > self.tile.len() {
+                return Err(self.wrong_length(self.first_short_line.unwrap_or(line)));
+            } else if filled > 0 {
+                self.first_short_line.get_or_insert(line);
+            }
+        }
+        if let Some(short) = self.first_short_line.filter(|_| filled > 0) {
+            return Err(self.wrong_length(short));
+        }
+        limits.check_frames(self.frames as u64, joints)?;
+        let last_frames = self.frames % TILE_FRAMES;
+        if last_frames > 0 {
+            for column in &mut self.tile {
+                let last = column[last_frames - 1];
+                column[last_frames..].fill(last);
+            }
+            builder.push(simd, &self.tile, last_frames);
+        }
+        Ok(())
+    }
+
+    /// Puts a line's numbers into the current frame from `column` on. Gives the line's end and the next column.
+    ///
+    /// The starts of all numbers in a block are found first, so that reading one need not wait for the last.
+    #[inline(always)]
+    fn read_line<S: Simd>(&mut self, simd: S, start: usize, mut column: usize) -> Result<(usize, usize)> {
+        let (text, lane) = (self.text, self.frames % TILE_FRAMES);
+        let mut block_start = start;
+        let mut space_before = 1;
+        loop {
+            let padded;
+            let block: &[u8; REACH] = match text[block_start.min(text.len())..].first_chunk() {
+                Some(block) => block,
+                None => {
+                    padded = std::array::from_fn(|at| text.get(block_start + at).copied().unwrap_or(b'\n'));
+                    &padded
+                }
+            };
+            let bytes = u8x64::from_slice(simd, &block[..BLOCK]);
+            let spaces = bytes.simd_le(b' ').to_bitmask();
+            let line_ends = (bytes.simd_eq(b'\n') | bytes.simd_eq(b'\r')).to_bitmask();
+            let mut starts = !spaces & (spaces << 1 | space_before) & (line_ends ^ line_ends.wrapping_sub(1));
+            while starts != 0 {
+                let at = starts.trailing_zeros() as usize;
+                starts &= starts - 1;
+                match (block[at..].first_chunk().and_then(decimal::plain), self.tile.get_mut(column)) {
+                    (Some(number), Some(slots)) => {
+                        slots[lane] = number;
+                        column += 1;
+                    }
+                    _ => column = self.read_unusual(block_start + at, column)?,
+                }
+            }
+            if line_ends != 0 {
+                return Ok((block_start + line_ends.trailing_zeros() as usize, column));
+            }
+            space_before = spaces >> (BLOCK - 1);
+            block_start += BLOCK;
+        }
+    }
+
+    /// A word that is not a plain decimal, or is past the end of the row. Gives the next column.
+    #[inline(never)]
+    fn read_unusual(&mut self, start: usize, mut column: usize) -> Result<usize> {
+        let rest = &self.text[start..];
+        let word = &rest[..rest.iter().position(|&byte| is_space(byte)).unwrap_or(rest.len())];
+        for part in decimal::run_together(word) {
+            let number = decimal::general(part).map_err(|cause| error_at(self.text, start, cause))?;
+            if part.len() < word.len() {
+                self.lost_space.get_or_insert(start);
+            }
+            if let Some(channel) = self.channels.get(column) {
+                // Whole turns go before the angle is cut to single precision.
+                let many_turns = channel.property == Property::Rotation && number.abs() >= 1e4;
+                self.tile[column][self.frames % TILE_FRAMES] = if many_turns { number % 360.0 } else { number } as f32;
+            }
+            column += 1;
+        }
+        Ok(column)
+    }
+
+    fn wrong_length(&self, line: Line) -> Error {
+        let (numbers, width) = (line.numbers, self.tile.len());
+        let is_last = !self.text[line.start..].trim_ascii_end().iter().any(|byte| matches!(byte, b'\n' | b'\r'));
+        let cause = match is_last && numbers < width {
+            true => format!("the file is cut off inside a row, after {numbers} of its {width} numbers"),
+            false => format!("the row has {numbers} numbers, but the joints have {width} channels"),
+        };
+        error_at(self.text, line.start, cause)
+    }
+}
