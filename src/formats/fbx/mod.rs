@@ -1,32 +1,153 @@
-//! FBX.
+//! FBX: read through ufbx, written as binary through fbxcel.
+//!
+//! Joint 0 is the scene's root, which turns the file's axes and units into metres with +Y up. All other
+//! joints keep the file's own, so that the writer can give them back.
 
+mod character;
+mod convert;
+mod mesh;
+mod takes;
+mod write;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use glam::{DVec3, EulerRot, Vec3};
+use ufbx::{ErrorType, WarningType};
+
+use self::character::Character;
+pub(crate) use self::write::FbxWriter;
 use super::Asset;
-use crate::error::{Error, Result};
+use super::gltf::check_reach;
+use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
-use crate::model::Clip;
+use crate::model::SkinnedMesh;
 
-pub(super) fn read(_bytes: &[u8], _path: &std::path::Path, _limits: &Limits) -> Result<Asset> {
-    Err(Error::unsupported("this format cannot be read yet"))
+const BINARY_SIGNATURE: &[u8] = b"Kaydara FBX Binary";
+
+/// What an FBX file says about its character beyond the model.
+#[derive(Debug)]
+pub(crate) struct Document {
+    /// The whole file if it has a mesh, which is decoded only on request.
+    file_with_mesh: Option<Vec<u8>>,
+    character: Character,
+    space: Space,
+    /// One for each joint.
+    styles: Vec<NodeStyle>,
 }
 
-#[derive(Debug)]
-pub(crate) struct Document;
+/// A file's axes and unit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Space {
+    /// Up, front and right, each as an axis and its sign.
+    axes: [(i32, i32); 3],
+    centimetres_per_unit: f64,
+}
+
+impl Space {
+    const CENTIMETRES_Y_UP: Self = Self { axes: [(1, 1), (2, 1), (0, 1)], centimetres_per_unit: 1.0 };
+}
+
+/// How a node splits its transform into properties. Curves suit an existing skeleton only if they do the same.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct NodeStyle {
+    /// `LimbNode`, `Root` or `Null`.
+    class: &'static str,
+    /// Unreal takes a `Null` for a bone only if it has an attribute.
+    has_attribute: bool,
+    /// An index into [`ROTATION_ORDERS`].
+    rotation_order: usize,
+    pre_rotation_degrees: DVec3,
+    post_rotation_degrees: DVec3,
+    /// FBX's `InheritType`.
+    inherit_type: i32,
+    /// The file's scale over the model's. They differ where a joint ignores its parent's scale.
+    stated_scale_ratio: Vec3,
+}
+
+/// By FBX's `RotationOrder`. The first axis named turns first, about the parent's axes.
+const ROTATION_ORDERS: [(EulerRot, [usize; 3]); 6] = [
+    (EulerRot::XYZEx, [0, 1, 2]),
+    (EulerRot::XZYEx, [0, 2, 1]),
+    (EulerRot::YZXEx, [1, 2, 0]),
+    (EulerRot::YXZEx, [1, 0, 2]),
+    (EulerRot::ZXYEx, [2, 0, 1]),
+    (EulerRot::ZYXEx, [2, 1, 0]),
+];
 
 impl Document {
-    pub(super) fn mesh(&self, _limits: &Limits) -> Result<Option<crate::model::SkinnedMesh>> {
-        Ok(None)
+    /// The character's skinned meshes, and the rigid ones that hang from its bones.
+    pub(super) fn mesh(&self, limits: &Limits) -> Result<Option<SkinnedMesh>> {
+        match &self.file_with_mesh {
+            Some(bytes) => mesh::read(&*load(bytes, Content::Geometry, limits)?, &self.character, limits),
+            None => Ok(None),
+        }
     }
 }
 
-#[derive(Debug)]
-pub(crate) struct FbxWriter;
+pub(super) fn read(bytes: &[u8], path: &Path, limits: &Limits) -> Result<Asset> {
+    let scene = load(bytes, Content::Animation, limits)?;
+    let space = convert::space(&scene.settings)?;
+    let harmless = [WarningType::MissingGeometryData, WarningType::BadUnicode, WarningType::DuplicateConnection];
+    let damage = scene.metadata.warnings.iter().filter(|warning| !harmless.contains(&warning.type_));
+    let mut warnings: Vec<String> =
+        damage.map(|warning| format!("the FBX has a flaw: {}", warning.description)).collect();
+    warnings.dedup();
 
-impl FbxWriter {
-    pub(crate) fn new(_character: &Asset) -> Result<Self> {
-        Err(Error::unsupported("this format cannot be written yet"))
-    }
+    let character = Character::find(&scene, &mut warnings)?;
+    let (rig, styles) = character.rig(&scene, limits, &mut warnings)?;
+    let clips = takes::read(&scene, &character, &rig.nodes, limits)?;
+    check_reach(&rig.nodes, &clips)?;
+    let file_with_mesh = (!scene.meshes.is_empty()).then(|| bytes.to_vec());
+    let document = super::Document::Fbx(Arc::new(Document { file_with_mesh, character, space, styles }));
+    Ok(Asset { warnings, ..Asset::new(path, rig, clips, document) })
+}
 
-    pub(crate) fn encode(&self, _clips: &[Clip]) -> Result<Vec<u8>> {
-        Err(Error::unsupported("this format cannot be written yet"))
-    }
+/// Which of a file's bulky parts to decode.
+#[derive(PartialEq)]
+enum Content {
+    Animation,
+    Geometry,
+}
+
+/// ufbx opens no other file unless asked to.
+fn load(bytes: &[u8], content: Content, limits: &Limits) -> Result<ufbx::SceneRoot> {
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    // To ufbx a limit of zero is none.
+    let memory_limit = usize::try_from(limits.unpacked_bytes).unwrap_or(usize::MAX).max(1);
+    let options = ufbx::LoadOpts {
+        temp_allocator: ufbx::AllocatorOpts { memory_limit, ..Default::default() },
+        result_allocator: ufbx::AllocatorOpts { memory_limit, ..Default::default() },
+        node_depth_limit: u32::try_from(limits.depth).unwrap_or(u32::MAX).max(1),
+        file_format: ufbx::FileFormat::Fbx,
+        ignore_geometry: content != Content::Geometry,
+        ignore_animation: content != Content::Animation,
+        ignore_embedded: true,
+        skip_mesh_parts: true,
+        target_axes: ufbx::CoordinateAxes::right_handed_y_up(),
+        target_unit_meters: 1.0,
+        space_conversion: ufbx::SpaceConversion::TransformRoot,
+        ..Default::default()
+    };
+    let over = |what: String, key: &str| {
+        Error::new(ErrorKind::Limit, format!("{what}; if that is real, raise it with --limit {key}=N"))
+    };
+    ufbx::load_memory(bytes, options).map_err(|error| match error.type_ {
+        ErrorType::MemoryLimit | ErrorType::OutOfMemory => {
+            over(format!("the file unpacks to more than the limit of {memory_limit} bytes"), "unpacked_bytes")
+        }
+        ErrorType::NodeDepthLimit => {
+            over(format!("the hierarchy is deeper than the limit of {}", limits.depth), "depth")
+        }
+        ErrorType::EmptyFile => Error::malformed("the file is empty"),
+        ErrorType::TruncatedFile => Error::malformed(format!("the file is cut short after {} bytes", bytes.len())),
+        _ if !looks_like_fbx(bytes) => {
+            Error::malformed("this is not FBX: it has neither the binary nor the text header")
+        }
+        _ => Error::malformed(format!("the FBX is damaged: {} {}", error.description, error.info()).trim_end()),
+    })
+}
+
+fn looks_like_fbx(bytes: &[u8]) -> bool {
+    bytes.starts_with(BINARY_SIGNATURE) || memchr::memmem::find(&bytes[..bytes.len().min(4096)], b"FBX").is_some()
 }

@@ -1,0 +1,140 @@
+//! Takes, baked to even keys at the file's rate.
+
+use ufbx::{AnimCurve, AnimLayer, AnimStack, ElementType, InheritMode, Scene};
+
+use super::character::Character;
+use super::convert;
+use crate::error::{Error, Result};
+use crate::limits::Limits;
+use crate::model::{Clip, JointTracks, Keyable, RestPose, Track, Transform, snap_rate};
+
+const TRANSFORM_PROPERTIES: [&str; 9] = [
+    "Lcl Translation",
+    "Lcl Rotation",
+    "Lcl Scaling",
+    "PreRotation",
+    "PostRotation",
+    "RotationOffset",
+    "RotationPivot",
+    "ScalingOffset",
+    "ScalingPivot",
+];
+
+/// Each curve of a layer that has keys and moves a node, with that node.
+pub(super) fn moved_nodes(layer: &AnimLayer) -> impl Iterator<Item = (usize, &AnimCurve)> {
+    let on_nodes = layer.anim_props.iter().filter(|prop| prop.element.type_ == ElementType::Node);
+    on_nodes.filter(|prop| TRANSFORM_PROPERTIES.contains(&&*prop.prop_name)).flat_map(|prop| {
+        let keyed = prop.anim_value.curves.iter().flatten().filter(|curve| !curve.keyframes.is_empty());
+        keyed.map(|curve| (prop.element.typed_id as usize, &**curve))
+    })
+}
+
+/// Every take that has a curve on one of the character's joints.
+pub(super) fn read(scene: &Scene, character: &Character, rest: &RestPose, limits: &Limits) -> Result<Vec<Clip>> {
+    let (mut clips, mut baked_bytes) = (Vec::new(), 0u64);
+    for (number, take) in scene.anim_stacks.iter().enumerate() {
+        let Some([start, end]) = span(take, character) else { continue };
+        let name = Some(take.element.name.to_string()).filter(|name| !name.trim().is_empty());
+        let name = name.unwrap_or_else(|| format!("take_{number}"));
+        let in_take = |error: Error| Error::new(error.kind(), format!("in take `{name}`, {}", error.cause()));
+        let rate = snap_rate(scene.settings.frames_per_second);
+        if !(rate.is_finite() && rate > 0.0) {
+            return Err(Error::malformed(format!("the file's frame rate is {rate}")));
+        }
+        let frames = (((end - start) * rate).round() as u64).saturating_add(1);
+        let joints = character.nodes.len();
+        limits.check_frames(frames, joints).map_err(in_take)?;
+        // A few keys can span any length, in any number of takes.
+        baked_bytes = baked_bytes.saturating_add(frames.saturating_mul((joints * size_of::<glam::Quat>()) as u64));
+        limits.check_unpacked_bytes(baked_bytes).map_err(in_take)?;
+        let times = (0..frames as usize).map(|frame| start + frame as f64 / rate);
+        clips.push(Clip::new(name, rest.clone(), bake(scene, take, character, rest, times, rate))?);
+    }
+    Ok(clips)
+}
+
+/// The take's stated first and last second, or its keys' where it states none. `None` if it moves no joint.
+fn span(take: &AnimStack, character: &Character) -> Option<[f64; 2]> {
+    let curves = take.layers.iter().flat_map(|layer| moved_nodes(layer));
+    let keys = curves.filter(|(node, _)| character.joint_of_node[*node].is_some()).map(|(_, curve)| &curve.keyframes);
+    let spans = keys.map(|keys| [keys[0].time, keys[keys.len() - 1].time]);
+    let keyed = spans.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])?;
+    Some(if take.time_end > take.time_begin { [take.time_begin, take.time_end] } else { keyed })
+}
+
+/// One property's keys, stored only once it leaves its first value.
+struct Keys<T> {
+    values: Vec<T>,
+    frames: usize,
+}
+
+impl<T: Keyable> Keys<T> {
+    fn new() -> Self {
+        Self { values: Vec::new(), frames: 0 }
+    }
+
+    fn push(&mut self, value: T) {
+        if self.values != [value] {
+            self.values.resize(self.frames, self.values.first().copied().unwrap_or(value));
+            self.values.push(value);
+        }
+        self.frames += 1;
+    }
+
+    fn into_track(mut self, rate: f64, rest: Option<T>) -> Option<Track<T>> {
+        let first = *self.values.first()?;
+        (self.values.len() > 1 || Some(first) != rest).then(|| {
+            self.values.resize(self.frames, first);
+            Track::even(rate, self.values)
+        })
+    }
+}
+
+fn bake(
+    scene: &Scene,
+    take: &AnimStack,
+    character: &Character,
+    rest: &RestPose,
+    times: impl Iterator<Item = f64>,
+    rate: f64,
+) -> Vec<JointTracks> {
+    let nodes: Vec<&ufbx::Node> = character.nodes.iter().map(|&node| &scene.nodes[node]).collect();
+    // A layer can also set a property with no curve.
+    let mut in_take = vec![false; nodes.len()];
+    let elements = take.layers.iter().flat_map(|layer| layer.anim_props.iter()).map(|prop| &prop.element);
+    for node in elements.filter(|element| element.type_ == ElementType::Node) {
+        if let Some(joint) = character.joint_of_node[node.typed_id as usize] {
+            in_take[joint] = true;
+        }
+    }
+    let compensates = nodes.iter().any(|node| node.inherit_mode == InheritMode::IgnoreParentScale);
+
+    let mut keys: Vec<_> = nodes.iter().map(|_| (Keys::new(), Keys::new(), Keys::new())).collect();
+    let mut locals: Vec<Transform> = Vec::with_capacity(nodes.len());
+    for seconds in times {
+        locals.clear();
+        locals.extend(nodes.iter().zip(&in_take).map(|(node, &in_take)| {
+            convert::transform(if in_take {
+                node.evaluate_transform(&take.anim, seconds)
+            } else {
+                node.local_transform
+            })
+        }));
+        if compensates {
+            character.inherit_scales(scene, &mut locals);
+        }
+        for ((translations, rotations, scales), local) in keys.iter_mut().zip(&locals) {
+            translations.push(local.translation);
+            rotations.push(local.rotation);
+            scales.push(local.scale);
+        }
+    }
+    let joints = keys.into_iter().zip(rest.locals()).zip(in_take);
+    let tracks = joints.map(|(((translations, rotations, scales), rest), in_take)| JointTracks {
+        translation: translations.into_track(rate, Some(rest.translation)),
+        // Kept even when still, so that a held pose keeps its length.
+        rotation: in_take.then(|| rotations.into_track(rate, None)).flatten(),
+        scale: scales.into_track(rate, Some(rest.scale)),
+    });
+    tracks.collect()
+}

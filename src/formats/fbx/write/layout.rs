@@ -1,0 +1,153 @@
+//! A character's joints as FBX nodes, and a clip as their properties.
+//!
+//! Unreal makes a bone of every node above a skeleton, so what only holds one (a glTF `Armature`, or the root
+//! that converts an FBX's own axes and units) is not written, and is folded into the nodes under it.
+
+use glam::{DMat4, DQuat, DVec3, Vec3};
+
+use super::super::convert::fixed_rotation;
+use super::super::{NodeStyle, Space};
+use super::euler::nearest_degrees;
+use crate::error::{Error, Result};
+use crate::formats::{Asset, Document};
+use crate::model::{Clip, JointKind, RestPose, Transform};
+
+const CENTIMETRES_PER_METRE: f64 = 100.0;
+
+/// `Lcl Translation`, `Lcl Rotation` in degrees, and `Lcl Scaling`.
+pub(super) type Properties = [DVec3; 3];
+
+/// Keys of each of a node's [`Properties`]: one for each frame, or a single one.
+pub(super) type Curves = [Vec<Vec3>; 3];
+
+#[derive(Debug)]
+pub(super) struct Layout {
+    pub(super) rest: RestPose,
+    pub(super) space: Space,
+    pub(super) nodes: Vec<Node>,
+    /// From model space to the file's.
+    to_file: DMat4,
+}
+
+#[derive(Debug)]
+pub(super) struct Node {
+    pub(super) joint: usize,
+    /// An index into the nodes.
+    pub(super) parent: Option<usize>,
+    pub(super) style: NodeStyle,
+    pub(super) at_rest: Properties,
+    /// The file's units in one of the joint's own.
+    unit: f64,
+    /// What takes the pre- and the post-rotation out of a local rotation, from the left and from the right.
+    unfix: [DQuat; 2],
+}
+
+impl Layout {
+    pub(super) fn new(character: &Asset) -> Result<Self> {
+        let rest = character.rest().clone();
+        let (skeleton, locals) = (rest.skeleton(), rest.locals());
+        let own = match &character.document {
+            Document::Fbx(document) => Some(document),
+            _ => None,
+        };
+        let to_file =
+            own.map_or(DMat4::from_scale(DVec3::splat(CENTIMETRES_PER_METRE)), |_| exact(&locals[0]).inverse());
+        let space = own.map_or(Space::CENTIMETRES_Y_UP, |document| document.space);
+        let mut layout = Self { rest: rest.clone(), space, nodes: Vec::new(), to_file };
+
+        let mut node_of_joint: Vec<Option<usize>> = vec![None; skeleton.len()];
+        for (joint, local) in locals.iter().enumerate() {
+            let parent = skeleton.parent(joint).and_then(|parent| node_of_joint[parent]);
+            let is_container = skeleton.kind(joint) == JointKind::Container;
+            let folded = match own {
+                Some(_) => joint == 0,
+                None => is_container && parent.is_none() && is_uniform(local.scale),
+            };
+            if folded {
+                continue;
+            }
+            let style = own.map_or_else(|| plain_style(is_container), |document| document.styles[joint]);
+            let unit = match (own, parent) {
+                (Some(_), _) => 1.0,
+                (None, Some(parent)) => layout.nodes[parent].unit,
+                (None, None) => layout.above(joint, locals).determinant().cbrt(),
+            };
+            let unfix =
+                [fixed_rotation(style.pre_rotation_degrees).inverse(), fixed_rotation(style.post_rotation_degrees)];
+            let mut node = Node { joint, parent, style, at_rest: [DVec3::ZERO; 3], unit, unfix };
+            node.at_rest = layout.properties(&node, locals, DVec3::ZERO);
+            if !node.at_rest.iter().all(|property| property.is_finite()) {
+                let name = skeleton.name(joint);
+                return Err(Error::unsupported(format!("joint `{name}` lies under a scale that FBX cannot state")));
+            }
+            node_of_joint[joint] = Some(layout.nodes.len());
+            layout.nodes.push(node);
+        }
+        Ok(layout)
+    }
+
+    /// One entry for each node.
+    pub(super) fn curves(&self, clip: &Clip) -> Vec<Curves> {
+        let mut curves: Vec<Curves> = vec![Curves::default(); self.nodes.len()];
+        let mut latest: Vec<Properties> = self.nodes.iter().map(|node| node.at_rest).collect();
+        let moves = |node: &Node| node.parent.is_none() || clip.tracks()[node.joint] != Default::default();
+        let moving: Vec<bool> = self.nodes.iter().map(moves).collect();
+        for frame in 0..clip.frame_count() {
+            let locals = clip.locals_at(clip.frame_seconds(frame));
+            for (index, node) in self.nodes.iter().enumerate().filter(|(index, _)| frame == 0 || moving[*index]) {
+                latest[index] = self.properties(node, &locals, latest[index][1]);
+                for (keys, value) in curves[index].iter_mut().zip(latest[index]) {
+                    keys.push(value.as_vec3());
+                }
+            }
+        }
+        for keys in curves.iter_mut().flatten().filter(|keys| keys.iter().all(|key| *key == keys[0])) {
+            *keys = vec![keys[0]];
+        }
+        curves
+    }
+
+    /// From the space of a top node's folded parent to the file's.
+    fn above(&self, joint: usize, locals: &[Transform]) -> DMat4 {
+        let folded = self.rest.skeleton().lineage(joint).skip(1);
+        self.to_file * folded.fold(DMat4::IDENTITY, |below, above| exact(&locals[above]) * below)
+    }
+
+    fn properties(&self, node: &Node, locals: &[Transform], previous_degrees: DVec3) -> Properties {
+        let local = &locals[node.joint];
+        let mut translation = local.translation.as_dvec3() * node.unit;
+        let mut rotation = local.rotation.as_dquat();
+        let mut scale = (local.scale * node.style.stated_scale_ratio).as_dvec3();
+        if node.parent.is_none() {
+            let above = self.above(node.joint, locals);
+            let (sizes, turn, _) = above.to_scale_rotation_translation();
+            translation = above.transform_point3(local.translation.as_dvec3());
+            rotation = turn * rotation;
+            scale *= sizes.element_product().cbrt() / node.unit;
+        }
+        let animatable = (node.unfix[0] * rotation * node.unfix[1]).normalize();
+        [translation, nearest_degrees(animatable, node.style.rotation_order, previous_degrees), scale]
+    }
+}
+
+fn exact(local: &Transform) -> DMat4 {
+    let rotation = local.rotation.as_dquat().normalize();
+    DMat4::from_scale_rotation_translation(local.scale.as_dvec3(), rotation, local.translation.as_dvec3())
+}
+
+/// Whether a scale can pass through the rotations under it.
+fn is_uniform(scale: Vec3) -> bool {
+    scale.min_element() > 0.0 && scale.max_element() <= 1.000_01 * scale.min_element()
+}
+
+fn plain_style(is_container: bool) -> NodeStyle {
+    NodeStyle {
+        class: if is_container { "Null" } else { "LimbNode" },
+        has_attribute: true,
+        rotation_order: 0,
+        pre_rotation_degrees: DVec3::ZERO,
+        post_rotation_degrees: DVec3::ZERO,
+        inherit_type: 1,
+        stated_scale_ratio: Vec3::ONE,
+    }
+}

@@ -1,0 +1,268 @@
+//! The sections of an FBX file.
+
+use glam::Vec3;
+
+use super::layout::{Curves, Layout, Node};
+use super::records::Value::{Bytes, Flag, Floats, Int, Ints, Long, Longs, Real, Text};
+use super::records::{CREATION_TIME, FILE_ID, Records, Result, plain};
+
+const CREATOR: &str = concat!("rigshift ", env!("CARGO_PKG_VERSION"));
+const TICKS_PER_SECOND: f64 = 46_186_158_000.0;
+const SCENE_ROOT: i64 = 0;
+const DOCUMENT: i64 = 1_000_000;
+/// Each property with its curve node's name.
+const PROPERTIES: [(&str, &str); 3] = [("Lcl Translation", "T"), ("Lcl Rotation", "R"), ("Lcl Scaling", "S")];
+const COMPONENTS: [&str; 3] = ["d|X", "d|Y", "d|Z"];
+const LINEAR_KEY: i32 = 0x104;
+/// Flat tangents, with the default weights packed into the third number's bits.
+const KEY_TANGENTS: [f32; 4] = [0.0, 0.0, f32::from_bits(0x0d05_0d05), 0.0];
+const CUSTOM_TIME_MODE: i32 = 14;
+const TIME_MODES: [(f64, i32); 14] = [
+    (120.0, 1),
+    (100.0, 2),
+    (60.0, 3),
+    (50.0, 4),
+    (48.0, 5),
+    (30.0, 6),
+    (30.0 / 1.001, 9),
+    (25.0, 10),
+    (24.0, 11),
+    (1000.0, 12),
+    (24.0 / 1.001, 13),
+    (96.0, 15),
+    (72.0, 16),
+    (60.0 / 1.001, 17),
+];
+
+pub(super) struct Take {
+    pub(super) name: String,
+    pub(super) rate: f64,
+    pub(super) frames: usize,
+    /// One entry for each node.
+    pub(super) curves: Vec<Curves>,
+}
+
+impl Take {
+    fn ticks(&self, frame: usize) -> i64 {
+        (frame as f64 * TICKS_PER_SECOND / self.rate).round() as i64
+    }
+
+    fn end_ticks(&self) -> i64 {
+        self.ticks(self.frames - 1)
+    }
+}
+
+/// Hands out objects' ids, and remembers what is connected to what.
+struct Links {
+    last_id: i64,
+    /// A child, its parent, and the parent's property if the child drives one.
+    connections: Vec<(i64, i64, Option<&'static str>)>,
+}
+
+impl Links {
+    fn next_id(&mut self) -> i64 {
+        self.last_id += 1;
+        self.last_id
+    }
+
+    fn new_child(&mut self, parent: i64, property: Option<&'static str>) -> i64 {
+        let id = self.next_id();
+        self.connections.push((id, parent, property));
+        id
+    }
+}
+
+pub(super) fn write(layout: &Layout, takes: &[Take]) -> Result<Vec<u8>> {
+    let mut file = Records::new()?;
+    header(&mut file)?;
+    settings(&mut file, layout, takes)?;
+    let first_name = takes.first().map(|take| plain(&take.name)).unwrap_or_default();
+    file.branch("Documents", &[], |documents| {
+        documents.leaf("Count", &[Int(1)])?;
+        documents.branch("Document", &[Long(DOCUMENT), Text("Scene"), Text("Scene")], |document| {
+            document
+                .properties(|list| list.property("ActiveAnimStackName", ["KString", "", ""], &[Text(&first_name)]))?;
+            document.leaf("RootNode", &[Long(SCENE_ROOT)])
+        })
+    })?;
+    file.leaf("References", &[])?;
+    definitions(&mut file, &layout.nodes, takes.len())?;
+
+    let mut links = Links { last_id: DOCUMENT, connections: Vec::new() };
+    file.branch("Objects", &[], |objects| {
+        let mut models: Vec<i64> = Vec::with_capacity(layout.nodes.len());
+        for node in &layout.nodes {
+            let parent = node.parent.map_or(SCENE_ROOT, |parent| models[parent]);
+            models.push(model(objects, &mut links, node, layout.rest.skeleton().name(node.joint), parent)?);
+        }
+        takes.iter().try_for_each(|take| stack(objects, &mut links, take, &models))
+    })?;
+    file.branch("Connections", &[], |list| {
+        links.connections.iter().try_for_each(|&(child, parent, property)| match property {
+            Some(property) => list.leaf("C", &[Text("OP"), Long(child), Long(parent), Text(property)]),
+            None => list.leaf("C", &[Text("OO"), Long(child), Long(parent)]),
+        })
+    })?;
+    file.branch("Takes", &[], |list| {
+        list.leaf("Current", &[Text(&first_name)])?;
+        takes.iter().try_for_each(|take| {
+            list.branch("Take", &[Text(&plain(&take.name))], |entry| {
+                entry.leaf("FileName", &[Text("")])?;
+                entry.leaf("LocalTime", &[Long(0), Long(take.end_ticks())])?;
+                entry.leaf("ReferenceTime", &[Long(0), Long(take.end_ticks())])
+            })
+        })
+    })?;
+    file.finish()
+}
+
+/// The date is fixed, so that the same clip gives the same bytes.
+fn header(file: &mut Records) -> Result<()> {
+    file.branch("FBXHeaderExtension", &[], |header| {
+        header.leaf("FBXHeaderVersion", &[Int(1003)])?;
+        header.leaf("FBXVersion", &[Int(7400)])?;
+        header.leaf("EncryptionType", &[Int(0)])?;
+        header.branch("CreationTimeStamp", &[], |stamp| {
+            let names = ["Version", "Year", "Month", "Day", "Hour", "Minute", "Second", "Millisecond"];
+            names
+                .iter()
+                .zip([1000, 1970, 1, 1, 10, 0, 0, 0])
+                .try_for_each(|(name, value)| stamp.leaf(name, &[Int(value)]))
+        })?;
+        header.leaf("Creator", &[Text(CREATOR)])
+    })?;
+    file.leaf("FileId", &[Bytes(&FILE_ID)])?;
+    file.leaf("CreationTime", &[Text(CREATION_TIME)])?;
+    file.leaf("Creator", &[Text(CREATOR)])
+}
+
+fn settings(file: &mut Records, layout: &Layout, takes: &[Take]) -> Result<()> {
+    // A file has one rate, and readers bake every take at it.
+    let rate = takes.iter().map(|take| take.rate).fold(0.0, f64::max);
+    let mode = TIME_MODES.iter().find(|(known, _)| (rate / known - 1.0).abs() < 1e-6);
+    let space = layout.space;
+    file.branch("GlobalSettings", &[], |settings| {
+        settings.leaf("Version", &[Int(1000)])?;
+        settings.properties(|list| {
+            let names = ["UpAxis", "FrontAxis", "CoordAxis", "OriginalUpAxis"];
+            for (name, &(axis, sign)) in names.into_iter().zip(space.axes.iter().cycle()) {
+                list.integer(name, axis)?;
+                list.integer(&format!("{name}Sign"), sign)?;
+            }
+            list.real("UnitScaleFactor", space.centimetres_per_unit)?;
+            list.real("OriginalUnitScaleFactor", space.centimetres_per_unit)?;
+            list.choice("TimeMode", mode.map_or(CUSTOM_TIME_MODE, |mode| mode.1))?;
+            list.time("TimeSpanStart", 0)?;
+            list.time("TimeSpanStop", takes.iter().map(Take::end_ticks).max().unwrap_or(0))?;
+            list.real("CustomFrameRate", rate)
+        })
+    })
+}
+
+fn definitions(file: &mut Records, nodes: &[Node], takes: usize) -> Result<()> {
+    let curve_nodes = takes * nodes.len() * PROPERTIES.len();
+    let counts = [
+        ("GlobalSettings", 1),
+        ("NodeAttribute", nodes.iter().filter(|node| node.style.has_attribute).count()),
+        ("Model", nodes.len()),
+        ("AnimationStack", takes),
+        ("AnimationLayer", takes),
+        ("AnimationCurveNode", curve_nodes),
+        ("AnimationCurve", curve_nodes * COMPONENTS.len()),
+    ];
+    file.branch("Definitions", &[], |list| {
+        list.leaf("Version", &[Int(100)])?;
+        list.leaf("Count", &[Int(counts.iter().map(|entry| entry.1).sum::<usize>() as i32)])?;
+        counts.iter().try_for_each(|&(kind, count)| {
+            list.branch("ObjectType", &[Text(kind)], |entry| entry.leaf("Count", &[Int(count as i32)]))
+        })
+    })
+}
+
+/// A node with its attribute. Gives the node's id.
+fn model(objects: &mut Records, links: &mut Links, node: &Node, name: &str, parent: i64) -> Result<i64> {
+    let (id, style) = (links.new_child(parent, None), &node.style);
+    let type_flags: &[_] = match style.class {
+        "Null" => &[Text("Null")],
+        "Root" => &[Text("Null"), Text("Skeleton"), Text("Root")],
+        _ => &[Text("Skeleton")],
+    };
+    if style.has_attribute {
+        objects.object(
+            links.new_child(id, None),
+            name,
+            ["NodeAttribute", "NodeAttribute", style.class],
+            |attribute| {
+                attribute.properties(|_| Ok(()))?;
+                attribute.leaf("TypeFlags", type_flags)
+            },
+        )?;
+    }
+    objects.object(id, name, ["Model", "Model", style.class], |model| {
+        model.leaf("Version", &[Int(232)])?;
+        model.properties(|list| {
+            list.property("RotationActive", ["bool", "", ""], &[Int(1)])?;
+            list.choice("RotationOrder", style.rotation_order as i32)?;
+            list.vector("PreRotation", ["Vector3D", "Vector", ""], style.pre_rotation_degrees)?;
+            list.vector("PostRotation", ["Vector3D", "Vector", ""], style.post_rotation_degrees)?;
+            list.choice("InheritType", style.inherit_type)?;
+            list.integer("DefaultAttributeIndex", 0)?;
+            PROPERTIES
+                .iter()
+                .zip(node.at_rest)
+                .try_for_each(|((name, _), value)| list.vector(name, [name, "", "A+"], value))
+        })?;
+        model.leaf("Shading", &[Flag(true)])?;
+        model.leaf("Culling", &[Text("CullingOff")])
+    })?;
+    Ok(id)
+}
+
+/// A take keys every property of every node, so that it leaves nothing of another take's pose behind.
+fn stack(objects: &mut Records, links: &mut Links, take: &Take, models: &[i64]) -> Result<()> {
+    let stack = links.next_id();
+    objects.object(stack, &take.name, ["AnimationStack", "AnimStack", ""], |stack| {
+        let end = take.end_ticks();
+        let times = [("LocalStart", 0), ("LocalStop", end), ("ReferenceStart", 0), ("ReferenceStop", end)];
+        stack.properties(|list| times.iter().try_for_each(|&(name, ticks)| list.time(name, ticks)))
+    })?;
+    let layer = links.new_child(stack, None);
+    objects.object(layer, "BaseLayer", ["AnimationLayer", "AnimLayer", ""], |layer| layer.properties(|_| Ok(())))?;
+
+    let ticks: Vec<i64> = (0..take.frames).map(|frame| take.ticks(frame)).collect();
+    for (&model, curves) in models.iter().zip(&take.curves) {
+        for ((property, label), keys) in PROPERTIES.into_iter().zip(curves) {
+            let id = links.new_child(layer, None);
+            links.connections.push((id, model, Some(property)));
+            objects.object(id, label, ["AnimationCurveNode", "AnimCurveNode", ""], |node| {
+                let mut defaults = COMPONENTS.iter().zip(keys[0].to_array());
+                node.properties(|list| {
+                    defaults
+                        .try_for_each(|(name, value)| list.property(name, ["Number", "", "A"], &[Real(value.into())]))
+                })
+            })?;
+            for (axis, component) in COMPONENTS.into_iter().enumerate() {
+                curve(objects, links.new_child(id, Some(component)), &ticks, keys, axis)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A constant has a key at each end, since some importers take a take's length from its keys.
+fn curve(objects: &mut Records, id: i64, ticks: &[i64], keys: &[Vec3], axis: usize) -> Result<()> {
+    let ends = [0, ticks[ticks.len() - 1]];
+    let (ticks, values): (&[i64], Vec<f32>) = match keys.len() < ticks.len() {
+        true => (&ends, vec![keys[0][axis]; 2]),
+        false => (ticks, keys.iter().map(|key| key[axis]).collect()),
+    };
+    objects.object(id, "", ["AnimationCurve", "AnimCurve", ""], |curve| {
+        curve.leaf("Default", &[Real(values[0].into())])?;
+        curve.leaf("KeyVer", &[Int(4008)])?;
+        curve.leaf("KeyTime", &[Longs(ticks)])?;
+        curve.leaf("KeyValueFloat", &[Floats(&values)])?;
+        curve.leaf("KeyAttrFlags", &[Ints(&[LINEAR_KEY])])?;
+        curve.leaf("KeyAttrDataFloat", &[Floats(&KEY_TANGENTS)])?;
+        curve.leaf("KeyAttrRefCount", &[Ints(&[values.len() as i32])])
+    })
+}
