@@ -1,9 +1,20 @@
 //! Picks a back end and runs jobs on it.
 
+#[cfg(feature = "gpu")]
+use std::sync::OnceLock;
+#[cfg(feature = "gpu")]
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
 use rayon::prelude::*;
 
 use crate::error::Result;
+#[cfg(feature = "gpu")]
+use crate::gpu::Gpu;
 use crate::program::{Job, Poses};
+
+/// About a second of one core's time, which is several times what opening a GPU takes. An estimate.
+#[cfg(feature = "gpu")]
+const VERTEX_FRAMES_THAT_REPAY_PER_CORE: u64 = 100_000_000;
 
 /// What does the per-frame work. All give the same answer, within 0.01° and 0.1 mm.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -21,10 +32,32 @@ pub enum Backend {
     Reference,
 }
 
+/// The part of some work that a GPU may repay.
+///
+/// Transfer and IK are no part of it: the CPU computes a pose in about the time that it takes to copy one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Work {
+    /// Frames judged, times the vertices that are skinned and tested in each.
+    pub(crate) vertex_frames: u64,
+}
+
 /// Runs retargets on one back end. Share one between threads: they then share one device.
 #[derive(Debug)]
 pub struct Engine {
     backend: Backend,
+    #[cfg(feature = "gpu")]
+    device: Device,
+}
+
+/// The GPU, which `auto` opens only once there is enough work for it.
+#[cfg(feature = "gpu")]
+#[derive(Debug, Default)]
+struct Device {
+    /// `None` inside where there is no hardware.
+    opened: OnceLock<Option<Result<Gpu>>>,
+    /// Set once `auto` has seen it fail.
+    given_up: AtomicBool,
+    vertex_frames_seen: AtomicU64,
 }
 
 /// The results of a batch, in the order of its jobs.
@@ -35,26 +68,158 @@ pub(crate) struct Computed {
     pub(crate) notice: Option<String>,
 }
 
+/// What came of offering work to the GPU.
+#[cfg(feature = "gpu")]
+#[derive(Debug)]
+pub(crate) enum Offered<T> {
+    Done(T),
+    /// The caller is to do it on the CPU. There is a notice for the user if the GPU failed at it.
+    Declined {
+        notice: Option<String>,
+    },
+}
+
 impl Engine {
-    /// Fails only for [`Backend::Gpu`], when there is no adapter.
+    /// Fails only for [`Backend::Gpu`], when there is no adapter or the `gpu` feature is off.
     pub fn new(backend: Backend) -> Result<Self> {
-        Ok(Self { backend })
+        #[cfg(feature = "gpu")]
+        {
+            let opened = if backend == Backend::Gpu { Some(Ok(Gpu::open()?)).into() } else { OnceLock::new() };
+            Ok(Self { backend, device: Device { opened, ..Device::default() } })
+        }
+        #[cfg(not(feature = "gpu"))]
+        match backend {
+            Backend::Gpu => Err(crate::Error::new(crate::ErrorKind::Device, "this build lacks the `gpu` feature")),
+            _ => Ok(Self { backend }),
+        }
+    }
+
+    /// The back end that was asked for.
+    pub(crate) fn backend(&self) -> Backend {
+        self.backend
     }
 
     /// The back end in words, with the adapter's name and whether it is a software one.
     pub fn description(&self) -> String {
-        format!("{:?}", self.backend).to_lowercase()
+        #[cfg(feature = "gpu")]
+        if let Some(gpu) = self.gpu() {
+            let role = if self.backend == Backend::Gpu { "gpu" } else { "cpu, and gpu for judging" };
+            return format!("{role} ({})", gpu.description());
+        }
+        if self.backend == Backend::Reference { "reference" } else { "cpu" }.to_owned()
+    }
+
+    /// Tells `auto` roughly how much work is coming in all, so that it can open a GPU at the start. If it is not
+    /// told, it opens one once that much has come.
+    pub(crate) fn expect(&self, work: Work) {
+        #[cfg(feature = "gpu")]
+        if self.backend == Backend::Auto
+            && work.vertex_frames >= VERTEX_FRAMES_THAT_REPAY_PER_CORE * rayon::current_num_threads() as u64
+        {
+            self.device.opened.get_or_init(Gpu::open_hardware);
+        }
+        #[cfg(not(feature = "gpu"))]
+        let _ = work;
     }
 
     /// Whether jobs should be gathered into large batches. If not, each is best computed alone on the thread that
     /// read it, while its keys are still in cache.
     pub(crate) fn wants_batches(&self) -> bool {
+        #[cfg(feature = "gpu")]
+        return self.gpu().is_some();
+        #[cfg(not(feature = "gpu"))]
         false
     }
 
     /// Blocks until the jobs are done. A lone job on a CPU back end runs on the calling thread, unless it is long.
     pub(crate) fn compute(&self, jobs: &[Job]) -> Result<Computed> {
+        #[cfg(feature = "gpu")]
+        if let Offered::Done(batch) = self.offer(Work::default(), |gpu| gpu.run(jobs))? {
+            return Ok(Computed { poses: batch.poses, notice: None });
+        }
         let run = if self.backend == Backend::Reference { crate::stages::run } else { crate::cpu::run };
-        Ok(Computed { poses: jobs.par_iter().map(run).collect(), notice: None })
+        let poses = match jobs {
+            [job] => vec![run(job)],
+            _ => jobs.par_iter().map(run).collect(),
+        };
+        Ok(Computed { poses, notice: None })
+    }
+}
+
+#[cfg(feature = "gpu")]
+impl Engine {
+    /// The GPU, if one is open and in use.
+    pub(crate) fn gpu(&self) -> Option<&Gpu> {
+        self.device.opened.get()?.as_ref()?.as_ref().ok().filter(|_| !self.device.given_up.load(Relaxed))
+    }
+
+    /// Runs `on_gpu` if this back end gives such work to a GPU.
+    ///
+    /// `gpu` always does, and its failure is the caller's. `auto` does only with hardware and work that repays it;
+    /// after a failure it declines with a notice, and stays on the CPU from then on.
+    pub(crate) fn offer<T>(&self, work: Work, on_gpu: impl FnOnce(&Gpu) -> Result<T>) -> Result<Offered<T>> {
+        let Device { opened, given_up, vertex_frames_seen } = &self.device;
+        if self.backend != Backend::Gpu {
+            let earlier = vertex_frames_seen.fetch_add(work.vertex_frames, Relaxed);
+            if work == Work::default() || given_up.load(Relaxed) {
+                return Ok(Offered::Declined { notice: None });
+            }
+            self.expect(Work { vertex_frames: earlier.saturating_add(work.vertex_frames) });
+        }
+        let Some(Some(gpu)) = opened.get() else { return Ok(Offered::Declined { notice: None }) };
+        match gpu.as_ref().map_err(Clone::clone).and_then(on_gpu) {
+            Err(error) if self.backend == Backend::Auto && error.kind() == crate::ErrorKind::Device => {
+                given_up.store(true, Relaxed);
+                let notice = format!("{error}; the batch was redone on the CPU, which also takes the rest");
+                Ok(Offered::Declined { notice: Some(notice) })
+            }
+            result => result.map(Offered::Done),
+        }
+    }
+}
+
+#[cfg(all(test, feature = "gpu"))]
+mod tests {
+    use super::*;
+    use crate::ErrorKind;
+    use crate::stages::fixtures::random_job;
+
+    const HEAVY: Work = Work { vertex_frames: 1 << 50 };
+
+    #[test]
+    fn auto_opens_nothing_for_light_work_and_never_takes_a_software_adapter() {
+        let (engine, jobs) = (Engine::new(Backend::Auto).unwrap(), [random_job(1)]);
+        engine.compute(&jobs).unwrap();
+        let light = engine.offer(Work { vertex_frames: 1000 }, |gpu| gpu.run(&jobs)).unwrap();
+        assert!(matches!(light, Offered::Declined { notice: None }));
+        assert!(engine.device.opened.get().is_none());
+        assert_eq!(engine.description(), "cpu");
+
+        let heavy = engine.offer(HEAVY, |gpu| gpu.run(&jobs)).unwrap();
+        assert!(engine.device.opened.get().is_some());
+        assert_eq!(matches!(heavy, Offered::Done(_)), !Gpu::open().unwrap().is_software());
+    }
+
+    #[test]
+    fn gpu_names_its_adapter_and_never_falls_back() {
+        let (engine, jobs) = (Engine::new(Backend::Gpu).unwrap(), [random_job(1)]);
+        assert!(engine.wants_batches());
+        assert_eq!(engine.description().contains("software"), engine.gpu().unwrap().is_software());
+        engine.gpu().unwrap().lose();
+        for _ in 0..2 {
+            assert_eq!(engine.compute(&jobs).unwrap_err().kind(), ErrorKind::Device);
+        }
+    }
+
+    #[test]
+    fn auto_hands_a_failed_batch_to_the_cpu_and_says_so_once() {
+        let device = Device { opened: Some(Gpu::open()).into(), ..Device::default() };
+        let (engine, jobs) = (Engine { backend: Backend::Auto, device }, [random_job(1)]);
+        engine.gpu().unwrap().lose();
+        let offer = || engine.offer(HEAVY, |gpu| gpu.run(&jobs)).unwrap();
+        assert!(matches!(offer(), Offered::Declined { notice: Some(notice) } if notice.contains("redone on the CPU")));
+        assert!(matches!(offer(), Offered::Declined { notice: None }));
+        assert!(!engine.wants_batches());
+        assert_eq!(engine.compute(&jobs).unwrap().poses, [crate::cpu::run(&jobs[0])]);
     }
 }

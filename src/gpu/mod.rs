@@ -1,1 +1,23 @@
-//! The `gpu` back end.
+//! The `gpu` back end: the stages as WGSL compute shaders, one thread for each frame, many clips to a dispatch.
+//!
+//! A batch is cut into chunks that fit the device's buffers (`schedule`). Each chunk is flattened (`pack`), recorded
+//! (`chunk`) and submitted while the one before it runs (`stream`), all on the device's own thread (`device`).
+//! Work that needs the resulting poses, such as the judge, joins in as a `Follower` (`follower`).
+
+mod chunk;
+mod device;
+mod follower;
+mod layout;
+mod pack;
+mod schedule;
+mod shaders;
+mod slot;
+mod stream;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use chunk::{Chunk, Kernel};
+pub(crate) use device::Gpu;
+pub(crate) use follower::{Binding, Follower, PoseSpan, Posed};
+pub(crate) use shaders::MATH_WGSL;
+pub(crate) use stream::{Batch, Timings};

@@ -4,8 +4,11 @@
 
 mod carry;
 mod chain;
+#[cfg(test)]
+pub(crate) mod fixtures;
 mod local;
 mod model;
+mod needs;
 mod pin;
 mod reach;
 mod sample;
@@ -13,6 +16,8 @@ mod shift;
 mod transfer;
 
 pub(crate) use chain::model_of;
+pub(crate) use needs::source_positions_read;
+pub(crate) use reach::{HINGE_FADE, HINGE_PULL, TIGHTEST_FOLD};
 pub(crate) use transfer::SHARE_FADE_COSINE;
 
 use crate::model::Rigid;
@@ -73,13 +78,18 @@ pub(crate) fn run_ops(program: &Program, cue: impl Fn(u32) -> Cue, locals: &mut 
     }
 }
 
+/// A track for each of a job's results, with room for its frames.
+pub(crate) fn empty_poses(job: &Job) -> Poses {
+    Poses {
+        rotations: job.program.rotated.iter().map(|_| Vec::with_capacity(job.frames.count)).collect(),
+        positions: job.program.translated.iter().map(|_| Vec::with_capacity(job.frames.count)).collect(),
+    }
+}
+
 /// Every frame of a job.
 pub(crate) fn run(job: &Job) -> Poses {
     let (program, count) = (&*job.program, job.frames.count);
-    let mut poses = Poses {
-        rotations: program.rotated.iter().map(|_| Vec::with_capacity(count)).collect(),
-        positions: program.translated.iter().map(|_| Vec::with_capacity(count)).collect(),
-    };
+    let mut poses = empty_poses(job);
     let mut frame = Frame::new(program);
     for index in 0..count {
         frame.sample(program, &job.motion, job.frames.locate(index));

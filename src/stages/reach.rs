@@ -10,11 +10,11 @@ use crate::model::Rigid;
 use crate::program::{Cue, Reach, TargetNode};
 
 /// The least part of the bend's axis that lies along the limb's own hinge, as the sine of a bend.
-const HINGE_PULL: f32 = 0.1;
+pub(crate) const HINGE_PULL: f32 = 0.1;
 /// The sines of the bends between which the limb's own hinge gives way to the pose's plane.
-const HINGE_FADE: [f32; 2] = [0.3, 0.5];
+pub(crate) const HINGE_FADE: [f32; 2] = [0.3, 0.5];
 /// `sin²` of half the tightest fold, which is 169°.
-const TIGHTEST_FOLD: f32 = 0.99;
+pub(crate) const TIGHTEST_FOLD: f32 = 0.99;
 
 pub(super) fn reach(nodes: &[TargetNode], limb: &Reach, cue: Cue, locals: &mut [Rigid]) {
     // All in the upper joint's space, where numbers are small however far the body has travelled.
@@ -47,8 +47,10 @@ fn bend(limb: &Reach, upper: Vec3, lower: Vec3, growth: f32) -> Quat {
     let (along_upper, along_lower) = (direction(upper), direction(lower));
     let plane = along_upper.cross(along_lower);
     let hinge = direction(limb.hinge - along_upper * along_upper.dot(limb.hinge));
-    let straightness = ((HINGE_FADE[1] - plane.length()) / (HINGE_FADE[1] - HINGE_FADE[0])).clamp(0.0, 1.0);
-    let axis = direction(plane + hinge * (straightness * (HINGE_PULL - plane.dot(hinge)).max(0.0)));
+    // A tightly folded limb has as small a sine as a straight one, but its plane is still the one to trust.
+    let bentness = if along_upper.dot(along_lower) > 0.0 { plane.length() } else { 1.0 };
+    let straightness = ((HINGE_FADE[1] - bentness) / (HINGE_FADE[1] - HINGE_FADE[0])).clamp(0.0, 1.0);
+    let axis = direction(plane + hinge * (straightness * (HINGE_PULL - plane.dot(hinge))).max(1e-6));
 
     let in_plane = lower - axis * axis.dot(lower);
     let fold = ((along_upper - direction(in_plane)).length_squared() / 4.0).min(1.0);

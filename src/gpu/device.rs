@@ -1,0 +1,216 @@
+//! The device and its thread. Every failure of either comes out as an error value.
+
+use std::fmt::Display;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
+use std::thread::JoinHandle;
+
+use super::schedule::Capacity;
+use super::stream::{Input, Stream};
+use super::{Batch, Follower, Posed, Timings};
+use crate::error::{Error, ErrorKind, Result};
+use crate::program::Job;
+
+/// The most that a chunk puts in one buffer: enough frames to fill a large GPU, and yet several chunks to overlap.
+const HARDWARE_CHUNK_BYTES: u64 = 128 << 20;
+/// A software adapter gains nothing from size, and its memory is the host's.
+const SOFTWARE_CHUNK_BYTES: u64 = 16 << 20;
+/// Batches that may wait for the device before their callers block.
+const QUEUED_BATCHES: usize = 2;
+
+type Task = Box<dyn FnOnce(&Context, &mut Stream) + Send>;
+
+pub(super) fn device_error(cause: impl Display) -> Error {
+    Error::new(ErrorKind::Device, cause)
+}
+
+/// A handle to the device's thread. Calls block until their batch is done, and may come from many threads.
+#[derive(Debug)]
+pub(crate) struct Gpu {
+    adapter: wgpu::AdapterInfo,
+    /// `None` only while it is dropped.
+    thread: Option<(mpsc::SyncSender<Task>, JoinHandle<()>)>,
+}
+
+impl Gpu {
+    /// Opens the best adapter, which may be a software one. `WGPU_BACKEND` confines the search.
+    pub(crate) fn open() -> Result<Self> {
+        Self::start(&find_adapter()?, None)
+    }
+
+    /// `None` if there is no adapter, or only a software one.
+    pub(crate) fn open_hardware() -> Option<Result<Self>> {
+        let adapter = find_adapter().ok().filter(|adapter| !is_software(&adapter.get_info()))?;
+        Some(Self::start(&adapter, None))
+    }
+
+    /// A device that refuses larger buffers.
+    #[cfg(test)]
+    pub(crate) fn with_buffer_bytes(bytes: u64) -> Result<Self> {
+        Self::start(&find_adapter()?, Some(bytes))
+    }
+
+    fn start(adapter: &wgpu::Adapter, buffer_bytes: Option<u64>) -> Result<Self> {
+        let context = Context::new(adapter, buffer_bytes)?;
+        let (sender, tasks) = mpsc::sync_channel::<Task>(QUEUED_BATCHES);
+        let serve = move || {
+            let mut stream = Stream::default();
+            tasks.into_iter().for_each(|task| task(&context, &mut stream));
+        };
+        let thread = std::thread::Builder::new().name("rigshift-gpu".into()).spawn(serve).map_err(device_error)?;
+        Ok(Self { adapter: adapter.get_info(), thread: Some((sender, thread)) })
+    }
+
+    /// Whether the adapter is a program on the CPU, whose speed says nothing of a GPU's.
+    pub(crate) fn is_software(&self) -> bool {
+        is_software(&self.adapter)
+    }
+
+    /// The adapter's name and API, and whether it is a software one.
+    pub(crate) fn description(&self) -> String {
+        let kind = if self.is_software() { ", a software adapter" } else { "" };
+        format!("{} on {}{kind}", self.adapter.name, self.adapter.backend)
+    }
+
+    /// Retargets every frame of the jobs.
+    pub(crate) fn run(&self, jobs: &[Job]) -> Result<Batch> {
+        let jobs = jobs.to_vec();
+        self.call(move |context, stream| stream.run(context, Input::Jobs(&jobs), None))
+    }
+
+    /// Retargets the jobs, with a follower that reads their poses on the device. Hands the follower back.
+    pub(crate) fn run_with<F: Follower>(&self, jobs: &[Job], mut follower: F) -> Result<(Batch, F)> {
+        let jobs = jobs.to_vec();
+        self.call(move |context, stream| Ok((stream.run(context, Input::Jobs(&jobs), Some(&mut follower))?, follower)))
+    }
+
+    /// Runs a follower alone, on poses that are uploaded for it. Hands it back.
+    pub(crate) fn run_on<F: Follower>(&self, clips: Vec<Posed>, mut follower: F) -> Result<(Timings, F)> {
+        self.call(move |context, stream| {
+            Ok((stream.run(context, Input::Poses(&clips), Some(&mut follower))?.timings, follower))
+        })
+    }
+
+    /// Loses the device, as a driver's reset does.
+    #[cfg(test)]
+    pub(crate) fn lose(&self) {
+        let lose = |context: &Context, _: &mut Stream| {
+            context.device.destroy();
+            Ok(())
+        };
+        self.call(lose).unwrap();
+    }
+
+    fn call<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Context, &mut Stream) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (reply, answer) = mpsc::channel();
+        let task = move |context: &Context, stream: &mut Stream| {
+            // wgpu panics when a device fails during a wait.
+            let outcome = catch_unwind(AssertUnwindSafe(|| work(context, stream)));
+            let mut result = outcome.unwrap_or_else(|panic| {
+                let cause = panic.downcast_ref::<String>().map_or("no cause given", String::as_str);
+                Err(device_error(format!("the GPU failed: {cause}")))
+            });
+            if result.is_err() {
+                // What the device reported is the cause of whatever failed after it.
+                result = context.check().and(result);
+                *stream = Stream::default();
+                context.fault.lock().unwrap_or_else(PoisonError::into_inner).take();
+            }
+            _ = reply.send(result);
+        };
+        if let Some((tasks, _)) = &self.thread {
+            // A thread that has ended drops the task, and its `reply` with it.
+            _ = tasks.send(Box::new(task));
+        }
+        answer.recv().map_err(|_| device_error("the GPU's thread has stopped"))?
+    }
+}
+
+impl Drop for Gpu {
+    /// Waits for the device to close, since drivers crash if the process ends meanwhile.
+    fn drop(&mut self) {
+        if let Some((tasks, thread)) = self.thread.take() {
+            drop(tasks);
+            _ = thread.join();
+        }
+    }
+}
+
+fn find_adapter() -> Result<wgpu::Adapter> {
+    let mut options = wgpu::InstanceDescriptor::new_without_display_handle();
+    options.flags = wgpu::InstanceFlags::empty();
+    let wanted =
+        wgpu::RequestAdapterOptions { power_preference: wgpu::PowerPreference::HighPerformance, ..Default::default() };
+    pollster::block_on(wgpu::Instance::new(options.with_env()).request_adapter(&wanted)).map_err(|_| {
+        device_error(
+            "no GPU adapter was found; install a Vulkan driver (Mesa's lavapipe needs no hardware), \
+             or use the `cpu` back end",
+        )
+    })
+}
+
+fn is_software(adapter: &wgpu::AdapterInfo) -> bool {
+    adapter.device_type == wgpu::DeviceType::Cpu
+}
+
+/// The open device, and what it has reported.
+pub(super) struct Context {
+    pub(super) device: wgpu::Device,
+    pub(super) queue: wgpu::Queue,
+    /// The most that one storage binding can hold.
+    pub(super) binding_bytes: u64,
+    pub(super) capacity: Capacity,
+    /// The first error of the batch under way.
+    fault: Arc<Mutex<Option<String>>>,
+    lost: Arc<OnceLock<String>>,
+}
+
+impl Context {
+    fn new(adapter: &wgpu::Adapter, buffer_bytes: Option<u64>) -> Result<Self> {
+        let mut limits = adapter.limits();
+        limits.max_buffer_size = buffer_bytes.unwrap_or(limits.max_buffer_size);
+        let binding_bytes = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size) & !3;
+        let chunk_bytes = if is_software(&adapter.get_info()) { SOFTWARE_CHUNK_BYTES } else { HARDWARE_CHUNK_BYTES };
+        let capacity = Capacity {
+            bytes: chunk_bytes.min(binding_bytes),
+            frames: limits.max_compute_workgroups_per_dimension.max(1).into(),
+        };
+        let description = wgpu::DeviceDescriptor {
+            required_features: adapter.features() & wgpu::Features::TIMESTAMP_QUERY,
+            required_limits: limits,
+            ..Default::default()
+        };
+        let (device, queue) = pollster::block_on(adapter.request_device(&description))
+            .map_err(|cause| device_error(format!("`{}` could not be opened: {cause}", adapter.get_info().name)))?;
+
+        let (fault, lost) = (Arc::new(Mutex::new(None)), Arc::new(OnceLock::new()));
+        let (first_fault, loss) = (fault.clone(), lost.clone());
+        device.on_uncaptured_error(Arc::new(move |error| {
+            first_fault.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(|| match error {
+                wgpu::Error::OutOfMemory { .. } => "the GPU is out of memory".to_owned(),
+                error => format!("the GPU failed: {error}"),
+            });
+        }));
+        device.set_device_lost_callback(move |reason, cause| {
+            _ = loss.set(format!("the GPU was lost ({reason:?}) {cause}").trim_end().to_owned());
+        });
+        Ok(Self { device, queue, binding_bytes, capacity, fault, lost })
+    }
+
+    /// Fails if the device has reported an error or been lost. Most calls look successful either way.
+    pub(super) fn check(&self) -> Result<()> {
+        let fault = self.fault.lock().unwrap_or_else(PoisonError::into_inner);
+        self.lost.get().or(fault.as_ref()).map_or(Ok(()), |cause| Err(device_error(cause)))
+    }
+
+    /// One for upload starts out mapped.
+    pub(super) fn create_buffer(&self, name: &str, usage: wgpu::BufferUsages, size: u64) -> Result<wgpu::Buffer> {
+        let mapped_at_creation = usage.contains(wgpu::BufferUsages::MAP_WRITE);
+        let buffer =
+            self.device.create_buffer(&wgpu::BufferDescriptor { label: Some(name), size, usage, mapped_at_creation });
+        self.check().map(|()| buffer)
+    }
+}

@@ -1,0 +1,90 @@
+//! The structs that only the device reads. `shaders/shared.wgsl` has their twins.
+
+use bytemuck::{Pod, Zeroable};
+use glam::{Quat, Vec3};
+
+use crate::program::Op;
+
+/// The bits of a source entry: whether the track has more than one key.
+pub(super) const ROTATIONS_MOVE: u32 = 1;
+pub(super) const OFFSETS_MOVE: u32 = 2;
+
+pub(super) const OP_SHIFT: u32 = 0;
+pub(super) const OP_REACH: u32 = 1;
+pub(super) const OP_CARRY: u32 = 2;
+pub(super) const OP_PIN: u32 = 3;
+
+/// One thread's work: a frame of a clip, or an instance in a crowd.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Moment {
+    pub(super) span: u32,
+    /// Which of the span's columns is this thread's own.
+    pub(super) column: u32,
+    /// Among the span's keys as they were uploaded.
+    pub(super) key: u32,
+    /// Of the way to the next key, which is read only if this is not zero.
+    pub(super) fraction: f32,
+}
+
+/// One motion through one program, for some number of threads. Each `first_` is an index into a buffer.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Span {
+    pub(super) source_turn: Quat,
+    pub(super) shift: Vec3,
+    /// The length of each row of bones, cues and results.
+    pub(super) columns: u32,
+    /// In `tables`.
+    pub(super) first_source: u32,
+    pub(super) source_count: u32,
+    pub(super) first_target: u32,
+    pub(super) target_count: u32,
+    pub(super) first_travel: u32,
+    pub(super) first_op: u32,
+    pub(super) op_count: u32,
+    /// In `keys`.
+    pub(super) first_cue: u32,
+    /// In `tables`.
+    pub(super) first_track: u32,
+    pub(super) track_count: u32,
+    pub(super) first_bone: u32,
+    /// In `bones`.
+    pub(super) first_result: u32,
+}
+
+/// Any [`Op`], in one shape.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct FlatOp {
+    pub(super) rotation: Quat,
+    /// A limb's hinge, or a pin's position.
+    pub(super) vector: Vec3,
+    /// A limb's soft zone, or a pin's weight.
+    pub(super) amount: f32,
+    pub(super) nodes: [u32; 3],
+    pub(super) cue: u32,
+    pub(super) kind: u32,
+    pub(super) padding: [u32; 3],
+}
+
+impl From<&Op> for FlatOp {
+    fn from(op: &Op) -> Self {
+        let zero = Self::zeroed();
+        match *op {
+            Op::Shift { node, cue } => Self { kind: OP_SHIFT, nodes: [node, 0, 0], cue, ..zero },
+            Op::Reach(limb) => Self {
+                kind: OP_REACH,
+                nodes: limb.nodes,
+                cue: limb.cue,
+                vector: limb.hinge,
+                amount: limb.soft_zone,
+                ..zero
+            },
+            Op::Carry { root, pelvis, cue } => Self { kind: OP_CARRY, nodes: [root, pelvis, 0], cue, ..zero },
+            Op::Pin { node, to, rotation, position, weight } => {
+                Self { kind: OP_PIN, nodes: [node, to, 0], rotation, vector: position, amount: weight, ..zero }
+            }
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! Jobs to the flat lists that the shaders read, and their results back.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use bytemuck::Zeroable;
+use glam::{Quat, Vec3};
+
+use super::follower::{PoseSpan, Posed};
+use super::layout::{FlatOp, Moment, OFFSETS_MOVE, ROTATIONS_MOVE, Span};
+use super::schedule::{Cost, Slice};
+use crate::program::{Job, NONE, Poses, Program, TargetNode, Travel};
+use crate::stages::source_positions_read;
+
+/// A `vec4f`, with no more alignment than mapped memory has.
+pub(super) type Cell = [f32; 4];
+pub(super) const CELL_BYTES: u64 = size_of::<Cell>() as u64;
+/// The results start after one cell, which the shader sets if the driver cut its loops short.
+const FIRST_RESULT: u32 = 1;
+
+/// The jobs that share a motion and its frames, in the order of their first.
+pub(super) fn groups(jobs: &[Job]) -> Vec<Vec<usize>> {
+    let mut groups: Vec<Vec<usize>> = Vec::new();
+    let mut known = HashMap::new();
+    for (index, Job { motion, frames, .. }) in jobs.iter().enumerate() {
+        let key = (Arc::as_ptr(motion), frames.count, frames.first_key.to_bits(), frames.last_key.to_bits());
+        let group = *known.entry(key).or_insert_with(|| {
+            groups.push(Vec::new());
+            groups.len() - 1
+        });
+        groups[group].push(index);
+    }
+    groups
+}
+
+pub(super) fn cost(job: &Job) -> Cost {
+    let program = &job.program;
+    let tracks = program.rotated.len() + program.translated.len();
+    let bones = 2 * (program.source.len() + program.target.len()) + tracks;
+    // A frame reads at most two keys of each of a node's two tracks.
+    let keys = 4 * program.source.len() + 2 * job.cues.len();
+    let lists = [
+        size_of::<Span>(),
+        size_of::<[u32; 4]>() * (program.source.len() + tracks),
+        size_of::<TargetNode>() * program.target.len(),
+        size_of::<Travel>() * program.travels.len(),
+        size_of::<FlatOp>() * program.ops.len(),
+    ];
+    Cost {
+        frame_count: job.frames.count,
+        frame_bytes: CELL_BYTES * bones.max(keys) as u64,
+        fixed_bytes: lists.into_iter().fold(0, usize::max) as u64,
+    }
+}
+
+/// One chunk's inputs, named as in `shaders/shared.wgsl`. Kept from chunk to chunk for its memory.
+#[derive(Default)]
+pub(super) struct Packed {
+    pub(super) moments: Vec<Moment>,
+    pub(super) spans: Vec<Span>,
+    pub(super) tables: Vec<[u32; 4]>,
+    pub(super) target_nodes: Vec<TargetNode>,
+    pub(super) travels: Vec<Travel>,
+    pub(super) ops: Vec<FlatOp>,
+    pub(super) keys: Vec<Cell>,
+    /// The cells at the front of `bones` that are read back.
+    pub(super) result_cells: u32,
+    pub(super) bone_cells: u32,
+}
+
+impl Packed {
+    /// Replaces the contents with one chunk of `jobs`, and says where its results will lie.
+    pub(super) fn pack(&mut self, jobs: &[Job], slices: &[Slice]) -> Vec<PoseSpan> {
+        self.clear();
+        let mut programs: HashMap<*const Program, (Span, Vec<bool>)> = HashMap::new();
+        let mut results = Vec::new();
+        for slice in slices {
+            let mut keys = SliceKeys::new(&jobs[slice.jobs[0]], slice);
+            for &index in &slice.jobs {
+                let job = &jobs[index];
+                let (program, placed) = programs
+                    .entry(Arc::as_ptr(&job.program))
+                    .or_insert_with(|| (self.add_program(&job.program), source_positions_read(&job.program)));
+                let span = Span {
+                    source_turn: job.placement.source_turn,
+                    shift: job.placement.shift,
+                    columns: slice.frames.len() as u32,
+                    first_source: self.add_source(job, placed, &mut keys),
+                    first_cue: self.add_cues(job, slice),
+                    first_bone: self.bone_cells,
+                    first_result: self.result_cells,
+                    ..*program
+                };
+                let number = self.spans.len() as u32;
+                self.moments.extend(keys.moments.iter().map(|moment| Moment { span: number, ..*moment }));
+                self.spans.push(span);
+                self.bone_cells += 2 * (span.source_count + span.target_count) * span.columns;
+                self.result_cells += span.track_count * span.columns;
+                results.push(PoseSpan { job: index, frames: slice.frames.clone(), first: span.first_result });
+            }
+        }
+        self.spans.iter_mut().for_each(|span| span.first_bone += self.result_cells);
+        self.bone_cells += self.result_cells;
+        results
+    }
+
+    /// Fills `keys` alone with ready poses, laid out as results are.
+    pub(super) fn pack_poses(&mut self, clips: &[Posed], slices: &[Slice]) -> Vec<PoseSpan> {
+        self.clear();
+        let pack = |Slice { jobs, frames }: &Slice| {
+            let (poses, first) = (&clips[jobs[0]].poses, self.keys.len() as u32);
+            for track in &poses.rotations {
+                self.keys.extend_from_slice(bytemuck::cast_slice(&track[frames.clone()]));
+            }
+            for track in &poses.positions {
+                self.keys.extend(track[frames.clone()].iter().map(position_cell));
+            }
+            PoseSpan { job: jobs[0], frames: frames.clone(), first }
+        };
+        slices.iter().map(pack).collect()
+    }
+
+    fn clear(&mut self) {
+        self.moments.clear();
+        self.spans.clear();
+        self.tables.clear();
+        self.target_nodes.clear();
+        self.travels.clear();
+        self.ops.clear();
+        self.keys.clear();
+        (self.result_cells, self.bone_cells) = (FIRST_RESULT, 0);
+    }
+
+    /// The part of a span that depends on the program alone.
+    fn add_program(&mut self, program: &Program) -> Span {
+        let span = Span {
+            source_count: program.source.len() as u32,
+            first_target: self.target_nodes.len() as u32,
+            target_count: program.target.len() as u32,
+            first_travel: self.travels.len() as u32,
+            first_op: self.ops.len() as u32,
+            op_count: program.ops.len() as u32,
+            first_track: self.tables.len() as u32,
+            track_count: (program.rotated.len() + program.translated.len()) as u32,
+            ..Span::zeroed()
+        };
+        self.target_nodes.extend_from_slice(&program.target);
+        self.travels.extend_from_slice(&program.travels);
+        self.ops.extend(program.ops.iter().map(FlatOp::from));
+        self.tables.extend(program.rotated.iter().map(|node| [2 * node, 0, 0, 0]));
+        self.tables.extend(program.translated.iter().map(|node| [2 * node + 1, 0, 0, 0]));
+        span
+    }
+
+    /// An entry for each source node, and the keys of those that no earlier job of the slice has used.
+    fn add_source(&mut self, job: &Job, placed: &[bool], keys: &mut SliceKeys) -> u32 {
+        let first = self.tables.len() as u32;
+        self.tables.push([NONE, NONE, NONE, 0]);
+        for (node, &placed) in job.program.source.iter().zip(placed).skip(1) {
+            let joint = node.joint as usize;
+            let (rotations, offsets) = (&job.motion.rotations[joint], &job.motion.offsets[joint]);
+            let [first_rotation, first_offset] = &mut keys.firsts[joint];
+            if *first_rotation == NONE {
+                *first_rotation = self.add_keys(rotations, &keys.used, |key| key.to_array());
+            }
+            if *first_offset == NONE && placed {
+                *first_offset = self.add_keys(offsets, &keys.used, position_cell);
+            }
+            let bits = ROTATIONS_MOVE * u32::from(rotations.len() > 1) + OFFSETS_MOVE * u32::from(offsets.len() > 1);
+            self.tables.push([node.parent, *first_rotation, if placed { *first_offset } else { NONE }, bits]);
+        }
+        first
+    }
+
+    fn add_keys<T>(&mut self, track: &[T], used: &[usize], cell: impl Fn(&T) -> Cell) -> u32 {
+        let first = self.keys.len() as u32;
+        let used = if track.len() > 1 { used } else { &[0] };
+        self.keys.extend(used.iter().map(|&key| cell(&track[key.min(track.len() - 1)])));
+        first
+    }
+
+    fn add_cues(&mut self, job: &Job, slice: &Slice) -> u32 {
+        let first = self.keys.len() as u32;
+        for cues in &job.cues {
+            let cues = &cues[slice.frames.clone()];
+            self.keys.extend(cues.iter().map(|cue| cue.rotation.to_array()));
+            self.keys.extend(cues.iter().map(|cue| cue.position.extend(cue.swivel).to_array()));
+        }
+        first
+    }
+}
+
+/// The keys that a slice's frames read, which are fewer than all when a clip is trimmed or its rate lowered.
+struct SliceKeys {
+    used: Vec<usize>,
+    /// With keys that index `used`.
+    moments: Vec<Moment>,
+    /// Where each joint's rotations and offsets were put, or [`NONE`].
+    firsts: Vec<[u32; 2]>,
+}
+
+impl SliceKeys {
+    fn new(job: &Job, slice: &Slice) -> Self {
+        let mut used: Vec<usize> = Vec::new();
+        let moment = |(column, frame): (usize, usize)| {
+            let (key, fraction) = job.frames.locate(frame);
+            for needed in key..=key + usize::from(fraction != 0.0) {
+                if used.last() < Some(&needed) {
+                    used.push(needed);
+                }
+            }
+            let later = used[used.len() - 1] - key;
+            Moment { span: 0, column: column as u32, key: (used.len() - 1 - later) as u32, fraction }
+        };
+        let moments = slice.frames.clone().enumerate().map(moment).collect();
+        Self { used, moments, firsts: vec![[NONE; 2]; job.motion.rotations.len()] }
+    }
+}
+
+fn position_cell(position: &Vec3) -> Cell {
+    position.extend(0.0).to_array()
+}
+
+/// Appends a span's frames to its job's poses.
+pub(super) fn unpack(span: &PoseSpan, results: &[Cell], poses: &mut Poses) {
+    let mut rows = results[span.first as usize..].chunks(span.frames.len());
+    for (track, row) in poses.rotations.iter_mut().zip(&mut rows) {
+        track.extend(row.iter().map(|&cell| Quat::from_array(cell)));
+    }
+    for (track, row) in poses.positions.iter_mut().zip(&mut rows) {
+        track.extend(row.iter().map(|cell| Vec3::from_slice(cell)));
+    }
+}

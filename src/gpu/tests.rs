@@ -1,0 +1,207 @@
+use std::mem::offset_of;
+use std::sync::{Arc, LazyLock};
+
+use fastrand::Rng;
+use wgpu::naga;
+
+use super::layout::{self, FlatOp, Moment, Span};
+use super::*;
+use crate::error::{ErrorKind, Result};
+use crate::parity::Parity;
+use crate::program::{Cue, Frames, Job, Op, Poses, TargetNode, Travel};
+use crate::stages::fixtures::{LEG_LENGTH, job_of, random_job, random_motion, random_program};
+use crate::stages::{self, HINGE_PULL, SHARE_FADE_COSINE, TIGHTEST_FOLD};
+
+static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::open().unwrap());
+static SMALL: LazyLock<Gpu> = LazyLock::new(|| Gpu::with_buffer_bytes(SMALL_BYTES).unwrap());
+const SMALL_BYTES: u64 = 200_000;
+
+/// Jobs with a program each, on one motion.
+fn sharing(targets: usize, keys: usize, count: usize) -> Vec<Job> {
+    let rng = &mut Rng::with_seed(7);
+    let motion = Arc::new(random_motion(rng, 12, keys));
+    let frames = Frames { count, first_key: 0.0, last_key: (keys - 1) as f64, rate: 30.0 };
+    let job = |_| {
+        let program = Arc::new(random_program(rng, 12, false));
+        job_of(rng, program, motion.clone(), frames)
+    };
+    (0..targets).map(job).collect()
+}
+
+#[test]
+fn structs_and_constants_match_the_wgsl() {
+    let module = naga::front::wgsl::parse_str(&shaders::BATCH.sources.concat()).unwrap();
+    macro_rules! check {
+        ($name:ident: $($field:ident)*) => {
+            let (_, found) = module.types.iter().find(|(_, ty)| ty.name.as_deref() == Some(stringify!($name))).unwrap();
+            let naga::TypeInner::Struct { members, span } = &found.inner else { panic!("not a struct") };
+            let offsets: Vec<_> = members.iter().map(|m| (m.name.as_deref().unwrap(), m.offset as usize)).collect();
+            assert_eq!(offsets, [$((stringify!($field), offset_of!($name, $field))),*]);
+            assert_eq!(*span as usize, size_of::<$name>());
+        };
+    }
+    check!(Moment: span column key fraction);
+    check!(Span: source_turn shift columns first_source source_count first_target target_count first_travel first_op
+        op_count first_cue first_track track_count first_bone first_result);
+    check!(TargetNode: rotation from_first from_second offset parent twist_axis share first second travel joint);
+    check!(Travel: rest_gap target_base scale source_base anchor padding source_ends more_padding);
+    check!(FlatOp: rotation vector amount nodes cue kind);
+    check!(Cue: rotation position swivel);
+
+    use layout::{OFFSETS_MOVE, OP_CARRY, OP_PIN, OP_REACH, OP_SHIFT, ROTATIONS_MOVE};
+    macro_rules! constants {
+        ($suffix:literal: $($name:ident)*) => {
+            $(assert!(shaders::STAGES_WGSL.contains(&format!("const {} = {}{};", stringify!($name), $name, $suffix)));)*
+        };
+    }
+    constants!("u": ROTATIONS_MOVE OFFSETS_MOVE OP_SHIFT OP_REACH OP_CARRY OP_PIN);
+    constants!("": HINGE_PULL TIGHTEST_FOLD SHARE_FADE_COSINE);
+    assert_eq!(module.entry_points[0].workgroup_size, [shaders::WORKGROUP_SIZE, 1, 1]);
+}
+
+#[test]
+fn random_jobs_match_the_reference_however_they_are_cut() {
+    let jobs: Vec<Job> = (0..120).map(random_job).collect();
+    let (whole, cut) = (GPU.run(&jobs).unwrap(), SMALL.run(&jobs).unwrap());
+    assert!(cut.timings.chunks > 20 * whole.timings.chunks);
+    for (seed, job) in jobs.iter().enumerate() {
+        let parity = Parity::with_reference(job, &whole.poses[seed], LEG_LENGTH);
+        assert!(parity.passes(), "seed {seed}: {parity}");
+    }
+    assert!(whole.poses == cut.poses);
+    assert!(GPU.run(&[]).unwrap().poses.is_empty());
+}
+
+#[test]
+fn a_clip_larger_than_a_buffer_works() {
+    let jobs = sharing(2, 3000, 4100);
+    assert!(jobs[0].motion.bytes() as u64 > SMALL_BYTES && jobs[0].result_bytes() as u64 > SMALL_BYTES);
+    for (job, poses) in jobs.iter().zip(SMALL.run(&jobs).unwrap().poses) {
+        let parity = Parity::with_reference(job, &poses, LEG_LENGTH);
+        assert!(parity.passes(), "{parity}");
+    }
+}
+
+#[test]
+fn shared_and_unused_data_does_not_go_up() {
+    let uploaded = |jobs: &[Job]| GPU.run(jobs).unwrap().timings.uploaded_bytes;
+    let one = uploaded(&sharing(1, 801, 801));
+    assert!(uploaded(&sharing(4, 801, 801)) < 2 * one);
+    assert!(uploaded(&sharing(1, 801, 101)) < one / 6);
+
+    let shared = vec![sharing(1, 1, 1).remove(0); 20];
+    let copied = shared.iter().map(|job| Job { program: Arc::new((*job.program).clone()), ..job.clone() });
+    assert!(uploaded(&shared) < uploaded(&copied.collect::<Vec<_>>()) / 3);
+}
+
+#[test]
+fn the_device_times_itself_where_it_can() {
+    let timings = GPU.run(&sharing(1, 500, 500)).unwrap().timings;
+    assert!(timings.device.map_or(!GPU.is_software(), |device| !device.compute.is_zero()));
+}
+
+#[test]
+fn loops_that_the_driver_cuts_short_are_never_a_wrong_result() {
+    let mut job = sharing(1, 1, 1).remove(0);
+    Arc::make_mut(&mut job.program).ops = vec![Op::Shift { node: 2, cue: 0 }; 2400];
+    job.cues = vec![vec![Cue::STILL]];
+    assert!(Parity::with_reference(&job, &GPU.run(&[job.clone()]).unwrap().poses[0], LEG_LENGTH).passes());
+
+    let ops = &mut Arc::make_mut(&mut job.program).ops;
+    *ops = vec![ops[0]; 70_000];
+    ops.push(Op::Shift { node: 2, cue: 1 });
+    job.cues.push(vec![Cue { position: glam::Vec3::ONE, ..Cue::STILL }]);
+    match GPU.run(&[job.clone()]) {
+        Ok(batch) => assert!(Parity::with_reference(&job, &batch.poses[0], LEG_LENGTH).passes()),
+        Err(error) => assert!(error.cause().contains("long loops"), "{error}"),
+    }
+}
+
+/// Reads back every pose, times a factor that stays on the device.
+struct Echo {
+    factor: Arc<f32>,
+    poses: Vec<Poses>,
+    frame_bytes: u64,
+    kernel: Kernel,
+}
+
+const ECHO: &str = "
+    @group(0) @binding(0) var<storage, read> poses: array<vec4f>;
+    @group(0) @binding(1) var<storage, read> factor: f32;
+    @group(0) @binding(2) var<storage, read_write> echoed: array<vec4f>;
+    @compute @workgroup_size(64) fn echo(@builtin(global_invocation_id) id: vec3u) {
+        if id.x < arrayLength(&poses) { echoed[id.x] = poses[id.x] * factor; }
+    }";
+
+impl Echo {
+    fn new(jobs: &[Job]) -> Self {
+        let (poses, kernel) =
+            (jobs.iter().map(stages::empty_poses).collect(), Kernel { entry: "echo", sources: &[ECHO] });
+        Self { factor: Arc::new(1.0), poses, frame_bytes: 2000, kernel }
+    }
+}
+
+impl Follower for Echo {
+    fn frame_bytes(&self, _job: usize) -> u64 {
+        self.frame_bytes
+    }
+
+    fn record(&mut self, chunk: &mut Chunk<'_>, poses: &Binding, _spans: &[PoseSpan]) -> Result<Binding> {
+        let cells = (poses.bytes / pack::CELL_BYTES) as u32;
+        let factor = chunk.resident("factor", &self.factor, || vec![*self.factor])?;
+        let echoed = chunk.buffer::<[f32; 4]>("echoed", cells as usize)?;
+        chunk.dispatch(&self.kernel, &[poses, &factor, &echoed], [cells.div_ceil(64), 1, 1])?;
+        Ok(echoed)
+    }
+
+    fn collect(&mut self, spans: &[PoseSpan], bytes: &[u8]) {
+        for span in spans {
+            pack::unpack(span, bytemuck::cast_slice(bytes), &mut self.poses[span.job]);
+        }
+    }
+}
+
+#[test]
+fn a_follower_sees_the_same_poses_retargeted_or_uploaded() {
+    let jobs: Vec<Job> = (0..8).map(random_job).chain(sharing(2, 300, 300)).collect();
+    let (batch, echo) = SMALL.run_with(&jobs, Echo::new(&jobs)).unwrap();
+    assert!(batch.timings.chunks > 2 && echo.poses == batch.poses);
+    assert_eq!(
+        batch.timings.uploaded_bytes,
+        SMALL.run_with(&jobs, Echo { poses: Echo::new(&jobs).poses, ..echo }).unwrap().0.timings.uploaded_bytes + 4
+    );
+
+    let posed = |(job, poses): (&Job, &Poses)| Posed { poses: Arc::new(poses.clone()), frame_count: job.frames.count };
+    let (timings, echo) = SMALL.run_on(jobs.iter().zip(&batch.poses).map(posed).collect(), Echo::new(&jobs)).unwrap();
+    assert!(timings.chunks > 2 && echo.poses == batch.poses);
+}
+
+#[test]
+fn failures_are_errors_and_only_a_loss_outlasts_its_batch() {
+    let (gpu, jobs) = (Gpu::with_buffer_bytes(SMALL_BYTES).unwrap(), sharing(1, 500, 500));
+    let too_large = Echo { frame_bytes: SMALL_BYTES + 1, ..Echo::new(&jobs) };
+    let invalid = Echo { kernel: Kernel { entry: "invalid", sources: &["no WGSL"] }, ..Echo::new(&jobs) };
+    let panicking = Echo { poses: Vec::new(), ..Echo::new(&jobs) };
+    for follower in [too_large, invalid, panicking] {
+        assert_eq!(gpu.run_with(&jobs, follower).err().unwrap().kind(), ErrorKind::Device);
+    }
+    assert!(Parity::with_reference(&jobs[0], &gpu.run(&jobs).unwrap().poses[0], LEG_LENGTH).passes());
+
+    /// Loses the device while one chunk is in flight and the next is being recorded.
+    struct Unplug(Echo, usize);
+    impl Follower for Unplug {
+        fn frame_bytes(&self, job: usize) -> u64 {
+            self.0.frame_bytes(job)
+        }
+        fn record(&mut self, chunk: &mut Chunk<'_>, poses: &Binding, spans: &[PoseSpan]) -> Result<Binding> {
+            self.1 += 1;
+            if self.1 == 2 {
+                chunk.context.device.destroy();
+            }
+            self.0.record(chunk, poses, spans)
+        }
+        fn collect(&mut self, _: &[PoseSpan], _: &[u8]) {}
+    }
+    assert_eq!(gpu.run_with(&jobs, Unplug(Echo::new(&jobs), 0)).err().unwrap().kind(), ErrorKind::Device);
+    assert_eq!(gpu.run(&jobs).unwrap_err().kind(), ErrorKind::Device);
+}

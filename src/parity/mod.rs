@@ -1,0 +1,162 @@
+//! How far two results of one job are apart, judged by the worst sample, in model space and double precision.
+
+use std::fmt;
+
+use glam::{DQuat, DVec3};
+
+use crate::math::percentile;
+use crate::program::{Job, NONE, Poses, Program};
+
+/// Distances are stated as they would be on a rig with a leg this long.
+const STANDARD_LEG_MILLIMETRES: f64 = 850.0;
+/// Single precision cannot place a joint more finely than about this share of its distance from the origin.
+const TRAVEL_ALLOWANCE: f64 = 1e-6;
+
+/// How far apart two back ends may be.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+pub(crate) struct Tolerance {
+    pub(crate) degrees: f32,
+    /// On an 85 cm leg.
+    pub(crate) millimetres: f32,
+}
+
+impl Tolerance {
+    pub(crate) const DIRECT: Self = Self { degrees: 0.01, millimetres: 0.1 };
+    /// Wider, since a nearly straight limb turns a small change of length into a large change of angle.
+    pub(crate) const IK: Self = Self { degrees: 0.05, millimetres: 0.5 };
+
+    pub(crate) fn of(program: &Program) -> Self {
+        let has_ik = program.ops.iter().any(|op| matches!(op, crate::program::Op::Reach(_)));
+        if has_ik { Self::IK } else { Self::DIRECT }
+    }
+}
+
+/// One kind of difference, over every joint and frame. A value that is not finite counts as infinitely far.
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
+pub(crate) struct Spread {
+    pub(crate) worst: f32,
+    pub(crate) percentile_99: f32,
+    /// Of the target's skeleton, where the worst is.
+    pub(crate) joint: usize,
+    pub(crate) frame: usize,
+}
+
+/// The differences between two results of one job.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+pub(crate) struct Parity {
+    pub(crate) degrees: Spread,
+    /// On an 85 cm leg. Joints under the pelvis are measured relative to it. The pelvis, and joints that it does not
+    /// carry, are measured on the stage, less a millionth of their distance from the origin or the pelvis's.
+    pub(crate) millimetres: Spread,
+    pub(crate) tolerance: Tolerance,
+}
+
+impl Parity {
+    /// `leg_length` is the target's, in its own units.
+    pub(crate) fn between(job: &Job, expected: &Poses, actual: &Poses, leg_length: f32) -> Self {
+        let program = &*job.program;
+        let tolerance = Tolerance::of(program);
+        if !(has_shape(job, expected) && has_shape(job, actual)) {
+            let apart = Spread { worst: f32::INFINITY, percentile_99: f32::INFINITY, ..Spread::default() };
+            return Self { degrees: apart, millimetres: apart, tolerance };
+        }
+        let pelvis = pelvis_of(program);
+        let mut is_carried = vec![false; program.target.len()];
+        for (index, node) in program.target.iter().enumerate().skip(1) {
+            is_carried[index] = node.parent as usize == pelvis && pelvis != 0 || is_carried[node.parent as usize];
+        }
+        let millimetres_per_unit = STANDARD_LEG_MILLIMETRES / f64::from(leg_length);
+        let (mut degrees, mut millimetres) = (Vec::new(), Vec::new());
+        for frame in 0..job.frames.count {
+            let (expected, actual) = (models(program, expected, frame), models(program, actual, frame));
+            let pelvis_gap = actual[pelvis].1 - expected[pelvis].1;
+            for node in 1..program.target.len() {
+                let (turn, gap) = (expected[node].0.conjugate() * actual[node].0, actual[node].1 - expected[node].1);
+                let distance = match is_carried[node] {
+                    true => (gap - pelvis_gap).length(),
+                    false => {
+                        gap.length() - TRAVEL_ALLOWANCE * expected[node].1.length().max(expected[pelvis].1.length())
+                    }
+                };
+                degrees.push(sample((2.0 * turn.xyz().length().atan2(turn.w.abs())).to_degrees()));
+                millimetres.push(sample(distance * millimetres_per_unit));
+            }
+        }
+        Self { degrees: spread(program, degrees), millimetres: spread(program, millimetres), tolerance }
+    }
+
+    /// Holds a job's result to what the `reference` back end makes of it.
+    pub(crate) fn with_reference(job: &Job, actual: &Poses, leg_length: f32) -> Self {
+        Self::between(job, &crate::stages::run(job), actual, leg_length)
+    }
+
+    /// The larger share of its tolerance that the worst angle or distance uses, which ranks clips.
+    pub(crate) fn share_of_tolerance(&self) -> f32 {
+        (self.degrees.worst / self.tolerance.degrees).max(self.millimetres.worst / self.tolerance.millimetres)
+    }
+
+    pub(crate) fn passes(&self) -> bool {
+        self.share_of_tolerance() <= 1.0
+    }
+}
+
+impl fmt::Display for Parity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let part = |Spread { worst, joint, frame, .. }: Spread, unit: &str, limit: f32| {
+            format!("{worst:.5}{unit} at joint {joint}, frame {frame} (limit {limit}{unit})")
+        };
+        let Tolerance { degrees, millimetres } = self.tolerance;
+        write!(f, "{} and {}", part(self.degrees, "°", degrees), part(self.millimetres, " mm", millimetres))
+    }
+}
+
+fn has_shape(job: &Job, poses: &Poses) -> bool {
+    let mut lengths = poses.rotations.iter().map(Vec::len).chain(poses.positions.iter().map(Vec::len));
+    (poses.rotations.len(), poses.positions.len()) == (job.program.rotated.len(), job.program.translated.len())
+        && lengths.all(|length| length == job.frames.count)
+}
+
+/// Of the nodes that travel on the stage, the one that carries the most others; node 0 if none does.
+fn pelvis_of(program: &Program) -> usize {
+    let mut carried = vec![1; program.target.len()];
+    let mut pelvis = (0, 0);
+    for (index, node) in program.target.iter().enumerate().skip(1).rev() {
+        match node.travel != NONE && program.travels[node.travel as usize].target_base == 0 {
+            true => pelvis = pelvis.max((carried[index], index)),
+            false => carried[node.parent as usize] += carried[index],
+        }
+    }
+    pelvis.1
+}
+
+/// Each target node's rotation and position on the stage. A result that is not unit shows as a wrong bone length.
+fn models(program: &Program, poses: &Poses, frame: usize) -> Vec<(DQuat, DVec3)> {
+    let mut bones: Vec<(DQuat, DVec3)> =
+        program.target.iter().map(|node| (node.rotation.as_dquat(), node.offset.as_dvec3())).collect();
+    for (&node, track) in program.rotated.iter().zip(&poses.rotations) {
+        bones[node as usize].0 = track[frame].as_dquat();
+    }
+    for (&node, track) in program.translated.iter().zip(&poses.positions) {
+        bones[node as usize].1 = track[frame].as_dvec3();
+    }
+    for (index, node) in program.target.iter().enumerate().skip(1) {
+        let ((turn, origin), (rotation, offset)) = (bones[node.parent as usize], bones[index]);
+        bones[index] = (turn * rotation, origin + turn * offset);
+    }
+    bones
+}
+
+fn sample(difference: f64) -> f32 {
+    if difference.is_finite() { difference.max(0.0) as f32 } else { f32::INFINITY }
+}
+
+/// `samples` has one value for each node but the first, frame after frame.
+fn spread(program: &Program, mut samples: Vec<f32>) -> Spread {
+    let nodes = &program.target[1..];
+    // In reverse, so that of equals the first is named: the joint where a fault starts, not one that it carries.
+    let Some((at, &worst)) = samples.iter().enumerate().rev().max_by(|a, b| a.1.total_cmp(b.1)) else {
+        return Spread::default();
+    };
+    let (joint, frame) = (nodes[at % nodes.len()].joint as usize, at / nodes.len());
+    Spread { worst, percentile_99: percentile(&mut samples, 0.99).unwrap_or(worst), joint, frame }
+}
