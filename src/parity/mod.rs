@@ -1,11 +1,14 @@
 //! How far two results of one job are apart, judged by the worst sample, in model space and double precision.
 
+#[cfg(test)]
+mod tests;
+
 use std::fmt;
 
 use glam::{DQuat, DVec3};
 
 use crate::math::percentile;
-use crate::program::{Job, NONE, Poses, Program};
+use crate::program::{Job, NONE, Op, Poses, Program};
 
 /// Distances are stated as they would be on a rig with a leg this long.
 const STANDARD_LEG_MILLIMETRES: f64 = 850.0;
@@ -26,7 +29,7 @@ impl Tolerance {
     pub(crate) const IK: Self = Self { degrees: 0.05, millimetres: 0.5 };
 
     pub(crate) fn of(program: &Program) -> Self {
-        let has_ik = program.ops.iter().any(|op| matches!(op, crate::program::Op::Reach(_)));
+        let has_ik = program.ops.iter().any(|op| matches!(op, Op::Reach(_)));
         if has_ik { Self::IK } else { Self::DIRECT }
     }
 }

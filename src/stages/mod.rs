@@ -9,10 +9,14 @@ pub(crate) mod fixtures;
 mod local;
 mod model;
 mod needs;
+#[cfg(test)]
+mod oracle;
 mod pin;
 mod reach;
 mod sample;
 mod shift;
+#[cfg(test)]
+mod tests;
 mod transfer;
 
 pub(crate) use chain::model_of;

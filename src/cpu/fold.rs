@@ -1,0 +1,108 @@
+//! Joints whose local rotation needs no walk of the hierarchy.
+//!
+//! If a joint follows a source joint and its parent follows that joint's parent, everything above the two cancels,
+//! and `local = before · source_local · after` exactly. Joints that never turn may lie between on either side.
+
+use fearless_simd::{Simd, f32x4, prelude::*};
+use glam::{Mat4, Quat, Vec4};
+
+use super::lanes::{Lanes, MOST_LANES};
+use crate::program::{Job, NONE};
+
+/// The simplest way to a target node's local rotation, before any op.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Form {
+    Constant(Quat),
+    /// The matrix times a source node's local rotation: a product with fixed quaternions is linear.
+    Folded(usize, Mat4),
+    /// From its model rotation and its parent's.
+    General,
+}
+
+/// A model rotation that is `S[base] · then`, where `base` is a source node that turns, or node 0.
+#[derive(Clone, Copy)]
+struct Follows {
+    base: usize,
+    then: Quat,
+}
+
+impl Follows {
+    fn and(self, rotation: Quat) -> Self {
+        Self { then: self.then * rotation, ..self }
+    }
+}
+
+/// One for each target node.
+pub(super) fn forms(job: &Job) -> Vec<Form> {
+    let program = &*job.program;
+    let mut source = Vec::with_capacity(program.source.len());
+    source.push(Follows { base: 0, then: Quat::IDENTITY });
+    for (base, node) in program.source.iter().enumerate().skip(1) {
+        source.push(match job.motion.rotations[node.joint as usize][..] {
+            [constant] => source[node.parent as usize].and(constant),
+            _ => Follows { base, then: Quat::IDENTITY },
+        });
+    }
+
+    let stage = program.target[0].rotation;
+    let (mut target, mut forms) = (Vec::with_capacity(program.target.len()), Vec::with_capacity(program.target.len()));
+    target.push(Some(source[0].and(job.placement.source_turn.conjugate() * stage)));
+    forms.push(Form::Constant(stage));
+    for node in &program.target[1..] {
+        let parent = target[node.parent as usize];
+        if node.first == NONE {
+            target.push(parent.map(|parent| parent.and(node.rotation)));
+            forms.push(Form::Constant(node.rotation));
+            continue;
+        }
+        let own = (node.second == NONE).then(|| source[node.first as usize].and(node.from_first));
+        target.push(own);
+        forms.push(own.zip(parent).map_or(Form::General, |(own, parent)| {
+            match source.get(program.source[own.base].parent as usize) {
+                _ if own.base == parent.base => Form::Constant((parent.then.conjugate() * own.then).normalize()),
+                Some(above) if above.base == parent.base => {
+                    Form::Folded(own.base, between(parent.then.conjugate() * above.then, own.then))
+                }
+                _ => Form::General,
+            }
+        }));
+    }
+    forms
+}
+
+/// The matrix that takes `q` to `before · q · after`.
+fn between(before: Quat, after: Quat) -> Mat4 {
+    let (before, after) = (before.normalize(), after.normalize());
+    let column = |axis: Vec4| Vec4::from(before * Quat::from_vec4(axis) * after);
+    Mat4::from_cols(column(Vec4::X), column(Vec4::Y), column(Vec4::Z), column(Vec4::W))
+}
+
+/// Writes the matrix times each key.
+///
+/// The quaternions stay whole, several to a vector: each of the matrix's diagonals multiplies them with their
+/// components rotated, which is cheaper than transposing them to lanes and back.
+#[inline(always)]
+pub(super) fn stream<S: Simd>(simd: S, matrix: &Mat4, keys: &[Quat], results: &mut [Quat]) {
+    let columns = matrix.to_cols_array_2d();
+    let mut diagonals = [Lanes::<S>::splat(simd, 0.0); 4];
+    for (shift, diagonal) in diagonals.iter_mut().enumerate() {
+        let values = [0, 1, 2, 3].map(|row| columns[(row + shift) % 4][row]);
+        *diagonal = Lanes::<S>::block_splat(f32x4::simd_from(simd, values));
+    }
+    let mut keys = bytemuck::cast_slice::<Quat, f32>(keys).chunks_exact(Lanes::<S>::LEN);
+    let mut results = bytemuck::cast_slice_mut::<Quat, f32>(results).chunks_exact_mut(Lanes::<S>::LEN);
+    for (keys, results) in (&mut keys).zip(&mut results) {
+        times_diagonals::<S>(diagonals, Lanes::<S>::from_slice(simd, keys)).store_slice(results);
+    }
+    let (keys, mut padded) = (keys.remainder(), [0.0; MOST_LANES]);
+    padded[..keys.len()].copy_from_slice(keys);
+    let last = times_diagonals::<S>(diagonals, Lanes::<S>::from_slice(simd, &padded[..Lanes::<S>::LEN]));
+    results.into_remainder().copy_from_slice(&last.as_slice()[..keys.len()]);
+}
+
+#[inline(always)]
+fn times_diagonals<S: Simd>(diagonals: [Lanes<S>; 4], keys: Lanes<S>) -> Lanes<S> {
+    let sum = keys.slide_within_blocks::<1>(keys).mul_add(diagonals[1], keys * diagonals[0]);
+    let sum = keys.slide_within_blocks::<2>(keys).mul_add(diagonals[2], sum);
+    keys.slide_within_blocks::<3>(keys).mul_add(diagonals[3], sum)
+}
