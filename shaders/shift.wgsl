@@ -1,7 +1,8 @@
-// Moves a joint, and all that it carries, on the stage.
+// Moves a joint and turns it about itself, on the stage, with all that it carries.
 
 fn shift(node: u32, cue: Cue) {
-    var bone = target_bone(node);
-    bone.position += rotate(conjugate(model_of(parent_of(node)).rotation), cue.position);
-    set_target_bone(node, bone);
+    let to_parent = conjugate(model_of(parent_of(node)).rotation);
+    let turn = vec4f(rotate(to_parent, cue.rotation.xyz), cue.rotation.w);
+    let bone = target_bone(node);
+    set_target_bone(node, Rigid(normalize(product(turn, bone.rotation)), bone.position + rotate(to_parent, cue.position)));
 }

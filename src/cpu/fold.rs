@@ -86,7 +86,8 @@ pub(super) fn stream<S: Simd>(simd: S, matrix: &Mat4, keys: &[Quat], results: &m
     let columns = matrix.to_cols_array_2d();
     let mut diagonals = [Lanes::<S>::splat(simd, 0.0); 4];
     for (shift, diagonal) in diagonals.iter_mut().enumerate() {
-        let values = [0, 1, 2, 3].map(|row| columns[(row + shift) % 4][row]);
+        let values =
+            [columns[shift][0], columns[(shift + 1) % 4][1], columns[(shift + 2) % 4][2], columns[(shift + 3) % 4][3]];
         *diagonal = Lanes::<S>::block_splat(f32x4::simd_from(simd, values));
     }
     let mut keys = bytemuck::cast_slice::<Quat, f32>(keys).chunks_exact(Lanes::<S>::LEN);

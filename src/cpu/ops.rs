@@ -80,6 +80,8 @@ impl<S: Simd> Pose<'_, S> {
     fn shift(&mut self, node: u32, cue: Cues<S>) {
         let to_parent = self.within(self.nodes[node as usize].parent, NONE).rotation.conjugate();
         let local = &mut self.locals[node as usize];
+        local.rotation =
+            (Quats { xyz: to_parent.rotate(cue.rotation.xyz), ..cue.rotation } * local.rotation).normalize();
         local.position = local.position + to_parent.rotate(cue.position);
     }
 

@@ -1,12 +1,11 @@
 use super::fold::{Form, forms};
 use super::*;
 use crate::parity::Parity;
-use crate::stages::fixtures::{LEG_LENGTH, random_job};
+use crate::stages::fixtures::{LEG_LENGTH, random_job, test_jobs};
 
 #[test]
 fn random_jobs_match_the_reference_at_the_best_level_and_the_baseline() {
-    for seed in 0..200 {
-        let job = random_job(seed);
+    for (seed, job) in test_jobs(250).into_iter().enumerate() {
         for level in [Level::new(), Level::baseline()] {
             let parity = Parity::with_reference(&job, &run_at(level, &job, PIECE_FRAMES), LEG_LENGTH);
             assert!(parity.passes(), "seed {seed}, {level:?}: {parity}");

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
 use std::thread::JoinHandle;
 
@@ -28,6 +29,7 @@ pub(super) fn device_error(cause: impl Display) -> Error {
 #[derive(Debug)]
 pub(crate) struct Gpu {
     adapter: wgpu::AdapterInfo,
+    is_hung: Arc<AtomicBool>,
     /// `None` only while it is dropped.
     thread: Option<(mpsc::SyncSender<Task>, JoinHandle<()>)>,
 }
@@ -52,13 +54,14 @@ impl Gpu {
 
     fn start(adapter: &wgpu::Adapter, buffer_bytes: Option<u64>) -> Result<Self> {
         let context = Context::new(adapter, buffer_bytes)?;
+        let is_hung = context.is_hung.clone();
         let (sender, tasks) = mpsc::sync_channel::<Task>(QUEUED_BATCHES);
         let serve = move || {
             let mut stream = Stream::default();
             tasks.into_iter().for_each(|task| task(&context, &mut stream));
         };
         let thread = std::thread::Builder::new().name("rigshift-gpu".into()).spawn(serve).map_err(device_error)?;
-        Ok(Self { adapter: adapter.get_info(), thread: Some((sender, thread)) })
+        Ok(Self { adapter: adapter.get_info(), is_hung, thread: Some((sender, thread)) })
     }
 
     /// Whether the adapter is a program on the CPU, whose speed says nothing of a GPU's.
@@ -130,9 +133,9 @@ impl Gpu {
 }
 
 impl Drop for Gpu {
-    /// Waits for the device to close, since drivers crash if the process ends meanwhile.
+    /// Waits for the device to close, since drivers crash if the process ends meanwhile. A hung one never closes.
     fn drop(&mut self) {
-        if let Some((tasks, thread)) = self.thread.take() {
+        if let Some((tasks, thread)) = self.thread.take().filter(|_| !self.is_hung.load(Relaxed)) {
             drop(tasks);
             _ = thread.join();
         }
@@ -166,6 +169,7 @@ pub(super) struct Context {
     /// The first error of the batch under way.
     fault: Arc<Mutex<Option<String>>>,
     lost: Arc<OnceLock<String>>,
+    is_hung: Arc<AtomicBool>,
 }
 
 impl Context {
@@ -197,7 +201,13 @@ impl Context {
         device.set_device_lost_callback(move |reason, cause| {
             _ = loss.set(format!("the GPU was lost ({reason:?}) {cause}").trim_end().to_owned());
         });
-        Ok(Self { device, queue, binding_bytes, capacity, fault, lost })
+        Ok(Self { device, queue, binding_bytes, capacity, fault, lost, is_hung: Arc::default() })
+    }
+
+    /// Counts a device that does not answer as lost, so that no later batch waits for it.
+    pub(super) fn give_up(&self, cause: impl Display) {
+        self.is_hung.store(true, Relaxed);
+        _ = self.lost.set(format!("the GPU does not answer: {cause}"));
     }
 
     /// Fails if the device has reported an error or been lost. Most calls look successful either way.

@@ -18,7 +18,8 @@ use crate::program::Poses;
 /// Compute passes that run on each chunk once its poses are there.
 pub(crate) trait Follower: Send + 'static {
     /// The bytes that each frame of a job takes in the largest of the follower's own per-chunk buffers.
-    /// Chunks are cut so that the sum fits one binding.
+    /// Chunks are cut so that the sum fits one binding. State more to get shorter chunks: a hardware driver may
+    /// reset after two seconds in one dispatch, and a chunk that takes two minutes counts as a hang.
     fn frame_bytes(&self, job: usize) -> u64;
 
     /// Records the passes, with [`Chunk::upload`], [`Chunk::resident`], [`Chunk::buffer`] and [`Chunk::dispatch`].

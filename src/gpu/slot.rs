@@ -121,7 +121,9 @@ impl Flight {
     pub(super) fn wait(self, context: &Context) -> Result<()> {
         context.check()?;
         let wait = wgpu::PollType::Wait { submission_index: Some(self.submission), timeout: Some(PATIENCE) };
-        context.device.poll(wait).map_err(|cause| device_error(format!("the GPU does not answer: {cause}")))?;
+        if let Err(cause) = context.device.poll(wait) {
+            context.give_up(cause);
+        }
         context.check()?;
         match self.mapped.try_iter().filter(Result::is_ok).count() == self.mappings {
             true => Ok(()),

@@ -9,7 +9,7 @@ use super::*;
 use crate::error::{ErrorKind, Result};
 use crate::parity::Parity;
 use crate::program::{Cue, Frames, Job, Op, Poses, TargetNode, Travel};
-use crate::stages::fixtures::{LEG_LENGTH, job_of, random_job, random_motion, random_program};
+use crate::stages::fixtures::{LEG_LENGTH, job_of, random_job, random_motion, random_program, test_jobs};
 use crate::stages::{self, HINGE_PULL, SHARE_FADE_COSINE, TIGHTEST_FOLD};
 
 static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::open().unwrap());
@@ -56,12 +56,14 @@ fn structs_and_constants_match_the_wgsl() {
     }
     constants!("u": ROTATIONS_MOVE OFFSETS_MOVE OP_SHIFT OP_REACH OP_CARRY OP_PIN);
     constants!("": HINGE_PULL TIGHTEST_FOLD SHARE_FADE_COSINE);
+    let [from, to] = stages::HINGE_FADE;
+    assert!(shaders::STAGES_WGSL.contains(&format!("const HINGE_FADE = vec2f({from}, {to});")));
     assert_eq!(module.entry_points[0].workgroup_size, [shaders::WORKGROUP_SIZE, 1, 1]);
 }
 
 #[test]
 fn random_jobs_match_the_reference_however_they_are_cut() {
-    let jobs: Vec<Job> = (0..120).map(random_job).collect();
+    let jobs = test_jobs(250);
     let (whole, cut) = (GPU.run(&jobs).unwrap(), SMALL.run(&jobs).unwrap());
     assert!(cut.timings.chunks > 20 * whole.timings.chunks);
     for (seed, job) in jobs.iter().enumerate() {

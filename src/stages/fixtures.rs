@@ -42,6 +42,32 @@ pub(crate) fn random_job(seed: u64) -> Job {
     job_of(rng, Arc::new(program), Arc::new(motion), Frames { count, first_key, last_key, rate: 30.0 })
 }
 
+/// The hardest case for IK: a leg within a few degrees of straight, either way, with cues from none to 10 cm.
+pub(crate) fn straight_leg_job(seed: u64) -> Job {
+    let (rng, count) = (&mut Rng::with_seed(seed), 64);
+    let mut motion = random_motion(rng, 4, count);
+    let most_bend = [0.0, 1e-4, 0.01, 0.1][seed as usize % 4];
+    let knees = (0..count).map(|_| Quat::from_scaled_axis(random_vector(rng, most_bend) * Vec3::new(1.0, 0.3, 0.3)));
+    motion.rotations[2] = Arc::new(knees.collect());
+    let (mut source, mut target) = (Vec::new(), Vec::new());
+    for (node, above) in [NONE, 0, 1, 2, 3].into_iter().enumerate() {
+        let (first, rest) = (node as u32, resting_node(above, Quat::IDENTITY, Vec3::NEG_Y * LEG_LENGTH / 2.0));
+        source.push(SourceNode { parent: above, joint: above });
+        target.push(TargetNode { first, from_first: Quat::IDENTITY, joint: above, ..rest });
+    }
+    let ops = vec![Op::Reach(Reach { nodes: [2, 3, 4], hinge: Vec3::X, soft_zone: 0.02, cue: 0 })];
+    let program = Program { source, target, travels: vec![], ops, rotated: vec![1, 2, 3, 4], translated: vec![] };
+    let frames = Frames { count, first_key: 0.0, last_key: (count - 1) as f64, rate: 30.0 };
+    let mut job = job_of(rng, Arc::new(program), Arc::new(motion), frames);
+    job.cues[0].iter_mut().for_each(|cue| cue.position *= 0.1_f32.powi(rng.i32(0..6)));
+    job
+}
+
+/// Seeded jobs of both kinds.
+pub(crate) fn test_jobs(count: u64) -> Vec<Job> {
+    (0..count).map(|seed| if seed % 5 == 4 { straight_leg_job(seed) } else { random_job(seed) }).collect()
+}
+
 /// With a random placement and random cues.
 pub(crate) fn job_of(rng: &mut Rng, program: Arc<Program>, motion: Arc<Motion>, frames: Frames) -> Job {
     let mut cue = |_| match rng.u32(0..8) {

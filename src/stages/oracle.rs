@@ -113,7 +113,9 @@ impl Pose<'_> {
 
     fn apply(&mut self, op: &Op, cue: impl Fn(u32) -> Cue) {
         match *op {
-            Op::Shift { node, cue: slot } => self.turn_and_move(node, DMat3::IDENTITY, cue(slot).position.as_dvec3()),
+            Op::Shift { node, cue: slot } => {
+                self.turn_and_move(node, matrix(cue(slot).rotation), cue(slot).position.as_dvec3());
+            }
             Op::Reach(limb) => self.reach(&limb, cue(limb.cue)),
             Op::Carry { root, pelvis, cue: slot } => {
                 let body = self.model(pelvis);
@@ -147,9 +149,10 @@ impl Pose<'_> {
         let fold = (before / 2.0).sin().powi(2);
         let zone = fold.min(limb.soft_zone.into());
         let folded = if wanted < zone { zone / (2.0 - wanted / zone) } else { wanted.min(fold.max(0.99)) };
-        let half_sine = match before < 0.0 && folded > fold {
-            true => folded.sqrt() - 2.0 * fold.powf(1.5) / folded,
-            false => folded.sqrt().copysign(before),
+        let half_sine = match (before < 0.0, folded > fold) {
+            (true, true) => folded.sqrt() - 2.0 * fold.powf(1.5) / folded,
+            (true, false) => -folded.sqrt(),
+            (false, _) => folded.sqrt(),
         };
         let bend = DMat3::from_axis_angle(axis, 2.0 * half_sine.asin() - before);
 

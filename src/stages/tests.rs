@@ -1,7 +1,7 @@
 use fastrand::Rng;
 use glam::{Quat, Vec3};
 
-use super::fixtures::{LEG_LENGTH, random_job, random_rotation, random_vector, resting_node};
+use super::fixtures::{LEG_LENGTH, random_rotation, random_vector, resting_node, test_jobs};
 use super::*;
 use crate::math::{degrees_apart, degrees_between};
 use crate::parity::Parity;
@@ -9,8 +9,7 @@ use crate::program::{NONE, Reach, TargetNode};
 
 #[test]
 fn the_reference_matches_the_oracle() {
-    for seed in 0..200 {
-        let job = random_job(seed);
+    for (seed, job) in test_jobs(250).into_iter().enumerate() {
         let parity = Parity::between(&job, &oracle::run(&job), &run(&job), LEG_LENGTH);
         assert!(parity.passes(), "seed {seed}: {parity}");
     }
@@ -65,6 +64,16 @@ impl Leg {
     fn degrees_from(&self, other: &Self) -> f64 {
         self.locals.iter().zip(&other.locals).map(|(a, b)| degrees_between(a.rotation, b.rotation)).fold(0.0, f64::max)
     }
+}
+
+#[test]
+fn a_shift_turns_a_joint_on_the_stage_and_without_a_move_keeps_its_offset() {
+    let rng = &mut Rng::with_seed(3);
+    let (leg, rotation) = (Leg::new(random_rotation(rng), random_rotation(rng)), random_rotation(rng));
+    let mut turned = leg.clone();
+    shift::shift(&leg.nodes, 4, Cue { rotation, ..Cue::STILL }, &mut turned.locals);
+    assert!(degrees_between(turned.model(4).rotation, rotation * leg.model(4).rotation) < 1e-3);
+    assert_eq!(turned.locals[4].position, leg.locals[4].position);
 }
 
 #[test]
