@@ -7,6 +7,8 @@ mod character;
 mod convert;
 mod mesh;
 mod takes;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use std::path::Path;
@@ -140,10 +142,11 @@ fn load(bytes: &[u8], content: Content, limits: &Limits) -> Result<ufbx::SceneRo
             over(format!("the hierarchy is deeper than the limit of {}", limits.depth), "depth")
         }
         ErrorType::EmptyFile => Error::malformed("the file is empty"),
-        ErrorType::TruncatedFile => Error::malformed(format!("the file is cut short after {} bytes", bytes.len())),
+
         _ if !looks_like_fbx(bytes) => {
             Error::malformed("this is not FBX: it has neither the binary nor the text header")
         }
+        ErrorType::TruncatedFile => Error::malformed(format!("the file is cut short after {} bytes", bytes.len())),
         _ => Error::malformed(format!("the FBX is damaged: {} {}", error.description, error.info()).trim_end()),
     })
 }

@@ -1,6 +1,6 @@
 //! A character's meshes as one skinned surface.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use glam::{Mat4, Vec3};
@@ -30,6 +30,7 @@ pub(super) fn read(document: &Document, limits: &Limits) -> Result<Option<Skinne
     let mut decoder = document.decoder(limits);
     let mut surface = SkinnedMesh::default();
     let mut skin_bones: HashMap<usize, Range<usize>> = HashMap::new();
+    let own_skins: HashSet<usize> = character.skins.iter().copied().collect();
     let under_bone = tree.with_descendants(character.is_bone.clone());
     // For each node, the nearest joint at or above it, with the node's place in that joint's space.
     let mut anchors: Vec<Option<SkinBone>> = vec![None; root.nodes.len()];
@@ -47,7 +48,7 @@ pub(super) fn read(document: &Document, limits: &Limits) -> Result<Option<Skinne
         let Some(mesh) = node.mesh else { continue };
         let first = surface.bones.len();
         let binding = match (node.skin, anchors[index]) {
-            (Some(skin), _) if character.skins.contains(&skin) => {
+            (Some(skin), _) if own_skins.contains(&skin) => {
                 if !skin_bones.contains_key(&skin) {
                     surface.bones.extend(bones_of_skin(document, skin, &mut decoder)?);
                 }

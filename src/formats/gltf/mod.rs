@@ -9,6 +9,8 @@ mod humanoid;
 mod mesh;
 mod reach;
 mod schema;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod uri;
 mod write;

@@ -5,6 +5,8 @@ mod layout;
 mod records;
 mod scene;
 
+use std::collections::HashSet;
+
 use self::layout::Layout;
 use self::scene::Take;
 use crate::error::{Error, Result};
@@ -25,6 +27,7 @@ impl FbxWriter {
     /// One take for each clip.
     pub(crate) fn encode(&self, clips: &[Clip]) -> Result<Vec<u8>> {
         let mut takes: Vec<Take> = Vec::with_capacity(clips.len());
+        let mut names = HashSet::new();
         for clip in clips {
             if let Some(difference) = self.layout.rest.skeleton().difference_from(clip.rest().skeleton()) {
                 let name = clip.name();
@@ -32,7 +35,7 @@ impl FbxWriter {
             }
             let numbered = (2..).map(|number| format!("{}_{number}", clip.name()));
             let mut choices = std::iter::once(clip.name().to_owned()).chain(numbered);
-            let name = choices.find(|name| takes.iter().all(|take| take.name != *name)).unwrap_or_default();
+            let name = choices.find(|name| names.insert(name.clone())).unwrap_or_default();
             takes.push(Take { name, rate: clip.rate(), frames: clip.frame_count(), curves: self.layout.curves(clip) });
         }
         scene::write(&self.layout, &takes)

@@ -10,63 +10,56 @@ use crate::model::{Clip, Joint, JointTracks, RestPose, Rig, Skeleton, Track, Tra
 
 const EXTENSION: &str = "VRMC_vrm_animation";
 
-/// The file's nodes are named as VRM names them, and rest with no rotation or scale. A key is then the
-/// normalised rotation that players work with, and one that ignores rest rotations is right too.
+/// The file has a node for each humanoid bone and no other, since players read no other's keys.
+/// Nodes keep the character's names and axes, with every scale folded into the offsets.
 #[derive(Debug)]
 pub(crate) struct VrmaWriter {
     character: Skeleton,
     to_vrm_space: Mat4,
-    /// The hips first, and parents before children.
-    bones: Vec<Bone>,
+    /// The character's joint for each node, the hips first.
+    joints: Vec<usize>,
     rest: RestPose,
     glb: GlbWriter,
 }
 
-#[derive(Debug)]
-struct Bone {
-    joint: usize,
-    /// Undoes the joint's rotation in the T-pose, in VRM's space.
-    from_t_pose: Quat,
-}
-
 impl VrmaWriter {
     pub(crate) fn new(character: &Asset, t_pose: TPose) -> Result<Self> {
-        let TPose { pose, to_vrm_space, mut bones } = t_pose;
-        bones.retain(|(name, _)| !name.ends_with("Eye"));
-        let named = |name: &str| bones.iter().any(|bone| bone.0 == name);
-        if !named("hips") {
+        let TPose { pose, to_vrm_space, bones: offered } = t_pose;
+        let offers = |name: &str| offered.iter().any(|bone| bone.0 == name);
+        if !offers("hips") {
             return Err(Error::unsupported("VRMA needs a humanoid, and the character has no hips"));
         }
-        // Sorted by the specification's hierarchy, which the character's own need not follow.
-        let mut bones: Vec<(&str, usize)> = bones
-            .iter()
-            .copied()
-            .filter(|bone| needed_parent(bone.0).is_none_or(|parent| lineage_is_whole(&parent, &named)))
-            .collect();
+        let allowed = |name: &str| {
+            let mut needed = std::iter::successors(needed_parent(name), |name| needed_parent(name));
+            !name.ends_with("Eye") && needed.all(|name| offers(&name))
+        };
+        let mut bones: Vec<(&str, usize)> = offered.iter().copied().filter(|bone| allowed(bone.0)).collect();
+        // The hierarchy is the specification's, which the character's own need not follow.
         bones.sort_by_key(|&(name, joint)| (lineage(name).count(), joint));
 
-        let models: Vec<Mat4> = pose.model_matrices(&[]).into_iter().map(|model| to_vrm_space * model).collect();
-        let position = |bone: usize| models[bones[bone].1].w_axis.truncate();
-        let (mut joints, mut locals) = (Vec::new(), Vec::new());
-        for (bone, &(name, _)) in bones.iter().enumerate() {
+        let models = pose.model_matrices(&[]);
+        let placed = |bone: usize| Transform::from_matrix(to_vrm_space * models[bones[bone].1]);
+        let (mut nodes, mut locals) = (Vec::new(), Vec::new());
+        for (bone, &(name, joint)) in bones.iter().enumerate() {
             let parent = lineage(name).skip(1).find_map(|above| bones.iter().position(|bone| bone.0 == above));
-            joints.push(Joint::new(name, parent));
-            locals.push(Transform::new(position(bone) - parent.map_or(Vec3::ZERO, position), Quat::IDENTITY));
+            let (own, above) = (placed(bone), parent.map_or(Transform::IDENTITY, placed));
+            let into_parent = above.rotation.inverse();
+            nodes.push(Joint::new(pose.skeleton().name(joint), parent));
+            locals
+                .push(Transform::new(into_parent * (own.translation - above.translation), into_parent * own.rotation));
         }
-        let rest = RestPose::new(Skeleton::new(joints)?, locals)?;
+        let rest = RestPose::new(Skeleton::new(nodes)?, locals)?;
 
         let mut draft = from_model::character(&Rig::new(rest.clone()), None)?;
         let map: Map<String, Value> =
             bones.iter().enumerate().map(|(node, bone)| (bone.0.into(), json!({"node": node}))).collect();
         draft.push("extensionsUsed", EXTENSION.into());
-        draft
-            .json
-            .insert("extensions".into(), json!({EXTENSION: {"specVersion": "1.0", "humanoid": {"humanBones": map}}}));
-        let bone = |&(_, joint): &(&str, usize)| Bone { joint, from_t_pose: rotation_of(models[joint]).inverse() };
+        let extension = json!({"specVersion": "1.0", "humanoid": {"humanBones": map}});
+        draft.json.insert("extensions".into(), json!({EXTENSION: extension}));
         Ok(Self {
             character: character.rig.skeleton().clone(),
             to_vrm_space,
-            bones: bones.iter().map(bone).collect(),
+            joints: bones.iter().map(|bone| bone.1).collect(),
             glb: GlbWriter::from_draft(draft, rest.clone()),
             rest,
         })
@@ -81,29 +74,26 @@ impl VrmaWriter {
             )));
         }
         let frames = clip.frame_count();
-        let mut rotations: Vec<Vec<Quat>> = self.bones.iter().map(|_| Vec::with_capacity(frames)).collect();
-        let mut travel = Vec::with_capacity(frames);
-        let mut turns = vec![Quat::IDENTITY; self.bones.len()];
+        let mut rotations: Vec<Vec<Quat>> = self.joints.iter().map(|_| Vec::with_capacity(frames)).collect();
+        let mut travel: Vec<Vec3> = Vec::with_capacity(frames);
+        let mut placed: Vec<Transform> = Vec::with_capacity(self.joints.len());
         for frame in 0..frames {
             let models = clip.rest().model_matrices(&clip.locals_at(clip.frame_seconds(frame)));
-            travel.push((self.to_vrm_space * models[self.bones[0].joint]).w_axis.truncate());
-            for (index, (bone, keys)) in self.bones.iter().zip(&mut rotations).enumerate() {
-                turns[index] = rotation_of(self.to_vrm_space * models[bone.joint]) * bone.from_t_pose;
-                let above = self.rest.skeleton().parent(index).map_or(Quat::IDENTITY, |parent| turns[parent]);
-                keys.push((above.inverse() * turns[index]).normalize());
+            placed.clear();
+            placed.extend(self.joints.iter().map(|&joint| Transform::from_matrix(self.to_vrm_space * models[joint])));
+            travel.push(placed[0].translation);
+            for (node, keys) in rotations.iter_mut().enumerate() {
+                let above = self.rest.skeleton().parent(node).map_or(Quat::IDENTITY, |parent| placed[parent].rotation);
+                keys.push((above.inverse() * placed[node].rotation).normalize());
             }
         }
         let turning = |keys| JointTracks { rotation: Some(Track::even(clip.rate(), keys)), ..JointTracks::default() };
         let mut tracks: Vec<JointTracks> = rotations.into_iter().map(turning).collect();
         tracks[0].translation = Some(Track::even(clip.rate(), travel));
-        let mut normalised = Clip::new(clip.name(), self.rest.clone(), tracks)?;
-        normalised.events = clip.events.clone();
-        self.glb.encode(&[normalised])
+        let mut on_bones = Clip::new(clip.name(), self.rest.clone(), tracks)?;
+        on_bones.events = clip.events.clone();
+        self.glb.encode(&[on_bones])
     }
-}
-
-fn rotation_of(model: Mat4) -> Quat {
-    Transform::from_matrix(model).rotation
 }
 
 /// A bone's name, then those above it in a VRM humanoid that has every bone.
@@ -136,8 +126,4 @@ fn parent_name(name: &str) -> Option<String> {
 fn needed_parent(name: &str) -> Option<String> {
     let needs = name == "upperChest" || ["Proximal", "Intermediate", "Distal"].iter().any(|end| name.ends_with(end));
     parent_name(name).filter(|_| needs)
-}
-
-fn lineage_is_whole(name: &str, named: &impl Fn(&str) -> bool) -> bool {
-    named(name) && needed_parent(name).is_none_or(|parent| lineage_is_whole(&parent, named))
 }
