@@ -1,1 +1,28 @@
-//! Characters and clips made in code.
+//! Characters and clips made in code, for the demo, for tests, and to give a bare skeleton a surface.
+//!
+//! A [`Build`] describes a body. [`Humanoid`] makes its rig, its mesh, and a clip of any [`Motion`].
+
+mod asset;
+mod build;
+mod humanoid;
+mod loft;
+mod mannequin;
+mod motion;
+mod stance;
+#[cfg(test)]
+mod tests;
+mod walk;
+
+pub(crate) use build::{Build, JointAxes, Naming, Rest, Units};
+pub(crate) use humanoid::Humanoid;
+pub(crate) use mannequin::mannequin;
+pub(crate) use motion::Motion;
+
+/// Rises smoothly from 0 at `from` to 1 at `to`.
+fn ease(from: f32, to: f32, at: f32) -> f32 {
+    let share = ((at - from) / (to - from)).clamp(0.0, 1.0);
+    share * share * (3.0 - 2.0 * share)
+}
+
+/// The sign of x on the left side, then on the right. Whatever comes in pairs is in this order.
+const SIDES: [f32; 2] = [1.0, -1.0];
