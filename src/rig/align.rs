@@ -1,0 +1,130 @@
+//! Poses one body like another. Only ever the source's reference is posed; a target rests as it was authored.
+
+use glam::{Quat, Vec3};
+
+use super::body::{Body, Finger};
+use super::stance::Stance;
+use crate::math::{degrees_apart, swing, turn_pair};
+use crate::model::{Rigid, RigidPose, Skeleton};
+
+/// The bend at each joint of a finger in a hand that hangs at ease, for the index; the little finger curls more.
+const RELAXED_DEGREES: [f32; 3] = [14.0, 24.0, 12.0];
+
+/// The source's pose, with its limbs, palms and fingers laid along the target's.
+///
+/// The whole body turns first, pelvis included. Spine, neck, head and clavicles are then left alone: their
+/// directions differ by anatomy and not by pose, and matching one direction would leave their twist free.
+pub(crate) fn aligned(
+    skeleton: &Skeleton,
+    (body, source): (&Body, &RigidPose),
+    (like, target): (&Body, &RigidPose),
+) -> RigidPose {
+    let (from, to) = (Stance::of(body, source), Stance::of(like, target));
+    let mut pose = source.clone();
+    pose.turn(skeleton, body.pelvis, turn_pair([from.up, from.forward], [to.up, to.forward]));
+    for side in 0..2 {
+        let foot = body.feet()[side];
+        let flat = pose.rotation(foot);
+        for (limb, theirs) in [(&body.arms[side], &like.arms[side]), (&body.legs[side], &like.legs[side])] {
+            for (bone, direction) in theirs.bones(target).into_iter().enumerate() {
+                point(&mut pose, skeleton, [limb.joints[bone], limb.joints[bone + 1]], direction);
+            }
+        }
+        pose.turn(skeleton, foot, flat * pose.rotation(foot).conjugate());
+
+        let (hand, their_hand) = (body.hands()[side], like.hands()[side]);
+        let (fingers, theirs) = (&body.fingers[side], &like.fingers[side]);
+        let shared: Vec<usize> =
+            (1..5).filter(|&finger| !fingers[finger].joints.is_empty() && !theirs[finger].joints.is_empty()).collect();
+        if let [first, .., last] = shared[..] {
+            let palm = |pose: &RigidPose, hand: usize, fingers: &[Finger; 5]| {
+                let [index, little] = [first, last].map(|finger| pose.between(hand, fingers[finger].joints[0]));
+                [index + little, index - little]
+            };
+            pose.turn(skeleton, hand, turn_pair(palm(&pose, hand, fingers), palm(target, their_hand, theirs)));
+        }
+        for (finger, theirs) in fingers.iter().zip(theirs) {
+            for (index, (&joint, &their_joint)) in finger.joints.iter().zip(&theirs.joints).enumerate() {
+                if let (Some(next), Some(their_next)) = (finger.after(index), theirs.after(index)) {
+                    point(&mut pose, skeleton, [joint, next], target.between(their_joint, their_next));
+                }
+            }
+        }
+    }
+    // The hips stay over the same spot, and the ankles at the same height.
+    let drift = source.midpoint(body.thighs()) - pose.midpoint(body.thighs());
+    let sink = source.midpoint(body.feet()).dot(from.up) - pose.midpoint(body.feet()).dot(to.up);
+    let pelvis = pose.models[body.pelvis];
+    pose.place(
+        skeleton,
+        body.pelvis,
+        Rigid::new(pelvis.rotation, pelvis.point() + drift.reject_from(to.up) + to.up * sink),
+    );
+    pose
+}
+
+/// Swings a bone onto a direction by the least rotation.
+fn point(pose: &mut RigidPose, skeleton: &Skeleton, [joint, next]: [usize; 2], direction: Vec3) {
+    pose.turn(skeleton, joint, swing(pose.between(joint, next), direction));
+}
+
+/// A rest with +Y up that faces +Z, as VRM's T-pose: arms and fingers level, palms down, thumbs 45° forward.
+pub(crate) fn t_posed(skeleton: &Skeleton, body: &Body, rest: &RigidPose) -> RigidPose {
+    let mut pose = rest.clone();
+    for (side, outward) in [Vec3::X, Vec3::NEG_X].into_iter().enumerate() {
+        for (limb, direction) in [(&body.arms[side], outward), (&body.legs[side], Vec3::NEG_Y)] {
+            point(&mut pose, skeleton, [limb.joints[0], limb.joints[1]], direction);
+            point(&mut pose, skeleton, [limb.joints[1], limb.joints[2]], direction);
+        }
+        let foot = body.feet()[side];
+        pose.turn(skeleton, foot, rest.rotation(foot) * pose.rotation(foot).conjugate());
+        if let Some([along, across]) = palm(body, &pose, side) {
+            pose.turn(skeleton, body.hands()[side], turn_pair([along, across], [outward, Vec3::Z]));
+        }
+        for (number, finger) in body.fingers[side].iter().enumerate() {
+            for (index, &joint) in finger.joints.iter().enumerate() {
+                if let Some(next) = finger.after(index) {
+                    point(&mut pose, skeleton, [joint, next], if number == 0 { outward + Vec3::Z } else { outward });
+                }
+            }
+        }
+    }
+    let pelvis = pose.models[body.pelvis];
+    let sink = rest.midpoint(body.feet()).y - pose.midpoint(body.feet()).y;
+    pose.place(skeleton, body.pelvis, Rigid::new(pelvis.rotation, pelvis.point() + Vec3::Y * sink));
+    pose
+}
+
+/// Along the hand, and across its knuckles towards the thumb.
+fn palm(body: &Body, pose: &RigidPose, side: usize) -> Option<[Vec3; 2]> {
+    let mut knuckles = body.fingers[side][1..].iter().filter_map(|finger| finger.joints.first());
+    let [index, little] =
+        [knuckles.next()?, knuckles.next_back()?].map(|&knuckle| pose.between(body.hands()[side], knuckle));
+    Some([index + little, index - little])
+}
+
+/// The rest with its fingers curled as a hand at ease holds them. A finger that is already so bent stays.
+pub(crate) fn relaxed_fingers(skeleton: &Skeleton, body: &Body, rest: &RigidPose) -> RigidPose {
+    let mut pose = rest.clone();
+    for (side, handedness) in [-1.0, 1.0].into_iter().enumerate() {
+        let Some([along, across]) = palm(body, rest, side) else { continue };
+        let axis = across.reject_from(along).normalize_or_zero() * handedness;
+        for (number, finger) in body.fingers[side].iter().enumerate().skip(1) {
+            let (mut before, mut bent) = (along, 0.0);
+            for (index, &joint) in finger.joints.iter().enumerate() {
+                if let Some(next) = finger.after(index) {
+                    let bone = rest.between(joint, next).reject_from_normalized(axis);
+                    bent = degrees_apart(before, bone) * before.cross(bone).dot(axis).signum();
+                    before = bone;
+                }
+                let wanted = RELAXED_DEGREES[index] * (0.85 + 0.15 * number as f32);
+                pose.turn(
+                    skeleton,
+                    joint,
+                    Quat::from_scaled_axis(axis * (wanted - bent).clamp(0.0, wanted).to_radians()),
+                );
+            }
+        }
+    }
+    pose
+}

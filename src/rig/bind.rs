@@ -1,0 +1,124 @@
+//! The pose that a skin was bound in, brought into its nodes' space.
+
+use glam::{Mat3, Mat4, Quat, Vec3};
+
+use super::body::Body;
+use crate::math::{degrees_apart, degrees_between, percentile};
+use crate::model::{InheritedScale, Rig, Rigid, RigidPose};
+
+/// The bind pose in each space that its matrices may be in, the likeliest first. Bone lengths are the nodes'.
+///
+/// Raw bind matrices can be a hundred times too large and turned, since the mesh's own transform is baked into them.
+pub(super) fn bind_poses(rig: &Rig, nodes: &RigidPose) -> Vec<RigidPose> {
+    let skeleton = rig.skeleton();
+    let scales = InheritedScale::of_all(skeleton, rig.nodes.locals());
+    let rigid = |(joint, matrix): (usize, &Option<Mat4>)| {
+        let signs = (scales[joint].0 * rig.nodes.locals()[joint].scale).signum();
+        let linear = Mat3::from_mat4((*matrix)?) * Mat3::from_diagonal(signs);
+        let axes = Mat3::from_cols(
+            linear.x_axis.try_normalize()?,
+            linear.y_axis.try_normalize()?,
+            linear.z_axis.try_normalize()?,
+        );
+        let position = (*matrix)?.w_axis.truncate();
+        (axes.determinant() > 0.5 && position.is_finite())
+            .then(|| Rigid::new(Quat::from_mat3(&axes).normalize(), position))
+    };
+    let bound: Vec<Option<Rigid>> = rig.bind.iter().enumerate().map(rigid).collect();
+    let length_ratio = |joint: usize| {
+        let parent = skeleton.parent(joint)?;
+        let ratio = nodes.between(parent, joint).length() / bound[joint]?.position.distance(bound[parent]?.position);
+        (ratio.is_finite() && ratio > 0.0).then_some(ratio)
+    };
+    let Some(scale) = percentile(&mut (0..skeleton.len()).filter_map(length_ratio).collect::<Vec<f32>>(), 0.5) else {
+        return Vec::new();
+    };
+    let scale = if (scale - 1.0).abs() < 1e-3 { 1.0 } else { scale };
+    let bound: Vec<Option<Rigid>> =
+        bound.iter().map(|bind| bind.map(|bind| Rigid { position: bind.position * scale, ..bind })).collect();
+
+    let children = skeleton.children();
+    let Some((top, top_bind)) = bound
+        .iter()
+        .enumerate()
+        .find_map(|(joint, bind)| Some((joint, (*bind)?)).filter(|_| !children[joint].is_empty()))
+    else {
+        return Vec::new();
+    };
+    let above = skeleton.lineage(top).skip(1).map(|joint| nodes.models[joint]);
+    let spaces =
+        [Rigid::IDENTITY].into_iter().chain(above).chain([nodes.models[top] * top_bind.relative(&Rigid::IDENTITY)]);
+    // Joints travel only down to where the skeleton first branches into limbs.
+    let carries_limbs = |joint: usize| children[joint].iter().filter(|&&child| !children[child].is_empty()).count() > 1;
+    let may_travel = |joint: usize| {
+        skeleton.lineage(joint).skip(1).all(|above| bound[above].is_none() || !carries_limbs(above))
+            || carries_limbs(joint) && skeleton.lineage(joint).filter(|&above| bound[above].is_some()).count() <= 3
+    };
+    let in_space = |space: Rigid| {
+        let mut pose = nodes.clone();
+        for (joint, bind) in bound.iter().enumerate() {
+            let parent = skeleton.parent(joint).map_or(Rigid::IDENTITY, |parent| pose.models[parent]);
+            if let Some(bind) = bind {
+                let local = parent.relative(&(space * *bind));
+                pose.locals[joint].rotation = local.rotation.normalize();
+                if may_travel(joint)
+                    && local.position.distance(nodes.locals[joint].position) > 1e-4 * local.position.length()
+                {
+                    pose.locals[joint].position = local.position;
+                }
+            }
+            pose.models[joint] = parent * pose.locals[joint];
+        }
+        pose
+    };
+    spaces.map(in_space).collect()
+}
+
+/// The bind pose of a body: in the space where it stands up along +Y and lies nearest to its nodes.
+pub(crate) fn bind_pose(rig: &Rig, nodes: &RigidPose, body: Option<&Body>) -> Option<RigidPose> {
+    let poses = bind_poses(rig, nodes);
+    let Some(body) = body else { return poses.into_iter().next_back() };
+    let stands_up = |pose: &&RigidPose| degrees_apart(body.trunk(pose), Vec3::Y) < 45.0;
+    let faces_alike = |pose: &&RigidPose| degrees_apart(body.hip_line(pose), body.hip_line(nodes)) < 60.0;
+    let upright = || poses.iter().filter(stands_up);
+    // The last space lays the bind pose over the nodes, which is right only if those are not themselves turned.
+    let stated = || poses[..poses.len().saturating_sub(1)].iter().filter(stands_up);
+    stated().find(faces_alike).or_else(|| upright().next()).or(poses.last()).cloned()
+}
+
+/// How far a bind pose is from the nodes' default pose.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+pub(crate) struct RestGap {
+    /// The joint whose model-space rotation differs most, and by how much.
+    pub(crate) joint: String,
+    pub(crate) degrees: f64,
+    /// The distance between the two places of the pelvis (or the first bound joint), in the file's units.
+    pub(crate) pelvis_distance: f32,
+    /// Joints that the skin leaves out.
+    pub(crate) unbound_joints: usize,
+    /// Whether the gap is large enough to show in a result.
+    pub(crate) matters: bool,
+}
+
+impl RestGap {
+    pub(crate) fn of(rig: &Rig, body: Option<&Body>) -> Option<Self> {
+        let skeleton = rig.skeleton();
+        let nodes = RigidPose::from_transforms(skeleton, rig.nodes.locals());
+        let bind = bind_pose(rig, &nodes, body)?;
+        let bound = || (0..skeleton.len()).filter(|&joint| rig.bind[joint].is_some());
+        let gaps = bound().map(|joint| (joint, degrees_between(nodes.rotation(joint), bind.rotation(joint))));
+        // Joints below the one that differs inherit its gap, so the first of those that tie is the cause.
+        let (joint, degrees) = gaps.reduce(|worst, next| if next.1 > worst.1 + 0.01 { next } else { worst })?;
+        let pelvis = body.map(|body| body.pelvis).or(bound().next())?;
+        let pelvis_distance = nodes.at(pelvis).distance(bind.at(pelvis));
+        let size = body.map_or(f32::INFINITY, |body| body.centimetre(&nodes));
+        let is_bone = |joint: &usize| skeleton.kind(*joint) == crate::model::JointKind::Bone;
+        Some(Self {
+            joint: skeleton.name(joint).to_owned(),
+            degrees,
+            pelvis_distance,
+            unbound_joints: (0..skeleton.len()).filter(is_bone).filter(|&joint| rig.bind[joint].is_none()).count(),
+            matters: degrees > 0.5 || pelvis_distance > 0.3 * size,
+        })
+    }
+}

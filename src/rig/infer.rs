@@ -1,0 +1,216 @@
+//! Builds a T-pose for a rig whose file holds none, from how its joints move.
+//!
+//! Each joint's rotation follows from two directions in its own space. One is its bone. The other is averaged over
+//! the clip: the hinge of a knee or an elbow, the hip or shoulder line, or the vertical over a planted foot. Where
+//! a rig lays its bones along its joints' axes, these snap to an axis, which makes them the same for every clip.
+
+use glam::{Quat, Vec3, Vec4};
+
+use super::body::{Body, Limb};
+use super::figure::RestOrigin;
+use super::stance::stood_at_origin;
+use crate::layouts;
+use crate::math::{degrees_apart, nearest_axis, percentile, turn_pair};
+use crate::model::{Rigid, RigidPose, Skeleton};
+
+/// The way that a neck leans at rest, about 11° forward.
+const NECK_DIRECTION: Vec3 = Vec3::new(0.0, 1.0, 0.2);
+/// From ankle to toe, where no planted frame shows it.
+const FOOT_DIRECTION: Vec3 = Vec3::new(0.0, -0.45, 1.0);
+/// As the sine of a bend: a limb that bends less than this takes its hinge from the way that the body faces.
+const FAINT_BEND: f32 = 0.05;
+/// A foot within this of its lowest is planted.
+const PLANTED_CM: f32 = 1.5;
+
+/// A T-pose with +Y up, facing +Z, standing at the origin. `base` gives bone lengths; `up` is that of `poses`.
+pub(crate) fn infer_rest(
+    skeleton: &Skeleton,
+    body: &Body,
+    base: &RigidPose,
+    poses: &[RigidPose],
+    up: Vec3,
+) -> (RestOrigin, RigidPose) {
+    let on_axis = |limb: &Limb| {
+        let bones =
+            limb.joints.into_iter().zip(limb.bones(base)).map(|(joint, bone)| base.rotation(joint).conjugate() * bone);
+        bones.into_iter().all(|bone| degrees_apart(bone, nearest_axis(bone)) < 6.0)
+    };
+    let layout = Layout::soma(skeleton, body);
+    let origin = if layout.is_some() { RestOrigin::Layout("SOMA") } else { RestOrigin::Inferred };
+    let snaps = body.arms.iter().chain(&body.legs).all(on_axis);
+    let mut evidence = Evidence { body, poses, snaps, layout, rotations: vec![None; skeleton.len()] };
+    evidence.trunk();
+    let mut locals: Vec<Rigid> = base.locals.clone();
+    for (joint, local) in locals.iter_mut().enumerate() {
+        local.rotation = mean_local(poses.iter(), joint);
+    }
+    for side in 0..2 {
+        let outward = if side == 0 { Vec3::X } else { Vec3::NEG_X };
+        let elbow = evidence.limb(&body.arms[side], outward, 1.0);
+        evidence.hand(side, outward, elbow);
+        let knee = evidence.limb(&body.legs[side], Vec3::NEG_Y, -1.0);
+        let planted = evidence.foot(side, up, knee);
+        if let (Some(toe), false) = (body.toes[side], planted.is_empty()) {
+            locals[toe].rotation = mean_local(planted.into_iter(), toe);
+        }
+    }
+    let mut pose = RigidPose::new(skeleton, locals);
+    for (joint, rotation) in evidence.rotations.iter().enumerate() {
+        if let Some(rotation) = rotation {
+            pose.turn(skeleton, joint, *rotation * pose.rotation(joint).conjugate());
+        }
+    }
+    (origin, stood_at_origin(skeleton, body, &pose))
+}
+
+fn mean_local<'a>(poses: impl Iterator<Item = &'a RigidPose>, joint: usize) -> Quat {
+    let sum = poses
+        .map(|pose| Vec4::from(pose.locals[joint].rotation))
+        .fold(Vec4::ZERO, |sum, next| sum + next * sum.dot(next).signum());
+    Quat::from_vec4(sum.normalize_or(Vec4::W))
+}
+
+/// A built-in rest pose with the same joints, which knows each bone's true direction.
+struct Layout {
+    /// By the rig's own joints.
+    positions: Vec<Option<Vec3>>,
+}
+
+impl Layout {
+    fn soma(skeleton: &Skeleton, body: &Body) -> Option<Self> {
+        let rest = layouts::soma77();
+        let pose = RigidPose::from_transforms(rest.skeleton(), rest.locals());
+        let positions: Vec<Option<Vec3>> =
+            skeleton.joints().iter().map(|joint| Some(pose.at(rest.skeleton().find(joint.name())?))).collect();
+        let has_all = body.parts().iter().all(|(joint, _)| positions[*joint].is_some());
+        (has_all && body.neck.len() == 2).then_some(Self { positions })
+    }
+}
+
+struct Evidence<'a> {
+    body: &'a Body,
+    poses: &'a [RigidPose],
+    snaps: bool,
+    layout: Option<Layout>,
+    /// The model-space rotations found so far.
+    rotations: Vec<Option<Quat>>,
+}
+
+impl<'a> Evidence<'a> {
+    /// A model-space vector's mean in a joint's own space.
+    fn mean(&self, joint: usize, vector: impl Fn(&RigidPose) -> Vec3) -> Vec3 {
+        self.poses.iter().map(|pose| pose.rotation(joint).conjugate() * vector(pose)).sum::<Vec3>().normalize_or_zero()
+    }
+
+    fn snapped(&self, direction: Vec3, within_degrees: f32) -> Vec3 {
+        let axis = nearest_axis(direction);
+        if self.snaps && degrees_apart(axis, direction) < within_degrees { axis } else { direction }
+    }
+
+    /// The bone between two joints at rest, if a layout knows it.
+    fn known(&self, from: usize, to: usize) -> Option<Vec3> {
+        let positions = &self.layout.as_ref()?.positions;
+        Some(positions[to]? - positions[from]?)
+    }
+
+    /// Points a joint's bone along `usual`, and rolls it so that `second` in its own space lies nearest `second_at_rest`.
+    fn aim(&mut self, joint: usize, at: usize, usual: Vec3, [second, second_at_rest]: [Vec3; 2]) {
+        let bone = self.mean(joint, |pose| pose.between(joint, at));
+        let second = self.snapped(second.reject_from_normalized(bone), 35.0);
+        self.rotations[joint] =
+            Some(turn_pair([bone, second], [self.known(joint, at).unwrap_or(usual), second_at_rest]));
+    }
+
+    fn trunk(&mut self) {
+        let (body, first) = (self.body, &self.poses[0]);
+        let shoulder_line =
+            |pose: &RigidPose| pose.between(body.shoulders()[1], body.shoulders()[0]).normalize_or_zero();
+        let hip_line = |pose: &RigidPose| body.hip_line(pose).normalize_or_zero();
+        for joint in [body.pelvis, body.leg_carrier] {
+            let left = self.mean(joint, hip_line);
+            let lower_back = body.spine.get(1).or(body.spine.first()).copied().unwrap_or(body.shoulders()[0]);
+            let up = self
+                .mean(joint, |pose| pose.at(lower_back) - pose.midpoint(body.thighs()))
+                .reject_from_normalized(left);
+            self.rotations[joint] =
+                Some(turn_pair([self.snapped(left, 10.0), self.snapped(up, 30.0)], [Vec3::X, Vec3::Y]));
+        }
+        let chain: Vec<usize> =
+            body.spine.iter().chain(&body.neck).chain(&body.head).chain(&body.head_tip).copied().collect();
+        for (index, &joint) in chain.iter().enumerate().filter(|(_, joint)| Some(**joint) != body.head_tip) {
+            let share = ((index + 1) as f32 / body.spine.len().max(1) as f32).min(1.0);
+            let left = self.mean(joint, |pose| hip_line(pose).lerp(shoulder_line(pose), share));
+            let usual = if body.neck.contains(&joint) { NECK_DIRECTION } else { Vec3::Y };
+            match chain[index..].iter().find(|&&next| first.between(joint, next).length() > body.centimetre(first)) {
+                Some(&next) => self.aim(joint, next, usual, [left, Vec3::X]),
+                None => {
+                    let up = self.snapped(self.mean(joint, |pose| body.trunk(pose)), 30.0);
+                    self.rotations[joint] = Some(turn_pair([up, self.snapped(left, 35.0)], [Vec3::Y, Vec3::X]));
+                }
+            }
+        }
+        // Without a layout a clavicle rests at its mean, since its direction differs from rig to rig.
+        for (clavicle, upper_arm) in body.clavicles.into_iter().zip(body.shoulders()) {
+            if let Some((clavicle, bone)) =
+                clavicle.and_then(|clavicle| Some((clavicle, self.known(clavicle, upper_arm)?)))
+            {
+                self.aim(clavicle, upper_arm, bone, [self.mean(clavicle, |pose| body.trunk(pose)), Vec3::Y]);
+            }
+        }
+    }
+
+    /// `bends` is 1 for a limb that folds forwards and -1 for one that folds backwards. Returns the hinge in the
+    /// space of the limb's end, and at rest.
+    fn limb(&mut self, limb: &Limb, direction: Vec3, bends: f32) -> [Vec3; 2] {
+        let body = self.body;
+        let hinge = |pose: &RigidPose| {
+            let [upper, lower] = limb.bones(pose).map(Vec3::normalize_or_zero);
+            let forward = body.hip_line(pose).cross(body.trunk(pose)).normalize_or_zero();
+            upper.cross(lower + forward * bends * FAINT_BEND)
+        };
+        let at_rest = direction.cross(Vec3::Z * bends);
+        let [upper, middle, end] = limb.joints;
+        let in_upper = self.snapped(self.mean(upper, hinge), 35.0);
+        // A forearm's mean includes its roll, and rigs that snap give a limb's joints the same axes.
+        let like_upper = |own: Vec3| if self.snaps && degrees_apart(own, in_upper) < 75.0 { in_upper } else { own };
+        let (in_middle, in_end) = (like_upper(self.mean(middle, hinge)), like_upper(self.mean(end, hinge)));
+        self.aim(upper, middle, direction, [in_upper, at_rest]);
+        self.aim(middle, end, direction, [in_middle, at_rest]);
+        [in_end, at_rest]
+    }
+
+    fn hand(&mut self, side: usize, outward: Vec3, [hinge, hinge_at_rest]: [Vec3; 2]) {
+        let arm = &self.body.arms[side];
+        let along = self.snapped(self.mean(arm.joints[2], |pose| arm.bones(pose)[1]), 40.0);
+        self.rotations[arm.joints[2]] = Some(turn_pair([along, self.snapped(hinge, 35.0)], [outward, hinge_at_rest]));
+    }
+
+    /// Returns the poses in which the foot lies flat on the floor.
+    fn foot(&mut self, side: usize, up: Vec3, hinge: [Vec3; 2]) -> Vec<&'a RigidPose> {
+        let (body, poses) = (self.body, self.poses);
+        let (ankle, front) = (body.feet()[side], body.toes[side].or(body.foot_tips[side]));
+        let centimetre = body.centimetre(&poses[0]);
+        let lowest = |joint: usize| {
+            percentile(&mut poses.iter().map(|pose| pose.at(joint).dot(up)).collect::<Vec<f32>>(), 0.1).unwrap_or(0.0)
+        };
+        let lows: Vec<(usize, f32)> = [ankle].into_iter().chain(front).map(|joint| (joint, lowest(joint))).collect();
+        let is_planted = |pose: &&RigidPose| {
+            let stands = degrees_apart(body.legs[side].bones(pose)[1], -up) < 40.0;
+            stands && lows.iter().all(|&(joint, low)| pose.at(joint).dot(up) < low + PLANTED_CM * centimetre)
+        };
+        let reaches_floor = lowest(ankle) < lowest(body.feet()[1 - side]) + 3.0 * centimetre;
+        let planted: Vec<&RigidPose> = poses.iter().filter(is_planted).filter(|_| reaches_floor).collect();
+
+        let vertical: Vec3 = planted.iter().map(|pose| pose.rotation(ankle).conjugate() * up).sum();
+        match front {
+            Some(front) if planted.is_empty() || self.layout.is_some() => self.aim(ankle, front, FOOT_DIRECTION, hinge),
+            Some(front) => {
+                let ahead = self.mean(ankle, |pose| pose.between(ankle, front));
+                self.rotations[ankle] = Some(turn_pair([vertical, ahead], [Vec3::Y, Vec3::Z]));
+            }
+            None if planted.is_empty() => {}
+            None => self.rotations[ankle] = Some(turn_pair([vertical, hinge[0]], [Vec3::Y, hinge[1]])),
+        }
+        planted
+    }
+}

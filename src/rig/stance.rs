@@ -1,0 +1,104 @@
+//! Which way a posed body stands and faces, and whether the pose is one to rest in.
+
+use glam::{Quat, Vec3};
+
+use super::body::Body;
+use crate::math::{degrees_apart, nearest_axis, turn_pair};
+use crate::model::{Rigid, RigidPose, Skeleton};
+
+/// A hip line this near an axis lies along it, so that travel along the axis stays along one.
+const SQUARE_DEGREES: f32 = 10.0;
+/// The height of an ankle above the sole, for a foot that has no other joint.
+const ANKLE_CM: f32 = 8.0;
+/// The heights at which the lowest joint of a foot shows that its rig stands on the floor.
+const STANDING_CM: [f32; 2] = [-4.0, 16.0];
+
+/// Unit directions in a pose's model space.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Stance {
+    pub(crate) up: Vec3,
+    pub(crate) forward: Vec3,
+}
+
+impl Stance {
+    pub(crate) const STAGE: Self = Self { up: Vec3::Y, forward: Vec3::Z };
+
+    /// Up is the axis nearest the trunk. Facing comes from the hip line, never from a joint's own axes.
+    pub(crate) fn of(body: &Body, pose: &RigidPose) -> Self {
+        let up = nearest_axis(body.trunk(pose));
+        Self { up, forward: body.hip_line(pose).cross(up).normalize_or(up.any_orthonormal_vector()) }
+    }
+
+    /// The same, facing along an axis if it nearly does.
+    pub(crate) fn squared(self) -> Self {
+        let axis = nearest_axis(self.forward);
+        Self { forward: if degrees_apart(axis, self.forward) < SQUARE_DEGREES { axis } else { self.forward }, ..self }
+    }
+
+    /// The same, tipped over by the least rotation so that `up` is up.
+    pub(crate) fn tipped_to(self, up: Vec3) -> Self {
+        let forward =
+            if up.dot(self.up).abs() > 0.5 { self.forward } else { crate::math::swing(self.up, up) * self.forward };
+        Self { up, forward }.squared()
+    }
+
+    /// The rotation to +Y up, facing +Z.
+    pub(crate) fn to_stage(self) -> Quat {
+        if self == Self::STAGE { Quat::IDENTITY } else { turn_pair([self.up, self.forward], [Vec3::Y, Vec3::Z]) }
+    }
+}
+
+/// Whether the pose is upright and symmetric, as T, A and arms-down poses are.
+pub(crate) fn is_restful(body: &Body, pose: &RigidPose) -> bool {
+    unrest_degrees(body, pose).is_some()
+}
+
+/// How far a restful pose is from an ideal one; `None` for an action pose or a heap.
+pub(super) fn unrest_degrees(body: &Body, pose: &RigidPose) -> Option<f32> {
+    let Stance { up, forward } = Stance::of(body, pose);
+    let left = up.cross(forward);
+    let lean = degrees_apart(body.trunk(pose), up);
+    let line = |pair: &[super::Limb; 2], joint: usize| {
+        degrees_apart(pose.between(pair[1].joints[joint], pair[0].joints[joint]), left)
+    };
+    let skew = [line(&body.legs, 0), line(&body.arms, 0), line(&body.arms, 1), line(&body.arms, 2)]
+        .into_iter()
+        .fold(0.0, f32::max);
+    // Feet can stand too close together for the line between them to mean anything.
+    let stagger = pose.between(body.feet()[1], body.feet()[0]).reject_from(left).length() / body.leg_length(pose);
+    let (mut tilt, mut stride, mut knee, mut elbow, mut raised) = (0.0_f32, 0.0_f32, 0.0_f32, 0.0_f32, 0.0_f32);
+    for (leg, arm) in body.legs.iter().zip(&body.arms) {
+        let ([thigh, shin], [upper_arm, forearm]) = (leg.bones(pose), arm.bones(pose));
+        tilt = tilt.max(degrees_apart(thigh + shin, -up));
+        stride = stride.max(degrees_apart((thigh + shin).reject_from(left), -up));
+        knee = knee.max(degrees_apart(thigh, shin));
+        elbow = elbow.max(degrees_apart(upper_arm, forearm));
+        raised = raised.max(degrees_apart(upper_arm, -up));
+    }
+    let upright = lean < 20.0 && tilt < 30.0 && stride < 15.0 && knee < 35.0;
+    let at_ease = skew < 8.0 && stagger < 0.06 && elbow < 65.0 && raised < 125.0;
+    (upright && at_ease).then_some(lean + stride + knee + 0.3 * elbow + 4.0 * skew)
+}
+
+/// The height of the soles in a pose with +Y up: that of the lowest joint of the feet, or lower for a bare ankle.
+pub(crate) fn sole_height(body: &Body, pose: &RigidPose) -> f32 {
+    let ankle = pose.midpoint(body.feet()).y;
+    let fronts = body.toes.iter().chain(&body.foot_tips).flatten().map(|&joint| pose.at(joint).y);
+    fronts.reduce(f32::min).map_or(ankle - ANKLE_CM * body.centimetre(pose), |front| front.min(ankle))
+}
+
+/// Whether a pose with +Y up has its soles at about y = 0, which is how a file states its floor.
+pub(crate) fn stands_on_floor(body: &Body, pose: &RigidPose) -> bool {
+    let bare_ankle = body.toes[0].or(body.foot_tips[0]).is_none();
+    let lowest_cm = sole_height(body, pose) / body.centimetre(pose) + if bare_ankle { ANKLE_CM } else { 0.0 };
+    (STANDING_CM[0]..STANDING_CM[1]).contains(&lowest_cm)
+}
+
+/// A pose with +Y up, moved to stand on y = 0 over the origin.
+pub(crate) fn stood_at_origin(skeleton: &Skeleton, body: &Body, pose: &RigidPose) -> RigidPose {
+    let under = pose.midpoint(body.thighs()).with_y(sole_height(body, pose));
+    let mut stood = pose.clone();
+    let pelvis = pose.models[body.pelvis];
+    stood.place(skeleton, body.pelvis, Rigid::new(pelvis.rotation, pelvis.point() - under));
+    stood
+}

@@ -1,0 +1,113 @@
+//! Bodies that a file states, in VRM 1.0's bone names.
+
+use super::anatomy::complete;
+use super::body::{Body, Finger, SIDES};
+use super::limbs::{FourLimbs, Shape};
+use crate::model::{Rig, RigidPose};
+
+macro_rules! sided {
+    ($($part:literal),*) => { [[$(concat!("left", $part)),*], [$(concat!("right", $part)),*]] };
+}
+
+pub(crate) const ARMS: [[&str; 3]; 2] = sided!("UpperArm", "LowerArm", "Hand");
+pub(crate) const LEGS: [[&str; 3]; 2] = sided!("UpperLeg", "LowerLeg", "Foot");
+pub(crate) const CLAVICLES: [&str; 2] = ["leftShoulder", "rightShoulder"];
+pub(crate) const TOES: [&str; 2] = ["leftToes", "rightToes"];
+pub(crate) const FINGERS: [[[&str; 3]; 2]; 5] = [
+    sided!("ThumbMetacarpal", "ThumbProximal", "ThumbDistal"),
+    sided!("IndexProximal", "IndexIntermediate", "IndexDistal"),
+    sided!("MiddleProximal", "MiddleIntermediate", "MiddleDistal"),
+    sided!("RingProximal", "RingIntermediate", "RingDistal"),
+    sided!("LittleProximal", "LittleIntermediate", "LittleDistal"),
+];
+
+/// Not VRM's: an IK rig lists every joint of the spine and the neck under these.
+pub(crate) const SPINE_CHAIN: &str = "spineChain";
+pub(crate) const NECK_CHAIN: &str = "neckChain";
+
+/// The body that the rig's own map describes. What the map leaves out is found from the shape.
+pub(super) fn stated_body(rig: &Rig, pose: &RigidPose) -> Result<Body, String> {
+    let (shape, skeleton) = (Shape::new(rig, pose), rig.skeleton());
+    let stated = |bone: &str| rig.humanoid.iter().find(|(name, _)| name == bone).map(|(_, joint)| *joint);
+    let pair = |names: [[&str; 3]; 2]| -> Result<[[usize; 3]; 2], String> {
+        let mut limbs = [[0; 3]; 2];
+        for (side, limb) in limbs.iter_mut().enumerate() {
+            for (joint, bone) in limb.iter_mut().zip(names[side]) {
+                *joint = stated(bone).ok_or_else(|| format!("its own humanoid map has no `{bone}`"))?;
+            }
+            let is_bone =
+                |pair: &[usize]| skeleton.is_within(pair[1], pair[0]) && shape.distance(pair[0], pair[1]) > 0.0;
+            if !limb.windows(2).all(is_bone) {
+                return Err(format!(
+                    "in its own humanoid map, the {} limb from `{}` is no chain",
+                    SIDES[side], names[side][0]
+                ));
+            }
+        }
+        Ok(limbs)
+    };
+    let limbs = FourLimbs { arms: pair(ARMS)?, legs: pair(LEGS)? };
+    let mut body = complete(&shape, &limbs).ok_or("the limbs of its own humanoid map do not meet")?;
+
+    if let Some(hips) = stated("hips").filter(|&hips| skeleton.is_within(body.pelvis, hips)) {
+        body.leg_carrier = if body.leg_carrier == body.pelvis { hips } else { body.leg_carrier };
+        body.pelvis = hips;
+    }
+    if let Some(head) = stated("head").filter(|&head| head != body.chest() && skeleton.is_within(head, body.chest())) {
+        body.head_tip = body.head_tip.filter(|_| body.head == Some(head));
+        (body.neck, body.head) = (shape.between(body.chest(), head), Some(head));
+    }
+    for (chain, bone) in [(&mut body.spine, SPINE_CHAIN), (&mut body.neck, NECK_CHAIN)] {
+        let listed: Vec<usize> =
+            rig.humanoid.iter().filter(|(name, _)| name == bone).map(|(_, joint)| *joint).collect();
+        if !listed.is_empty() {
+            *chain = listed;
+        }
+    }
+    for side in 0..2 {
+        let (upper_arm, hand, foot) = (limbs.arms[side][0], limbs.arms[side][2], limbs.legs[side][2]);
+        let under =
+            |bone: &str, top: usize| stated(bone).filter(|&joint| joint != top && skeleton.is_within(joint, top));
+        let clavicle = under(CLAVICLES[side], body.chest())
+            .filter(|&joint| joint != upper_arm && skeleton.is_within(upper_arm, joint));
+        body.clavicles[side] = clavicle.or(body.clavicles[side]);
+        body.toes[side] = under(TOES[side], foot).or(body.toes[side]);
+        let chains =
+            FINGERS.map(|names| names[side].iter().filter_map(|bone| under(bone, hand)).collect::<Vec<usize>>());
+        if chains.iter().all(Vec::is_empty) {
+            continue;
+        }
+        for (finger, joints) in body.fingers[side].iter_mut().zip(chains) {
+            if !finger.joints.starts_with(&joints) || joints.is_empty() {
+                *finger =
+                    Finger { metacarpal: None, tip: joints.last().and_then(|&last| shape.main_child(last)), joints };
+            }
+        }
+    }
+    Ok(body)
+}
+
+/// The body in VRM 1.0's terms. A longer spine or neck leaves joints between the named ones.
+pub(crate) fn vrm_bones(body: &Body) -> Vec<(&'static str, usize)> {
+    let mut bones = vec![("hips", body.pelvis)];
+    match *body.spine.as_slice() {
+        [] => {}
+        [spine] => bones.push(("spine", spine)),
+        [spine, chest] => bones.extend([("spine", spine), ("chest", chest)]),
+        [spine, .., top] => {
+            bones.extend([("spine", spine), ("chest", body.spine[body.spine.len() / 2]), ("upperChest", top)])
+        }
+    }
+    bones.extend(body.neck.first().map(|&neck| ("neck", neck)));
+    bones.extend(body.head.map(|head| ("head", head)));
+    for side in 0..2 {
+        bones.extend(body.clavicles[side].map(|joint| (CLAVICLES[side], joint)));
+        bones.extend(ARMS[side].into_iter().zip(body.arms[side].joints));
+        bones.extend(LEGS[side].into_iter().zip(body.legs[side].joints));
+        bones.extend(body.toes[side].map(|joint| (TOES[side], joint)));
+        for (names, finger) in FINGERS.iter().zip(&body.fingers[side]) {
+            bones.extend(names[side].into_iter().zip(finger.joints.iter().copied()));
+        }
+    }
+    bones
+}
