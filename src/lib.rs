@@ -9,6 +9,7 @@ mod cpu;
 mod demo;
 mod engine;
 mod error;
+mod fit;
 mod formats;
 #[cfg(feature = "gpu")]
 pub mod gpu;
@@ -17,10 +18,12 @@ mod limits;
 mod math;
 mod model;
 mod parity;
+mod plan;
 mod program;
 pub mod quality;
 #[cfg(feature = "runner")]
 mod report;
+mod rig;
 #[cfg(feature = "runner")]
 pub mod runner;
 #[cfg(feature = "service")]
@@ -28,10 +31,11 @@ mod service;
 pub mod settings;
 mod stages;
 
-pub use engine::{Backend, Engine};
+pub use engine::{Backend, Engine, Target};
 pub use error::{Error, ErrorKind, Result};
 pub use formats::{Asset, Format};
 pub use glam;
 pub use limits::Limits;
 pub use model::{Clip, Joint, Pose, RestPose, Skeleton, Transform};
-pub use settings::Settings;
+pub use plan::{JointMap, Retarget, Scratch};
+pub use settings::{Mode, Settings};

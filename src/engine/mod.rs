@@ -1,5 +1,19 @@
 //! The synchronous front door.
 
 mod compute;
+mod create;
+mod explain;
+mod inspect;
+mod saved;
+mod t_pose;
+mod target;
 
+#[cfg(feature = "gpu")]
+pub(crate) use compute::Offered;
 pub use compute::{Backend, Engine};
+pub(crate) use compute::{Computed, Work};
+pub(crate) use create::create_rig;
+pub(crate) use explain::Explanation;
+pub(crate) use inspect::{Inspection, inspect};
+pub use target::Target;
+pub(crate) use target::{Prepared, Source};

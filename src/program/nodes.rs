@@ -84,7 +84,7 @@ pub(crate) struct Reach {
 /// A per-frame change to the target's local pose, after the transfer. `cue` indexes [`Job::cues`](super::Job).
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Op {
-    /// Moves a node by its cue's `position` on the stage.
+    /// Moves a node by its cue's `position` and turns it about itself by its `rotation`, both on the stage.
     Shift {
         node: u32,
         cue: u32,

@@ -6,8 +6,8 @@ mod profile;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub use choices::{Align, Axis, CalibrationFrame, HandPose, Mirror, RootMotion, Route, TargetRest, Trim};
-pub(crate) use choices::{JointRule, Mode};
+pub(crate) use choices::JointRule;
+pub use choices::{Align, Axis, CalibrationFrame, HandPose, Mirror, Mode, RootMotion, Route, TargetRest, Trim};
 pub(crate) use profile::{FORMAT_VERSION, read_toml};
 use serde::{Deserialize, Serialize};
 

@@ -1,0 +1,256 @@
+//! What a run would do with a source, in words and as a profile.
+
+use std::fmt;
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::saved::profile_text;
+use super::target::{Prepared, Source, Target};
+use crate::error::{Error, Result};
+use crate::fit::Basis;
+use crate::formats::Asset;
+use crate::model::{JointKind, RigidPose};
+use crate::plan::{Drive, Found};
+use crate::rig::{Body, RestGap, RestOrigin};
+use crate::settings::{Axis, Mode};
+
+/// Bodies whose thighs, hips or arms differ by more than this share, legs being equal, slide and miss on the direct route.
+const UNLIKE_PROPORTIONS: f32 = 0.2;
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Explanation {
+    route: String,
+    source: String,
+    clip: String,
+    pub(super) pairs: Vec<Pair>,
+    unmapped_target: Vec<String>,
+    unmapped_source: Vec<String>,
+    pub(super) source_reference: String,
+    target_rest: String,
+    /// How each file's bind pose differs from its nodes, where that would show.
+    source_bind_gap: Option<RestGap>,
+    target_bind_gap: Option<RestGap>,
+    pub(super) up: Axis,
+    pub(super) facing: Axis,
+    target_up: Axis,
+    target_facing: Axis,
+    pub(super) scale: f32,
+    pub(super) floor: f32,
+    floor_from: &'static str,
+    frames: usize,
+    fps: f64,
+    notes: Vec<String>,
+    advice: Option<String>,
+    #[serde(skip)]
+    pub(super) saved: super::saved::Saved,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct Pair {
+    pub(super) target: String,
+    /// `None` for a joint that follows another of the target's, or holds a hand pose.
+    pub(super) source: Option<String>,
+    pub(super) mode: Mode,
+    part: Option<String>,
+    pub(super) found: String,
+}
+
+impl Target {
+    pub(crate) fn explain(&self, source: &Source) -> Result<Explanation> {
+        let prepared =
+            self.prepare(source)?.into_iter().next().ok_or_else(|| Error::mismatch("there is no clip to plan"))?;
+        let Prepared { plan, study, recipe, .. } = &prepared;
+        let (character, theirs) = (&recipe.character, &study.reference.skeleton);
+        let (ours, parts) =
+            (character.skeleton(), character.body.iter().flat_map(Body::parts).collect::<Vec<(usize, String)>>());
+        let pair = |joint: usize| {
+            let part = parts.iter().find(|(other, _)| *other == joint).map(|(_, part)| part.clone());
+            let (source, mode, found) =
+                match (plan.drives[joint], plan.pins.iter().find(|(pinned, _)| *pinned == joint)) {
+                    (_, Some((_, to))) => (None, Mode::RotationTranslation, format!("follows `{}`", ours.name(*to))),
+                    (Some(drive), None) => {
+                        let mode = if drive.travel.is_some() { Mode::RotationTranslation } else { Mode::Rotation };
+                        (Some(theirs.name(drive.source).to_owned()), mode, how_found(&drive, joint, &prepared))
+                    }
+                    (None, None) if plan.filled.contains(&joint) => {
+                        (None, Mode::Rotation, "holds the hand pose".to_owned())
+                    }
+                    (None, None) => return None,
+                };
+            Some(Pair { target: ours.name(joint).to_owned(), source, mode, part, found })
+        };
+        let pairs: Vec<Option<Pair>> = (0..ours.len()).map(pair).collect();
+        let drives = |joint: usize| {
+            plan.drives
+                .iter()
+                .flatten()
+                .any(|drive| drive.source == joint || drive.second.is_some_and(|(second, _)| second == joint))
+        };
+        let unmapped = |skeleton: &crate::model::Skeleton, is_mapped: &dyn Fn(usize) -> bool| -> Vec<String> {
+            let left =
+                (0..skeleton.len()).filter(|&joint| skeleton.kind(joint) == JointKind::Bone && !is_mapped(joint));
+            left.map(|joint| skeleton.name(joint).to_owned()).collect()
+        };
+        let gap = |asset: &Asset, body: &Result<Body, String>| {
+            RestGap::of(&asset.rig, body.as_ref().ok()).filter(|gap| gap.matters)
+        };
+        let origin = |asset: &Asset, origin: &RestOrigin| match origin {
+            RestOrigin::Nodes if !asset.rig.states_axes => "the file's zero pose".to_owned(),
+            origin => origin.to_string(),
+        };
+        let bodies = study
+            .reference
+            .body
+            .as_ref()
+            .ok()
+            .zip(character.body.as_ref().ok())
+            .filter(|_| recipe.retargeter.is_none());
+        Ok(Explanation {
+            route: recipe.sentence(&self.asset().path),
+            source: source.asset.path.display().to_string(),
+            clip: prepared.name.clone(),
+            unmapped_target: unmapped(ours, &|joint| pairs[joint].is_some()),
+            unmapped_source: unmapped(theirs, &drives),
+            pairs: pairs.into_iter().flatten().collect(),
+            source_reference: origin(source.asset, &study.origin),
+            target_rest: origin(self.asset(), &character.origin),
+            source_bind_gap: gap(source.asset, &study.reference.body),
+            target_bind_gap: gap(self.asset(), &character.body),
+            up: Axis::nearest(study.world.up),
+            facing: Axis::nearest(study.world.forward),
+            target_up: Axis::nearest(character.stance.up),
+            target_facing: Axis::nearest(character.stance.forward),
+            scale: plan.scale,
+            floor: prepared.height.source_floor + 0.0,
+            floor_from: match prepared.height.basis {
+                Basis::Rigs => "the two rests",
+                Basis::PlantedFeet => "planted feet",
+                Basis::Stated => "the settings",
+            },
+            frames: prepared.job.frames.count,
+            fps: prepared.job.frames.rate,
+            notes: source.asset.warnings.iter().chain(&self.asset().warnings).chain(&prepared.notes).cloned().collect(),
+            advice: bodies.and_then(|(from, to)| advice((from, &plan.reference), (to, &character.rest))),
+            saved: self.frozen(source, &prepared)?,
+        })
+    }
+}
+
+fn how_found(drive: &Drive, joint: usize, prepared: &Prepared) -> String {
+    let (study, character) = (&prepared.study, &prepared.recipe.character);
+    let shared = |verb: &str| {
+        let second = drive
+            .second
+            .map(|(second, share)| format!("{:.0}% {verb} `{}`", share * 100.0, study.reference.skeleton.name(second)));
+        second.unwrap_or_else(|| "nearest along the chain".to_owned())
+    };
+    let has_role = |name: &str| crate::rig::Name::parse(name).role.is_some();
+    match drive.found {
+        Found::Part if study.is_stated && character.is_stated => "stated maps".to_owned(),
+        Found::Part if study.is_stated || character.is_stated => "shape and a stated map".to_owned(),
+        Found::Part
+            if has_role(character.skeleton().name(joint)) || has_role(study.reference.skeleton.name(drive.source)) =>
+        {
+            "shape and name".to_owned()
+        }
+        Found::Part => "shape".to_owned(),
+        Found::Shared => shared("shared with"),
+        Found::Roll => shared("of the roll to"),
+        Found::Name => "name".to_owned(),
+        Found::Stated => "profile".to_owned(),
+    }
+}
+
+fn advice(source: (&Body, &RigidPose), target: (&Body, &RigidPose)) -> Option<String> {
+    let proportions = |(body, rest): (&Body, &RigidPose)| {
+        let [thigh, shin] = body.legs[0].bones(rest).map(glam::Vec3::length);
+        let leg = body.leg_length(rest);
+        [
+            thigh / shin,
+            (leg + body.hip_line(rest).length()) / leg,
+            body.arm_length(rest) / leg,
+            body.trunk(rest).length() / leg,
+        ]
+    };
+    let (from, to) = (proportions(source), proportions(target));
+    let names = ["thighs, against their shins,", "hips", "arms", "trunk"];
+    let (name, ratio) = names
+        .into_iter()
+        .zip(0..)
+        .map(|(name, index)| (name, to[index] / from[index]))
+        .max_by(|a, b| a.1.ln().abs().total_cmp(&b.1.ln().abs()))?;
+    (ratio.ln().abs() > UNLIKE_PROPORTIONS).then(|| {
+        format!("The proportions differ: for legs of one length, the target's {name} would be {ratio:.2} times the source's. Feet will slide and hands miss; --route ik does better.")
+    })
+}
+
+impl Explanation {
+    /// The TOML of a profile that, stored at `saved_at`, makes the same decisions.
+    pub(crate) fn profile(&self, saved_at: &Path) -> Result<String> {
+        profile_text(self, saved_at)
+    }
+}
+
+impl fmt::Display for RestGap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { joint, degrees, pelvis_distance, .. } = self;
+        write!(
+            f,
+            "the bind pose differs from the nodes: by {degrees:.1}° at `{joint}`, with the hips {pelvis_distance:.3} units apart"
+        )?;
+        match self.unbound_joints {
+            0 => Ok(()),
+            count => write!(f, ", and it leaves out {count} joints"),
+        }
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}\n\nJoint map for {} (target <- source)", self.route, self.source)?;
+        let width = |text: fn(&Pair) -> Option<&String>| {
+            self.pairs.iter().filter_map(text).map(|text| text.chars().count()).max().unwrap_or(0)
+        };
+        let widths =
+            [width(|pair| Some(&pair.target)), width(|pair| pair.source.as_ref()), width(|pair| pair.part.as_ref())];
+        for Pair { target, source, mode, part, found } in &self.pairs {
+            let [source, part] = [source, part].map(|text| text.as_deref().unwrap_or(""));
+            let travels = if *mode == Mode::RotationTranslation { "; also translates" } else { "" };
+            writeln!(f, "  {target:0$} <- {source:1$}  {part:2$}  {found}{travels}", widths[0], widths[1], widths[2])?;
+        }
+        for (whose, joints) in [
+            ("Unmapped in the target, left at rest", &self.unmapped_target),
+            ("Unmapped in the source", &self.unmapped_source),
+        ] {
+            if !joints.is_empty() {
+                writeln!(f, "{whose}: {}", joints.join(", "))?;
+            }
+        }
+        writeln!(f)?;
+        for (label, pose, gap) in [
+            ("Reference pose", &self.source_reference, &self.source_bind_gap),
+            ("Target's rest ", &self.target_rest, &self.target_bind_gap),
+        ] {
+            writeln!(f, "{label}  {pose}")?;
+            if let Some(gap) = gap {
+                writeln!(f, "                {gap}")?;
+            }
+        }
+        writeln!(f, "Up              {} in the source, {} in the target", self.up, self.target_up)?;
+        writeln!(f, "Facing          {} in the source, {} in the target", self.facing, self.target_facing)?;
+        writeln!(f, "Scale           {} target units of travel for each source unit", significant(self.scale))?;
+        writeln!(f, "Floor           at {} in the source, from {}", significant(self.floor), self.floor_from)?;
+        write!(f, "Frames          {} at {} per second", self.frames, significant(self.fps as f32))?;
+        for (index, note) in self.notes.iter().enumerate() {
+            write!(f, "{}\nNote: {note}", if index == 0 { "\n" } else { "" })?;
+        }
+        self.advice.iter().try_for_each(|advice| write!(f, "\n\n{advice}"))?;
+        writeln!(f)
+    }
+}
+
+/// To five digits, whatever its size.
+pub(super) fn significant(number: f32) -> f32 {
+    format!("{number:.4e}").parse().unwrap_or(number)
+}

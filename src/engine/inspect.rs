@@ -1,0 +1,164 @@
+//! What a file holds: its skeleton as a tree, its rest poses and its clips.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::explain::significant;
+use crate::formats::Asset;
+use crate::limits::Limits;
+use crate::model::{JointKind, RigidPose};
+use crate::plan::Character;
+use crate::rig::{Body, RestGap, RestOrigin, is_restful};
+use crate::settings::Axis;
+
+/// Deeper joints are drawn at this depth.
+const MOST_INDENTS: usize = 40;
+/// An adult's leg is about 0.85 m long, which tells a file's units where it states none.
+const UNITS: [(&str, f32); 4] = [("metres", 1.0), ("inches", 0.0254), ("centimetres", 0.01), ("millimetres", 0.001)];
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Inspection {
+    file: String,
+    joints: Vec<InspectedJoint>,
+    humanoid: bool,
+    /// Why it is no humanoid.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+    units: String,
+    leg_length: Option<f32>,
+    up: Option<Axis>,
+    facing: Option<Axis>,
+    /// Whether the default pose is upright and symmetric.
+    default_pose_is_rest: Option<bool>,
+    /// How the bind pose differs from the default pose; `None` if there is no skin.
+    bind_pose: Option<RestGap>,
+    /// The pose that a retarget would rest it in.
+    rest: String,
+    clips: Vec<InspectedClip>,
+    warnings: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+struct InspectedJoint {
+    name: String,
+    parent: Option<usize>,
+    kind: &'static str,
+    part: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+struct InspectedClip {
+    name: String,
+    seconds: f64,
+    frames: usize,
+    fps: f64,
+}
+
+pub(crate) fn inspect(asset: &Asset) -> Inspection {
+    let (rig, skeleton) = (&asset.rig, asset.rig.skeleton());
+    let character = Character::new(asset, None, None, &Limits::default());
+    let body = character
+        .as_ref()
+        .map_err(|error| error.cause().to_owned())
+        .and_then(|character| Ok((character.body.clone()?, character)));
+    let known = body.as_ref().ok();
+    let parts = known.map(|(body, _)| Body::parts(body)).unwrap_or_default();
+    let joint = |(index, joint): (usize, &crate::model::Joint)| InspectedJoint {
+        name: joint.name.clone(),
+        parent: joint.parent,
+        kind: match joint.kind {
+            JointKind::Bone => "joint",
+            JointKind::Container => "node",
+            JointKind::End => "end",
+        },
+        part: parts.iter().find(|(other, _)| *other == index).map(|(_, part)| part.clone()),
+    };
+    let leg_length = known.map(|(body, character)| body.leg_length(&character.rest));
+    let guessed =
+        leg_length.and_then(|leg| UNITS.into_iter().find(|(_, metres)| (0.6..1.15).contains(&(leg * metres))));
+    let clip = |clip: &crate::model::Clip| InspectedClip {
+        name: clip.name.clone(),
+        seconds: clip.duration_seconds(),
+        frames: clip.frame_count(),
+        fps: clip.rate(),
+    };
+    Inspection {
+        file: asset.path.display().to_string(),
+        joints: skeleton.joints().iter().enumerate().map(joint).collect(),
+        humanoid: known.is_some(),
+        reason: body.as_ref().err().cloned(),
+        units: match guessed {
+            _ if rig.states_axes => "metres, as the format states".to_owned(),
+            Some((unit, _)) => format!("{unit}, judging by the legs"),
+            None => "not stated".to_owned(),
+        },
+        leg_length,
+        up: known.map(|(_, character)| Axis::nearest(character.stance.up)),
+        facing: known.map(|(_, character)| Axis::nearest(character.stance.forward)),
+        default_pose_is_rest: known
+            .map(|(body, _)| is_restful(body, &RigidPose::from_transforms(skeleton, rig.nodes.locals()))),
+        bind_pose: RestGap::of(rig, known.map(|(body, _)| body)),
+        rest: known.map_or(&RestOrigin::Nodes, |(_, character)| &character.origin).to_string(),
+        clips: asset.clips.iter().map(clip).collect(),
+        warnings: asset
+            .warnings
+            .iter()
+            .chain(known.iter().flat_map(|(_, character)| &character.doubts))
+            .cloned()
+            .collect(),
+    }
+}
+
+impl fmt::Display for Inspection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let bones = self.joints.iter().filter(|joint| joint.kind == "joint").count();
+        let what = self.reason.as_ref().map_or_else(|| "a humanoid".to_owned(), |why| format!("not a humanoid: {why}"));
+        writeln!(f, "{}: {bones} joints, {what}\n\nSkeleton", self.file)?;
+        let children = |parent: Option<usize>| {
+            (0..self.joints.len()).rev().filter(move |&joint| self.joints[joint].parent == parent)
+        };
+        let mut open: Vec<(usize, usize)> = children(None).map(|root| (root, 1)).collect();
+        while let Some((index, depth)) = open.pop() {
+            let joint = &self.joints[index];
+            let label = joint
+                .part
+                .as_deref()
+                .or(Some(joint.kind).filter(|kind| *kind != "joint"))
+                .map(|label| format!("  ({label})"));
+            writeln!(
+                f,
+                "{}{}{}",
+                "  ".repeat(depth.min(MOST_INDENTS)),
+                joint.name.escape_debug(),
+                label.unwrap_or_default()
+            )?;
+            open.extend(children(Some(index)).map(|child| (child, depth + 1)));
+        }
+
+        writeln!(f, "\nRest poses")?;
+        let verdict = self.default_pose_is_rest.map_or("as the file gives it", |is_rest| {
+            if is_rest { "upright and symmetric" } else { "not a pose to rest in" }
+        });
+        writeln!(f, "  default  {verdict}")?;
+        match &self.bind_pose {
+            Some(gap) if gap.matters => writeln!(f, "  bind     {gap}")?,
+            Some(_) => writeln!(f, "  bind     the same as the default pose")?,
+            None => {}
+        }
+        writeln!(f, "  used     {}\n\nUnits      {}", self.rest, self.units)?;
+        if let (Some(leg), Some(up), Some(facing)) = (self.leg_length, self.up, self.facing) {
+            writeln!(f, "Leg        {} long\nAt rest    up is {up}, facing {facing}", significant(leg))?;
+        }
+        writeln!(f, "\nClips{}", if self.clips.is_empty() { "      none" } else { "" })?;
+        for InspectedClip { name, seconds, frames, fps } in &self.clips {
+            writeln!(
+                f,
+                "  {}: {seconds:.3} s, {frames} frames at {} per second",
+                name.escape_debug(),
+                significant(*fps as f32)
+            )?;
+        }
+        self.warnings.iter().try_for_each(|warning| writeln!(f, "Note: {warning}"))
+    }
+}

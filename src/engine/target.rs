@@ -1,0 +1,338 @@
+//! A character with its settings: where clips become jobs.
+
+use std::collections::HashMap;
+use std::hash::{Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use globset::{GlobBuilder, GlobMatcher};
+use xxhash_rust::xxh3::Xxh3Default;
+
+use super::Engine;
+use super::t_pose::t_pose;
+use crate::error::{Error, Result};
+use crate::fit::{Figures, Fitted, Study, fit};
+use crate::formats::{Asset, Format, Writer};
+use crate::model::{Clip, FootContacts, JointTracks};
+use crate::plan::{Character, Plan, Recipe, Reference};
+use crate::program::{Job, Poses};
+use crate::settings::{Mirror, Settings};
+
+const MIRROR_SUFFIX: &str = "_mirrored";
+/// The cache of plans is emptied at this size, since an inferred reference gives every clip a plan of its own.
+const MOST_PLANS: usize = 128;
+
+/// A character, and the settings by which clips go onto it. `Send + Sync`.
+///
+/// Everything that the settings leave open is worked out for each clip: the joint map, the reference pose, up, facing,
+/// scale and floor. A clip's result never depends on the clips before it.
+#[derive(Debug)]
+pub struct Target {
+    asset: Asset,
+    settings: Settings,
+    /// One for each `[[clips]]` table.
+    patterns: Vec<GlobMatcher>,
+    base: Arc<Variant>,
+    /// By the tables that a clip matches.
+    variants: Mutex<HashMap<Vec<usize>, Arc<Variant>>>,
+    figures: Figures,
+}
+
+/// The settings that some clips have, with the plans made under them.
+#[derive(Debug)]
+pub(super) struct Variant {
+    pub(super) recipe: Arc<Recipe>,
+    /// Equal for settings under which a source is understood in the same way.
+    source_key: u64,
+    plans: Mutex<HashMap<u64, Arc<Plan>>>,
+}
+
+/// One clip of a file. Passed to several targets, it is studied once.
+pub(crate) struct Source<'a> {
+    pub(super) asset: &'a Asset,
+    clip: Option<&'a Clip>,
+    studies: Mutex<HashMap<u64, Arc<Study>>>,
+}
+
+/// A clip that is ready for a back end.
+#[derive(Debug)]
+pub(crate) struct Prepared {
+    pub(crate) job: Job,
+    pub(crate) name: String,
+    /// What the name of its file gains: nothing, or the mirror suffix.
+    pub(crate) suffix: String,
+    /// What was done unasked, and what may be wrong.
+    pub(crate) notes: Vec<String>,
+    pub(crate) plan: Arc<Plan>,
+    pub(crate) study: Arc<Study>,
+    pub(crate) recipe: Arc<Recipe>,
+    pub(crate) contacts: Option<Arc<[FootContacts]>>,
+    pub(super) height: crate::fit::Height,
+    source_seconds: [f64; 2],
+    events: Option<serde_json::Value>,
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Target {
+    /// Reads the character that `settings.target` names. See [`new`](Self::new).
+    pub fn load(settings: Settings) -> Result<Self> {
+        let path = settings
+            .target
+            .as_ref()
+            .ok_or_else(|| Error::settings("there is no target; give --target, or `target` in the profile"))?;
+        Self::new(Asset::load_within(path, &settings.limits.clone().unwrap_or_default())?, settings)
+    }
+
+    /// Reads every other file that the settings name, and fails on all that is wrong with them or with the character.
+    pub fn new(character: Asset, settings: Settings) -> Result<Self> {
+        settings.check()?;
+        let pattern = |clips: &Settings| {
+            let glob = GlobBuilder::new(clips.pattern.as_deref().unwrap_or_default()).literal_separator(true).build();
+            glob.map(|glob| glob.compile_matcher())
+                .map_err(|error| Error::settings(format!("in a [[clips]] table, {error}")))
+        };
+        let target = Self {
+            patterns: settings.clips.iter().map(pattern).collect::<Result<_>>()?,
+            base: Arc::new(Variant::new(&character, &settings, &[])?),
+            variants: Mutex::default(),
+            figures: Figures::default(),
+            asset: character,
+            settings,
+        };
+        (0..target.patterns.len()).try_for_each(|table| target.variant(vec![table]).map(drop))?;
+        Ok(target)
+    }
+
+    /// The character.
+    pub fn asset(&self) -> &Asset {
+        &self.asset
+    }
+
+    /// The settings that it was made with.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// The way that clips take, as one sentence.
+    pub fn route(&self) -> String {
+        self.base.recipe.sentence(&self.asset.path)
+    }
+
+    /// A file's bytes for clips on this character, in the settings' format. Only GLB and FBX hold several.
+    pub fn encode(&self, clips: &[Clip]) -> Result<Vec<u8>> {
+        clips
+            .iter()
+            .try_for_each(|clip| self.asset.rest().check_accepts(clip.rest(), &format!("clip `{}`", clip.name())))?;
+        self.writer()?.encode(clips)
+    }
+
+    /// The character as it is understood, under the settings that hold for every clip.
+    pub(crate) fn character(&self) -> &Character {
+        &self.base.recipe.character
+    }
+
+    /// In the character's units. For one that has no legs, half its size.
+    pub(crate) fn leg_length(&self) -> f32 {
+        let rest = &self.character().rest;
+        let radius =
+            || rest.models.iter().map(|model| model.position.distance(rest.models[0].position)).fold(1e-3, f32::max);
+        self.character().body.as_ref().map_or_else(|_| radius() / 2.0, |body| body.leg_length(rest))
+    }
+
+    /// Every file that was read for it.
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        let of_tables: Vec<PathBuf> =
+            locked(&self.variants).values().flat_map(|variant| variant.recipe.files()).collect();
+        let mut files =
+            [vec![self.asset.path.clone()], self.asset.companions.clone(), self.base.recipe.files(), of_tables]
+                .concat();
+        files.sort();
+        files.dedup();
+        files
+    }
+
+    pub(crate) fn writer(&self) -> Result<Writer> {
+        let (format, with_mesh) = (self.settings.format.unwrap_or_default(), self.settings.with_mesh.unwrap_or(false));
+        Writer::new(format, &self.asset, with_mesh, &self.base.recipe.limits, || t_pose(self.character()))
+    }
+
+    /// One job, or two if the mirrored clip goes beside the original.
+    pub(crate) fn prepare(&self, source: &Source) -> Result<Vec<Prepared>> {
+        self.prepare_under(source, &*self.variant_for(source)?).map_err(|error| error.in_file(&source.asset.path))
+    }
+
+    pub(super) fn prepare_under(&self, source: &Source, variant: &Variant) -> Result<Vec<Prepared>> {
+        let (recipe, rest) = (&variant.recipe, source.asset.rest());
+        let at_rest;
+        let clip = match source.clip {
+            Some(clip) => clip,
+            None => {
+                at_rest = Clip::new("rest", rest.clone(), vec![JointTracks::default(); rest.skeleton().len()])?;
+                &at_rest
+            }
+        };
+        let known = locked(&source.studies).get(&variant.source_key).cloned();
+        let study = known.map_or_else(|| Study::new(source.asset, clip, recipe, &self.figures).map(Arc::new), Ok)?;
+        locked(&source.studies).insert(variant.source_key, study.clone());
+
+        let mirrored = || Arc::new(study.mirrored());
+        let studies = match recipe.settings.mirror.unwrap_or_default() {
+            Mirror::Off => vec![(study.clone(), "")],
+            Mirror::Only => vec![(mirrored(), "")],
+            Mirror::Both => vec![
+                (study.clone(), ""),
+                (mirrored(), recipe.settings.mirror_suffix.as_deref().unwrap_or(MIRROR_SUFFIX)),
+            ],
+        };
+        let wants_contacts = self.settings.format == Some(Format::Npz) || self.settings.judge == Some(true);
+        let prepare = |(study, suffix): (Arc<Study>, &str)| {
+            let plan = variant.plan(&study.reference)?;
+            let Fitted { job, height, contacts, source_seconds } = fit(clip, &study, &plan, recipe, wants_contacts)?;
+            let of_target = recipe.character.doubts.iter().map(|doubt| format!("in the target, {doubt}"));
+            Ok(Prepared {
+                name: format!("{}{suffix}", clip.name()),
+                suffix: suffix.to_owned(),
+                notes: study.notes.iter().chain(&study.doubts).chain(&plan.doubts).cloned().chain(of_target).collect(),
+                events: clip.events.clone(),
+                recipe: recipe.clone(),
+                job,
+                plan,
+                study,
+                contacts,
+                height,
+                source_seconds,
+            })
+        };
+        studies.into_iter().map(prepare).collect()
+    }
+
+    /// A glob matches a clip's name, or any ending of its file's path.
+    fn variant_for(&self, source: &Source) -> Result<Arc<Variant>> {
+        let matches = |pattern: &GlobMatcher| {
+            let mut components = source.asset.path.components();
+            let endings = std::iter::from_fn(|| Some(components.as_path()).filter(|_| components.next().is_some()));
+            source.clip.map(|clip| Path::new(clip.name())).into_iter().chain(endings).any(|text| pattern.is_match(text))
+        };
+        self.variant((0..self.patterns.len()).filter(|&table| matches(&self.patterns[table])).collect())
+    }
+
+    fn variant(&self, tables: Vec<usize>) -> Result<Arc<Variant>> {
+        if tables.is_empty() {
+            return Ok(self.base.clone());
+        }
+        let mut variants = locked(&self.variants);
+        if let Some(known) = variants.get(&tables) {
+            return Ok(known.clone());
+        }
+        let variant = Arc::new(Variant::new(&self.asset, &self.settings, &tables)?);
+        variants.insert(tables, variant.clone());
+        Ok(variant)
+    }
+}
+
+impl Variant {
+    pub(super) fn new(character: &Asset, all: &Settings, tables: &[usize]) -> Result<Self> {
+        let mut settings =
+            tables.iter().fold(all.clone(), |settings, &table| settings.overridden_by(&all.clips[table]));
+        (settings.clips, settings.pattern) = (Vec::new(), None);
+        settings.check()?;
+        let recipe = Recipe::new(character, settings)?;
+        let Settings {
+            source_fps, source_rest, calibration_frame, up, facing, reference, provider_rig, limits, ..
+        } = &recipe.settings;
+        let bare_turn = (!recipe.aligns()).then(|| recipe.character.to_stage());
+        let of_source = (
+            source_fps,
+            source_rest,
+            calibration_frame,
+            up,
+            facing,
+            reference,
+            provider_rig,
+            limits,
+            &recipe.source_rig,
+            bare_turn,
+        );
+        let source_key = xxhash_rust::xxh3::xxh3_64(format!("{of_source:?}").as_bytes());
+        Ok(Self { recipe: Arc::new(recipe), source_key, plans: Mutex::default() })
+    }
+
+    fn plan(&self, reference: &Reference) -> Result<Arc<Plan>> {
+        let mut hasher = Xxh3Default::new();
+        let numbers = reference.pose.locals.iter().zip(&reference.scales).map(|(local, scale)| {
+            [local.rotation.to_array(), local.point().extend(0.0).to_array(), scale.0.extend(0.0).to_array()]
+        });
+        hasher.write(bytemuck::cast_slice(&numbers.collect::<Vec<[[f32; 4]; 3]>>()));
+        (reference.skeleton.fingerprint(), &reference.moves, &reference.is_posed, reference.is_mirrored)
+            .hash(&mut hasher);
+        reference.body.as_ref().map(crate::rig::Body::joints).hash(&mut hasher);
+        let key = hasher.finish();
+        if let Some(known) = locked(&self.plans).get(&key) {
+            return Ok(known.clone());
+        }
+        let plan = Arc::new(Plan::new(reference, &self.recipe)?);
+        let mut plans = locked(&self.plans);
+        if plans.len() >= MOST_PLANS {
+            plans.clear();
+        }
+        plans.insert(key, plan.clone());
+        Ok(plan)
+    }
+}
+
+impl<'a> Source<'a> {
+    /// With no clip, the source is the file's rig at its default pose.
+    pub(crate) fn new(asset: &'a Asset, clip: Option<&'a Clip>) -> Self {
+        Self { asset, clip, studies: Mutex::default() }
+    }
+}
+
+impl Prepared {
+    /// The clip on the target, from a back end's result for `job`.
+    pub(crate) fn finish(&self, poses: Poses) -> Result<Clip> {
+        let mut clip = self.plan.output.clip(&self.name, &self.job.program, poses, self.job.frames.rate)?;
+        clip.events.clone_from(&self.events);
+        clip.contacts.clone_from(&self.contacts);
+        clip.source_seconds = Some(self.source_seconds);
+        Ok(clip)
+    }
+}
+
+impl Engine {
+    /// Every clip of a file, on the target. With the setting `clip`, only that one.
+    ///
+    /// ```no_run
+    /// use rigshift::{Asset, Backend, Engine, Settings, Target};
+    ///
+    /// let hero = Target::new(Asset::load("hero.glb")?, Settings::default())?;
+    /// let clips = Engine::new(Backend::Auto)?.retarget(&Asset::load("walk.bvh")?, &hero)?;
+    /// std::fs::write("walk.glb", hero.encode(&clips)?)?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn retarget(&self, source: &Asset, target: &Target) -> Result<Vec<Clip>> {
+        let is_wanted = |clip: &&Clip| {
+            target
+                .settings
+                .clip
+                .as_ref()
+                .is_none_or(|name| name == clip.name() || Some(name) == source.take_name.as_ref())
+        };
+        let mut prepared = Vec::new();
+        for clip in source.clips.iter().filter(is_wanted) {
+            prepared.extend(target.prepare(&Source::new(source, Some(clip)))?);
+        }
+        if prepared.is_empty() {
+            let cause = target
+                .settings
+                .clip
+                .as_ref()
+                .map_or_else(|| "it holds no clip".to_owned(), |name| format!("it has no clip `{name}`"));
+            return Err(Error::new(crate::ErrorKind::NoMotion, cause).in_file(&source.path));
+        }
+        let jobs: Vec<Job> = prepared.iter().map(|prepared| prepared.job.clone()).collect();
+        prepared.iter().zip(self.compute(&jobs)?.poses).map(|(prepared, poses)| prepared.finish(poses)).collect()
+    }
+}

@@ -1,0 +1,96 @@
+//! One constant height for a clip, so that planted soles meet the target's floor.
+
+use glam::Vec3;
+
+use super::Study;
+use crate::math::percentile;
+use crate::model::RigidPose;
+use crate::plan::{Plan, Recipe};
+use crate::program::Placement;
+use crate::rig::Body;
+use crate::stages::Frame;
+
+/// Where the source states its floor, feet farther from it than this are hanging, swimming or on a box.
+pub(super) const MOST_CORRECTION_CM: f32 = 10.0;
+/// A clip that keeps this near its stated floor respects it.
+const RESPECTED_CM: f32 = 1.8;
+const MOST_STEPS: usize = 48;
+
+/// How a clip's height was set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Basis {
+    /// The two rests alone, so that every clip of the rig gets the same.
+    Rigs,
+    PlantedFeet,
+    Stated,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Height {
+    /// Added to the pelvis, in the target's units.
+    pub(crate) shift: f32,
+    /// The height in the source's world, in its units, that becomes the target's floor.
+    pub(crate) source_floor: f32,
+    pub(crate) basis: Basis,
+}
+
+/// How far a foot's lower joint is above where it rests. `heights` are those of ankle and toe.
+pub(super) fn sole_rise(body: &Body, rest: &RigidPose, side: usize, heights: [f32; 2]) -> f32 {
+    let ankle = heights[0] - rest.at(body.feet()[side]).y;
+    body.toes[side].map_or(ankle, |toe| ankle.min(heights[1] - rest.at(toe).y))
+}
+
+pub(super) fn height(study: &Study, plan: &Plan, recipe: &Recipe) -> Height {
+    let vertical_scale = plan.program.travels.first().map_or(plan.scale, |travel| travel.scale.y);
+    let with = |shift: f32, basis| Height {
+        shift,
+        source_floor: if vertical_scale > 0.0 { -shift / vertical_scale } else { 0.0 },
+        basis,
+    };
+    if let Some(floor) = recipe.settings.floor {
+        return Height { shift: -floor * vertical_scale, source_floor: floor, basis: Basis::Stated };
+    }
+    let (Ok(source), Ok(target)) = (&study.reference.body, &recipe.character.body) else {
+        return with(0.0, Basis::Rigs);
+    };
+    let (program, rest, steps) = (&*plan.program, &recipe.character.rest, study.steps.grounded());
+    let placement = Placement { source_turn: study.turn, shift: Vec3::ZERO };
+    let mut frame = Frame::new(program);
+    let nodes = [0, 1].map(|side| {
+        [target.feet()[side], target.toes[side].unwrap_or(target.feet()[side])]
+            .map(|joint| program.target_node(joint).unwrap_or(0))
+    });
+    let mut sampled = None;
+    // An odd stride, so that both feet are seen.
+    let rises = steps.iter().step_by(steps.len().div_ceil(MOST_STEPS) | 1).map(|step| {
+        if sampled.replace(step.key) != Some(step.key) {
+            frame.sample(program, &study.motion, (step.key, 0.0));
+            frame.transfer(program, &placement);
+        }
+        sole_rise(target, rest, step.side, nodes[step.side].map(|node| frame.target_models[node].position.y))
+    });
+    let Some(rise) = percentile(&mut rises.collect::<Vec<f32>>(), 0.5).filter(|rise| rise.is_finite()) else {
+        return with(0.0, Basis::Rigs);
+    };
+    if !study.states_floor {
+        return with(-rise, Basis::PlantedFeet);
+    }
+
+    let centimetre = source.centimetre(&plan.reference);
+    let own_rise = |step: &super::stride::Step| {
+        sole_rise(source, &plan.reference, step.side, step.heights.map(|cm| cm * centimetre)) / centimetre
+    };
+    let source_cm = percentile(&mut steps.iter().map(own_rise).collect::<Vec<f32>>(), 0.5).unwrap_or(0.0);
+    let target_cm = rise / target.centimetre(rest);
+    let corrects = if source_cm.abs() > MOST_CORRECTION_CM {
+        // A BVH whose root positions count from its OFFSET has its feet a leg below the floor.
+        source_cm < 0.0 && !study.is_authored
+    } else if study.is_authored {
+        // A jump's start, loop and landing must join, so only steps prove that feet off the floor are a fault.
+        let is_astray = source_cm.abs() > RESPECTED_CM && !study.is_one_of_a_set;
+        target_cm.abs() > RESPECTED_CM && (is_astray || study.steps.alternate())
+    } else {
+        true
+    };
+    if corrects { with(-rise, Basis::PlantedFeet) } else { with(0.0, Basis::Rigs) }
+}

@@ -1,0 +1,151 @@
+//! Runs a retargeter's stack over a whole clip, to the cues that the per-frame solver needs.
+
+use glam::{Quat, Vec3};
+
+use super::Height;
+use super::contacts::Feet;
+use super::course::Course;
+use super::signal::{ease_between, envelope, spans};
+use crate::model::RigidPose;
+use crate::plan::{CueKind, IkChains, Plan, Recipe, Step};
+use crate::program::Cue;
+use crate::rig::Body;
+
+/// A quarter of the time that the pelvis takes to come down.
+const DROP_SECONDS: f32 = 0.06;
+
+/// Where the ends of the four limbs should be. Limbs are indexed left leg, right leg, left arm, right arm, and each
+/// list has one entry for each frame of the course.
+pub(super) struct Goals<'a> {
+    pub(super) course: &'a Course,
+    pub(super) body: &'a Body,
+    pub(super) rest: &'a RigidPose,
+    pub(super) centimetre: f32,
+    /// Whether the plan solves the limb.
+    pub(super) is_solved: [bool; 4],
+    /// From where the rotations alone put the limb's end to its goal, on the stage.
+    pub(super) shifts: [Vec<Vec3>; 4],
+    /// How far the goal is fixed in the world (1) and does not move with the pelvis (0).
+    pub(super) holds: [Vec<f32>; 4],
+    /// See [`Cue::swivel`].
+    pub(super) swivels: [Vec<f32>; 4],
+    pub(super) toe_turns: [Vec<Quat>; 2],
+    drops: Vec<f32>,
+    weight: f32,
+}
+
+impl<'a> Goals<'a> {
+    /// `None` unless the recipe solves limbs.
+    pub(super) fn new(
+        course: &'a Course,
+        feet: &Feet,
+        (source, body): (&Body, &'a Body),
+        plan: &Plan,
+        recipe: &'a Recipe,
+        height: &Height,
+    ) -> Option<Self> {
+        let (stack, rest, count) = (recipe.retargeter.as_ref()?, &recipe.character.rest, course.len());
+        let chains = stack.ik_chains()?;
+        let mut goals = Self {
+            course,
+            body,
+            rest,
+            centimetre: body.centimetre(rest),
+            is_solved: [0, 1, 2, 3].map(|limb| plan.cues.contains(&CueKind::Limb(limb))),
+            shifts: std::array::from_fn(|_| vec![Vec3::ZERO; count]),
+            holds: std::array::from_fn(|_| vec![0.0; count]),
+            swivels: std::array::from_fn(|_| vec![0.0; count]),
+            toe_turns: std::array::from_fn(|_| vec![Quat::IDENTITY; count]),
+            drops: vec![0.0; count],
+            weight: chains.weight,
+        };
+        let mut floor = None;
+        for step in &stack.ops {
+            match step {
+                Step::FootPlanting(op) => goals.plant_feet(feet, op),
+                Step::Floor(op) => {
+                    goals.ground_feet(feet, op);
+                    // A swimmer has no floor to keep out of.
+                    floor = Some(op).filter(|_| feet.contacts.iter().flatten().any(|&planted| planted));
+                }
+                Step::HandGoals(op) => goals.place_hands(source, plan, height, recipe.character.floor_height(), op),
+                Step::AvoidBody(_) | Step::PelvisMotion(_) | Step::FkChains(_) | Step::IkChains(_) | Step::Pin(_) => {}
+            }
+        }
+        goals.lower_pelvis(&chains);
+        if let Some(op) = floor {
+            goals.clear_floor(feet, op);
+        }
+        Some(goals)
+    }
+
+    pub(super) fn add(&mut self, limb: usize, shifts: &[Vec3], weight: f32) {
+        self.shifts[limb].iter_mut().zip(shifts).for_each(|(shift, more)| *shift += more * weight);
+    }
+
+    /// Fixes a limb's goal in the world during some frames.
+    pub(super) fn hold(&mut self, limb: usize, during: &[bool], ease_seconds: f32, weight: f32) {
+        let mut holds = vec![weight; during.len()];
+        ease_between(&mut holds, &spans(during), self.course.frames(ease_seconds));
+        self.holds[limb].iter_mut().zip(holds).for_each(|(hold, more)| *hold = hold.max(more));
+    }
+
+    /// Brings the pelvis down until every fixed goal is within what its limb reaches without slowing down.
+    fn lower_pelvis(&mut self, op: &IkChains) {
+        let (course, mut needs) = (self.course, vec![0.0_f32; self.course.len()]);
+        let soft_cosine = op.soft_degrees.to_radians().cos();
+        for (index, limb) in
+            self.body.legs.iter().chain(&self.body.arms).enumerate().filter(|(index, _)| self.is_solved[*index])
+        {
+            let [upper, lower] = limb.bones(self.rest).map(Vec3::length);
+            let easy_squared = upper * upper + lower * lower + 2.0 * upper * lower * soft_cosine;
+            for (frame, need) in needs.iter_mut().enumerate().filter(|(frame, _)| self.holds[index][*frame] > 0.0) {
+                let reach = course.target_at(limb.joints[2], frame) - course.target_at(limb.joints[0], frame);
+                let wanted = reach + self.shifts[index][frame];
+                let below =
+                    (easy_squared.max(reach.length_squared()) - wanted.with_y(0.0).length_squared()).max(0.0).sqrt();
+                // Coming down is no help to a limb that reaches sideways.
+                let steepness = (-2.0 * wanted.y / (upper + lower)).clamp(0.0, 1.0);
+                *need = need.max(
+                    (-wanted.y - below).min(op.pelvis_drop_cm * self.centimetre)
+                        * steepness
+                        * self.holds[index][frame].powi(2),
+                );
+            }
+        }
+        self.drops = envelope(&needs, course.frames(DROP_SECONDS));
+        for (shifts, holds) in self.shifts.iter_mut().zip(&self.holds) {
+            shifts
+                .iter_mut()
+                .zip(holds)
+                .zip(&self.drops)
+                .for_each(|((shift, hold), drop)| shift.y -= drop * (1.0 - hold));
+        }
+    }
+
+    /// One cue for each of the clip's own frames.
+    pub(super) fn cues(&self, kind: CueKind) -> Vec<Cue> {
+        let (course, drops) = (self.course, self.course.closed(&self.drops));
+        match kind {
+            CueKind::Drop => {
+                drops.iter().map(|drop| Cue { position: Vec3::NEG_Y * drop * self.weight, ..Cue::STILL }).collect()
+            }
+            // The pelvis has already taken the limb down with it.
+            CueKind::Limb(limb) => {
+                (course.closed(&self.shifts[limb]).into_iter().zip(course.closed(&self.swivels[limb])).zip(drops))
+                    .map(|((shift, swivel), drop)| Cue {
+                        position: (shift + Vec3::Y * drop) * self.weight,
+                        swivel: swivel * self.weight,
+                        ..Cue::STILL
+                    })
+                    .collect()
+            }
+            CueKind::Toe(side) => course
+                .within(&self.toe_turns[side])
+                .iter()
+                .map(|turn| Cue { rotation: Quat::IDENTITY.lerp(*turn, self.weight), ..Cue::STILL })
+                .collect(),
+            CueKind::Strip | CueKind::Extract => vec![Cue::STILL; course.own.len()],
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! The goals of the hands: together when the source's are, and on the floor when the source's are.
+
+use glam::Vec3;
+
+use super::Height;
+use super::goals::Goals;
+use super::signal::{ramp, smoothed};
+use crate::model::{Rigid, RigidPose};
+use crate::plan::{HandGoals, Plan};
+use crate::rig::Body;
+
+/// Palms nearer than the first are meeting, and from the second on they have nothing to do with each other.
+const MEETING_CM: [f32; 2] = [16.0, 36.0];
+/// The same for a palm's height above the floor.
+const RESTING_CM: [f32; 2] = [10.0, 28.0];
+/// The middle of a palm lies this far from the wrist, by the distance to the knuckles or by the forearm's length.
+const PALM_OF_KNUCKLES: f32 = 0.75;
+const PALM_OF_FOREARM: f32 = 0.28;
+/// The least height of a palm's middle, which lies inside the hand.
+const PALM_THICKNESS_CM: f32 = 2.0;
+const BLEND_SECONDS: f32 = 0.035;
+
+/// The middle of the palm in its hand's own space.
+fn palm(body: &Body, rest: &RigidPose, side: usize) -> Vec3 {
+    let hand = body.hands()[side];
+    let knuckles: Vec<Vec3> =
+        body.fingers[side][1..].iter().filter_map(|finger| Some(rest.between(hand, *finger.joints.first()?))).collect();
+    let offset = match knuckles.len() {
+        0 | 1 => body.arms[side].bones(rest)[1] * PALM_OF_FOREARM,
+        count => knuckles.iter().sum::<Vec3>() * (PALM_OF_KNUCKLES / count as f32),
+    };
+    rest.rotation(hand).conjugate() * offset
+}
+
+impl Goals<'_> {
+    pub(super) fn place_hands(
+        &mut self,
+        source: &Body,
+        plan: &Plan,
+        height: &Height,
+        floor_height: f32,
+        op: &HandGoals,
+    ) {
+        let (course, body, rest, reference) = (self.course, self.body, self.rest, &plan.reference);
+        let palms = |body: &Body, rest: &RigidPose, tracks: [&[Rigid]; 2]| {
+            [0, 1].map(|side| {
+                let palm = palm(body, rest, side);
+                tracks[side].iter().map(|hand| hand.point() + hand.rotation * palm).collect::<Vec<Vec3>>()
+            })
+        };
+        let theirs = palms(source, reference, source.hands().map(|hand| course.source(hand)));
+        let ours = palms(body, rest, body.hands().map(|hand| course.target(hand)));
+        let source_centimetre = source.centimetre(reference);
+        let hand_ratio = palm(body, rest, 0).length() / palm(source, reference, 0).length();
+        let span = |body: &Body, rest: &RigidPose| {
+            body.arm_length(rest) + rest.between(body.shoulders()[0], body.shoulders()[1]).length() / 2.0
+        };
+        let span_ratio = span(body, rest) / span(source, reference);
+        let nearness = |[near, far]: [f32; 2], distance: &dyn Fn(usize) -> f32| {
+            let weights: Vec<f32> =
+                (0..course.len()).map(|frame| 1.0 - ramp(near, far, distance(frame) / source_centimetre)).collect();
+            smoothed(&weights, course.frames(BLEND_SECONDS))
+        };
+        let meeting = nearness(MEETING_CM, &|frame| theirs[0][frame].distance(theirs[1][frame]));
+        let resting =
+            [0, 1].map(|side| nearness(RESTING_CM, &|frame| (theirs[side][frame].y - height.source_floor).abs()));
+
+        for frame in 0..course.len() {
+            let mut goals = [0, 1].map(|side| ours[side][frame] + self.shifts[2 + side][frame]);
+            if op.follow > 0.0 {
+                let [left, right] = source.shoulders().map(|joint| course.source(joint)[frame].point());
+                let between_shoulders =
+                    course.target_at(body.shoulders()[0], frame).midpoint(course.target_at(body.shoulders()[1], frame));
+                for (goal, palms) in goals.iter_mut().zip(&theirs) {
+                    *goal =
+                        goal.lerp(between_shoulders + (palms[frame] - left.midpoint(right)) * span_ratio, op.follow);
+                }
+            }
+            let surplus = (goals[0] - goals[1]) - (theirs[0][frame] - theirs[1][frame]) * hand_ratio;
+            let pull = surplus * (0.5 * op.meet * meeting[frame]);
+            goals = [goals[0] - pull, goals[1] + pull];
+            for (side, goal) in goals.iter_mut().enumerate().filter(|(side, _)| self.is_solved[2 + side]) {
+                let above = ((theirs[side][frame].y - height.source_floor) * plan.scale)
+                    .max(PALM_THICKNESS_CM * self.centimetre);
+                let weight = op.floor * resting[side][frame];
+                goal.y += (floor_height + above - goal.y) * weight;
+                self.shifts[2 + side][frame] = *goal - ours[side][frame];
+                self.holds[2 + side][frame] = weight;
+            }
+        }
+    }
+}

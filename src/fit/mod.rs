@@ -1,0 +1,112 @@
+//! What only the motion can tell. Every decision with a threshold is made here, once, for all back ends.
+
+mod contacts;
+mod course;
+mod floor;
+mod goals;
+mod hands;
+mod planting;
+mod reference;
+mod root;
+mod signal;
+mod stride;
+mod study;
+mod upright;
+
+use std::sync::Arc;
+
+use course::Course;
+pub(crate) use floor::{Basis, Height};
+use goals::Goals;
+pub(crate) use study::{Figures, Study};
+
+use crate::error::{Error, Result};
+use crate::model::{Clip, FootContacts};
+use crate::plan::{CueKind, Plan, Recipe};
+use crate::program::{Cue, Frames, Job, Motion, Placement};
+
+/// One clip, ready for a back end.
+#[derive(Debug)]
+pub(crate) struct Fitted {
+    pub(crate) job: Job,
+    pub(crate) height: Height,
+    /// One entry per frame, if they were asked for or the IK route found them.
+    pub(crate) contacts: Option<Arc<[FootContacts]>>,
+    /// The times in the source of the first and the last frame.
+    pub(crate) source_seconds: [f64; 2],
+}
+
+pub(crate) fn fit(clip: &Clip, study: &Study, plan: &Plan, recipe: &Recipe, wants_contacts: bool) -> Result<Fitted> {
+    check_something_moves(study, plan)?;
+    let frames = frames(study, recipe)?;
+    recipe.limits.check_frames(frames.count as u64, plan.program.target.len())?;
+    let height = floor::height(study, plan, recipe);
+    let placement = Placement { source_turn: study.turn, shift: glam::Vec3::Y * height.shift };
+    let mut job =
+        Job { program: plan.program.clone(), motion: study.motion.clone(), frames, placement, cues: Vec::new() };
+    // Blending between a clip's frames is not the same as its own curves and steps.
+    if !frames.are_keys() && !Motion::is_exact_for(clip) {
+        let seconds_per_key = clip.frame_seconds(1);
+        let motion = Motion::sampled(clip, frames.count, |frame| frames.key_position(frame) * seconds_per_key);
+        (job.motion, job.frames) = (Arc::new(study.in_own_terms(motion)), frames.one_to_one());
+    }
+
+    let mut contacts = None;
+    let bodies = study.reference.body.as_ref().ok().zip(recipe.character.body.as_ref().ok());
+    if !plan.cues.is_empty() || (wants_contacts && bodies.is_some()) {
+        let course = Course::new(&job, study, plan, recipe);
+        let feet = bodies.map(|bodies| contacts::Feet::new(&course, bodies, study, recipe, &frames));
+        let goals = feet
+            .as_ref()
+            .zip(bodies)
+            .and_then(|(feet, bodies)| Goals::new(&course, feet, bodies, plan, recipe, &height));
+        contacts = feet.map(|feet| course.within(&feet.contacts).into());
+        let cues = |kind: &CueKind| match (kind, &goals) {
+            (CueKind::Strip | CueKind::Extract, _) => root::cues(&course, *kind, plan, recipe),
+            (_, Some(goals)) => goals.cues(*kind),
+            (_, None) => vec![Cue::STILL; frames.count],
+        };
+        job.cues = plan.cues.iter().map(cues).collect();
+        if !bytemuck::cast_slice::<Cue, f32>(&job.cues.concat()).iter().all(|number| number.is_finite()) {
+            return Err(Error::unsupported("the clip's positions are too large to work with"));
+        }
+    }
+    Ok(Fitted {
+        job,
+        height,
+        contacts,
+        source_seconds: [frames.first_key, frames.last_key].map(|key| key / study.rate),
+    })
+}
+
+/// A clip whose moving joints are all unmapped would come out frozen, and look like a failed import.
+fn check_something_moves(study: &Study, plan: &Plan) -> Result<()> {
+    let reference = &study.reference;
+    let moves = |joint: usize| reference.moves[joint] || study.motion.offsets[joint].len() > 1;
+    let drivers = plan.drives.iter().flatten().flat_map(|drive| reference.skeleton.lineage(drive.source));
+    match reference.moves.iter().position(|&moves| moves) {
+        Some(moving) if !drivers.into_iter().any(moves) => Err(Error::mismatch(format!(
+            "the clip moves only joints that drive nothing, such as `{}`, so the result would be frozen; \
+             pair them under [joints] in a profile",
+            reference.skeleton.name(moving)
+        ))),
+        _ => Ok(()),
+    }
+}
+
+fn frames(study: &Study, recipe: &Recipe) -> Result<Frames> {
+    let (mut first, mut last) = (study.first_key as f64, (study.motion.key_count - 1) as f64);
+    if let Some(trim) = recipe.settings.trim {
+        // A time that is a key but for rounding is that key. Times count from the first frame that is kept.
+        let key = |seconds: f64| {
+            let key = study.first_key as f64 + seconds * study.rate;
+            if (key - key.round()).abs() < 0.02 { key.round() } else { key }
+        };
+        if key(trim.start_seconds) >= last {
+            let lasts = (last - first) / study.rate;
+            return Err(Error::mismatch(format!("--trim {trim} leaves nothing of a clip that lasts {lasts:.3} s")));
+        }
+        (first, last) = (key(trim.start_seconds), key(trim.end_seconds).min(last));
+    }
+    Frames::spanning(first, last, (last - first) / study.rate, recipe.settings.fps.unwrap_or(study.rate))
+}

@@ -1,0 +1,114 @@
+//! The goals of the feet: still while planted, on the floor, and never through it.
+
+use glam::{Quat, Vec3};
+
+use super::contacts::Feet;
+use super::floor::{MOST_CORRECTION_CM, sole_rise};
+use super::goals::Goals;
+use super::signal::{ease_between, envelope, spans};
+use crate::math::{percentile, swing};
+use crate::plan::{Floor, FootPlanting};
+
+/// A foot is let slip rather than pulled farther than this from where the rotations put it.
+const LEASH_CM: f32 = 25.0;
+/// Contacts closer together than this are one stance, between which the correction holds.
+const ONE_STANCE_SECONDS: f32 = 0.15;
+/// How long a foot takes to rise ahead of a frame that would put it through the floor.
+const CLEARING_SECONDS: f32 = 0.02;
+/// The length of toes that have no tip joint, as a share of the foot's.
+const TOE_SHARE: f32 = 0.4;
+
+impl Goals<'_> {
+    /// Whatever a planted foot turns about stays where it is, so the foot is free to roll from heel to toe.
+    pub(super) fn plant_feet(&mut self, feet: &Feet, op: &FootPlanting) {
+        let (course, body) = (self.course, self.body);
+        for side in self.solved_legs().filter(|_| !feet.is_treadmill) {
+            let (ankle, planted) = (body.feet()[side], feet.planted(side));
+            let front = body.toes[side].or(body.foot_tips[side]).unwrap_or(ankle);
+            let mut stance = planted.clone();
+            for pair in spans(&planted)
+                .windows(2)
+                .filter(|pair| pair[1].start - pair[0].end <= course.frames(ONE_STANCE_SECONDS))
+            {
+                stance[pair[0].end..pair[1].start].fill(true);
+            }
+            let (stances, mut shifts) = (spans(&stance), vec![Vec3::ZERO; course.len()]);
+            for span in &stances {
+                for frame in span.start + 1..span.end {
+                    let pivot = if feet.pivots_on_toe[side][frame - 1] { front } else { ankle };
+                    let at = |frame: usize| course.target_at(pivot, frame) + self.shifts[side][frame];
+                    let slide = if planted[frame - 1] && planted[frame] {
+                        (at(frame) - at(frame - 1)).with_y(0.0)
+                    } else {
+                        Vec3::ZERO
+                    };
+                    shifts[frame] = (shifts[frame - 1] - slide).clamp_length_max(2.0 * LEASH_CM * self.centimetre);
+                }
+                let middle = shifts[span.clone()].iter().sum::<Vec3>() / span.len() as f32;
+                shifts[span.clone()]
+                    .iter_mut()
+                    .for_each(|shift| *shift = (*shift - middle).clamp_length_max(LEASH_CM * self.centimetre));
+            }
+            ease_between(&mut shifts, &stances, course.frames(op.ease_seconds));
+            self.add(side, &shifts, op.weight);
+            self.hold(side, &planted, op.ease_seconds, op.weight);
+        }
+    }
+
+    /// Planted soles come down or up to the floor, unless they stand on something well above it.
+    pub(super) fn ground_feet(&mut self, feet: &Feet, op: &Floor) {
+        for side in self.solved_legs() {
+            let rises = self.sole_rises(side);
+            let is_near = |span: &std::ops::Range<usize>| {
+                percentile(&mut rises[span.clone()].to_vec(), 0.5)
+                    .is_some_and(|rise| rise < 1.5 * MOST_CORRECTION_CM * self.centimetre)
+            };
+            let planted = feet.planted(side);
+            let grounded: Vec<std::ops::Range<usize>> = spans(&planted).into_iter().filter(is_near).collect();
+            let mut shifts: Vec<Vec3> = rises.iter().map(|rise| Vec3::NEG_Y * rise).collect();
+            ease_between(&mut shifts, &grounded, self.course.frames(op.ease_seconds));
+            self.add(side, &shifts, op.weight);
+            self.hold(side, &planted, op.ease_seconds, op.weight);
+        }
+    }
+
+    /// Lifts a foot that would pass through the floor, and bends up toes that would.
+    pub(super) fn clear_floor(&mut self, feet: &Feet, op: &Floor) {
+        let (course, body, rest) = (self.course, self.body, self.rest);
+        for side in self.solved_legs() {
+            let (depths, planted) =
+                (self.sole_rises(side).iter().map(|rise| (-rise).max(0.0)).collect::<Vec<f32>>(), feet.planted(side));
+            let eased = envelope(&depths, course.frames(CLEARING_SECONDS));
+            let lifts =
+                (0..depths.len()).map(|frame| Vec3::Y * if planted[frame] { depths[frame] } else { eased[frame] });
+            self.add(side, &lifts.collect::<Vec<Vec3>>(), op.weight);
+
+            let Some(toe) = body.toes[side] else { continue };
+            let ahead = rest.between(body.feet()[side], toe).with_y(0.0) * TOE_SHARE;
+            let at_rest = body.foot_tips[side].map_or(ahead, |tip| rest.between(toe, tip));
+            let (own, floor) = (rest.rotation(toe).conjugate() * at_rest, rest.at(toe).y + at_rest.y);
+            for (frame, model) in course.target(toe).iter().enumerate() {
+                let (toes, least) = (model.rotation * own, floor - model.position.y - self.shifts[side][frame].y);
+                if toes.y < least {
+                    let level = (toes.length_squared() - least * least).max(0.0).sqrt();
+                    let raised = (toes.with_y(0.0).normalize_or_zero() * level).with_y(least);
+                    self.toe_turns[side][frame] = Quat::IDENTITY.lerp(swing(toes, raised), op.weight);
+                }
+            }
+        }
+    }
+
+    fn solved_legs(&self) -> impl Iterator<Item = usize> + use<> {
+        let is_solved = self.is_solved;
+        (0..2).filter(move |&side| is_solved[side])
+    }
+
+    /// How far a sole is above the floor in each frame, with its goal as it stands.
+    fn sole_rises(&self, side: usize) -> Vec<f32> {
+        let joints = [self.body.feet()[side], self.body.toes[side].unwrap_or(self.body.feet()[side])];
+        let rise = |(frame, shift): (usize, &Vec3)| {
+            sole_rise(self.body, self.rest, side, joints.map(|joint| self.course.target_at(joint, frame).y + shift.y))
+        };
+        self.shifts[side].iter().enumerate().map(rise).collect()
+    }
+}

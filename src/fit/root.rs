@@ -1,0 +1,58 @@
+//! A clip's travel over the ground, apart from its bob and sway.
+
+use glam::{Quat, Vec3};
+
+use super::course::Course;
+use super::floor::sole_rise;
+use super::signal::smoothed_path;
+use crate::plan::{CueKind, Plan, Recipe};
+use crate::program::Cue;
+
+/// The smoothing spans about one stride either way, so that sway from step to step is not travel.
+const PATH_SECONDS: f32 = 0.5;
+const HEIGHT_SECONDS: f32 = 0.1;
+
+pub(super) fn cues(course: &Course, kind: CueKind, plan: &Plan, recipe: &Recipe) -> Vec<Cue> {
+    let (character, settings) = (&recipe.character, &recipe.settings);
+    let Some(pelvis) = plan.traveller else { return vec![Cue::STILL; course.own.len()] };
+    let (track, rest) = (course.target(pelvis), character.rest.models[pelvis]);
+    let ground: Vec<Vec3> = track.iter().map(|model| (model.point() - rest.point()).with_y(0.0)).collect();
+    // What is left of the pelvis's motion must close if the clip loops.
+    let sway: Vec<Vec3> =
+        ground.iter().zip(smoothed_path(&ground, course.frames(PATH_SECONDS))).map(|(at, path)| at - path).collect();
+    let path = course.within(&ground).iter().zip(course.closed(&sway)).map(|(at, sway)| at - sway);
+    if kind == CueKind::Strip {
+        return path.map(|travel| Cue { position: -travel, ..Cue::STILL }).collect();
+    }
+
+    let mut cues: Vec<Cue> = path.map(|position| Cue { position, ..Cue::STILL }).collect();
+    if settings.root_heading == Some(true) {
+        let mut heading = 0.0_f32;
+        // The hips' twist about the vertical stays defined when the body bends over or lies down.
+        let headings = track.iter().map(|model| {
+            let turn = model.rotation * rest.rotation.conjugate();
+            let step = 2.0 * turn.y.atan2(turn.w) - heading;
+            heading += step - std::f32::consts::TAU * (step / std::f32::consts::TAU).round();
+            heading
+        });
+        let headings = smoothed_path(&headings.collect::<Vec<f32>>(), course.frames(PATH_SECONDS));
+        cues.iter_mut()
+            .zip(course.within(&headings))
+            .for_each(|(cue, heading)| cue.rotation = Quat::from_rotation_y(*heading));
+    }
+    if settings.root_height == Some(true) {
+        let rise = |frame: usize| match &character.body {
+            Ok(body) => {
+                let joints = |side: usize| [body.feet()[side], body.toes[side].unwrap_or(body.feet()[side])];
+                let [left, right] = [0, 1].map(|side| {
+                    sole_rise(body, &character.rest, side, joints(side).map(|joint| course.target_at(joint, frame).y))
+                });
+                left.min(right)
+            }
+            Err(_) => track[frame].position.y - rest.position.y,
+        };
+        let heights = smoothed_path(&(0..course.len()).map(rise).collect::<Vec<f32>>(), course.frames(HEIGHT_SECONDS));
+        cues.iter_mut().zip(course.within(&heights)).for_each(|(cue, height)| cue.position.y = *height);
+    }
+    cues
+}

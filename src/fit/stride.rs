@@ -1,0 +1,150 @@
+//! A sparse look at a source's feet: enough to find its floor, at a cost that does not grow with the clip.
+
+use glam::{Quat, Vec3, Vec3Swizzles};
+
+use crate::math::percentile;
+use crate::model::{Rigid, Skeleton};
+use crate::program::Motion;
+use crate::rig::Body;
+
+const MOST_SAMPLES: usize = 160;
+/// Speeds are taken over this long, so that sensor noise does not count.
+pub(super) const SPEED_SECONDS: f64 = 1.0 / 30.0;
+/// An ankle or toe that is this slow, and this near its lowest, is planted.
+const PLANTED_CM_PER_SECOND: f32 = 15.0;
+const PLANTED_CM: f32 = 3.0;
+/// A foot this far above its lowest is in the air.
+const LIFTED_CM: f32 = 4.0;
+/// The share of a joint's heights that lie below its "lowest", so that one bad frame does not set it.
+pub(super) const LOWEST_SHARE: f32 = 0.05;
+
+/// One foot at one key, on the stage, in centimetres.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Step {
+    pub(super) key: usize,
+    pub(super) side: usize,
+    /// Of the ankle and of the toe, which is the ankle again if there is none.
+    pub(super) heights: [f32; 2],
+    rotation: Quat,
+    /// Over the ground in one speed interval: the stiller of ankle and toe, and the pelvis.
+    foot_travel: Vec3,
+    pelvis_travel: Vec3,
+    is_low: bool,
+    is_lifted: bool,
+    is_planted: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Steps(Vec<[Step; 2]>);
+
+impl Steps {
+    pub(super) fn new(
+        skeleton: &Skeleton,
+        body: &Body,
+        motion: &Motion,
+        first_key: usize,
+        rate: f64,
+        turn: Quat,
+        centimetre: f32,
+    ) -> Self {
+        let keys = motion.key_count - first_key;
+        let gap = ((SPEED_SECONDS * rate).round() as usize).max(1).min(keys - 1);
+        let stride = gap.max(keys.div_ceil(MOST_SAMPLES));
+        let under = |top: Rigid, from: Option<usize>, joint: usize, key: usize| {
+            let chain = skeleton.lineage(joint).take_while(|&above| Some(above) != from);
+            top * chain.fold(Rigid::IDENTITY, |below, above| motion.key(above, key) * below)
+        };
+        let at = |key: usize| {
+            let pelvis = under(Rigid::new(turn, Vec3::ZERO), None, body.pelvis, key);
+            let foot = |side: usize| {
+                let ankle = under(pelvis, Some(body.pelvis), body.feet()[side], key);
+                let toe = body.toes[side].map_or(ankle, |toe| under(ankle, Some(body.feet()[side]), toe, key));
+                (ankle.rotation, [ankle, toe].map(|joint| joint.point() / centimetre))
+            };
+            (key, pelvis.point() / centimetre, [foot(0), foot(1)])
+        };
+        let most_travel = PLANTED_CM_PER_SECOND * (gap.max(1) as f64 / rate) as f32;
+        let (mut samples, mut later) = (Vec::new(), at(first_key));
+        for key in (first_key..motion.key_count - gap).step_by(stride) {
+            let now = if later.0 == key { later } else { at(key) };
+            later = at(key + gap);
+            samples.push([0, 1].map(|side| {
+                let (rotation, points) = now.2[side];
+                let travels = [0, 1].map(|point| (later.2[side].1[point] - points[point]).with_y(0.0));
+                let step = Step {
+                    key,
+                    side,
+                    heights: points.map(|point| point.y),
+                    rotation,
+                    foot_travel: if travels[0].length() < travels[1].length() { travels[0] } else { travels[1] },
+                    pelvis_travel: (later.1 - now.1).with_y(0.0),
+                    is_low: false,
+                    is_lifted: true,
+                    is_planted: false,
+                };
+                (step, travels.map(|travel| travel.xz().length() < most_travel))
+            }));
+        }
+        for (side, point) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+            let mut heights: Vec<f32> = samples.iter().map(|feet| feet[side].0.heights[point]).collect();
+            let lowest = percentile(&mut heights, LOWEST_SHARE).unwrap_or(0.0);
+            for (step, is_still) in samples.iter_mut().map(|feet| &mut feet[side]) {
+                let above = step.heights[point] - lowest;
+                step.is_low |= above < PLANTED_CM / 2.0;
+                step.is_lifted &= above > LIFTED_CM;
+                step.is_planted |= above < PLANTED_CM && is_still[point];
+            }
+        }
+        Self(samples.into_iter().map(|feet| feet.map(|(step, _)| step)).collect())
+    }
+
+    pub(super) fn sides_swapped(&self) -> Self {
+        Self(self.0.iter().map(|&[left, right]| [Step { side: 0, ..right }, Step { side: 1, ..left }]).collect())
+    }
+
+    /// The steps that are on the floor: those that are planted or, on a treadmill, those that are lowest.
+    /// A foot that is held still well above the other is on nothing.
+    pub(super) fn grounded(&self) -> Vec<Step> {
+        let steps = |keep: fn(&Step) -> bool| -> Vec<Step> {
+            let is_held_up = |step: &Step, other: &Step| step.heights[0] > other.heights[0] + 20.0;
+            let kept = |&[left, right]: &[Step; 2]| {
+                [(left, right), (right, left)]
+                    .into_iter()
+                    .filter(|(step, other)| keep(step) && !is_held_up(step, other))
+            };
+            self.0.iter().flat_map(kept).map(|(step, _)| step).collect()
+        };
+        let (planted, low) = (steps(|step| step.is_planted), steps(|step| step.is_low));
+        if planted.len() >= 8 || 3 * planted.len() >= low.len() { planted } else { low }
+    }
+
+    /// Whether each foot at some time stands while the other is in the air, as in a walk and not in a jump.
+    pub(super) fn alternate(&self) -> bool {
+        [0, 1].into_iter().all(|side| {
+            self.0.iter().filter(|feet| feet[side].is_low && feet[1 - side].is_lifted).count() * 12 > self.0.len()
+        })
+    }
+
+    /// The median sideways tilt of the soles on the floor, if the feet rest at these rotations.
+    pub(super) fn planted_roll_degrees(&self, rests: [Quat; 2]) -> Option<f32> {
+        let roll =
+            |step: &Step| (step.rotation * rests[step.side].conjugate() * Vec3::X).y.abs().min(1.0).asin().to_degrees();
+        percentile(&mut self.grounded().iter().map(roll).collect::<Vec<f32>>(), 0.5)
+    }
+
+    /// What the pelvis's travel must be multiplied by for planted feet to stand still; `None` if it hardly travels.
+    pub(super) fn travel_scale(&self) -> Option<f32> {
+        let standing = self
+            .0
+            .iter()
+            .flatten()
+            .filter(|step| step.is_low && step.foot_travel.length() < 0.5 * step.pelvis_travel.length());
+        let (mut slip, mut travel, mut distance) = (0.0, 0.0, 0.0);
+        for step in standing {
+            slip += step.foot_travel.dot(step.pelvis_travel);
+            travel += step.pelvis_travel.length_squared();
+            distance += step.pelvis_travel.length();
+        }
+        (distance > 15.0).then(|| (1.0 - slip / travel).clamp(0.7, 1.4))
+    }
+}

@@ -1,0 +1,241 @@
+//! One clip understood, whatever its target: its body, first frame, up axis and reference pose.
+
+use std::collections::HashMap;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use glam::{Quat, Vec3, Vec4};
+use xxhash_rust::xxh3::Xxh3Default;
+
+use super::reference::{Chosen, choose_reference, unsplayed};
+use super::stride::Steps;
+use super::upright::{find_up, opens_with_calibration};
+use crate::error::Result;
+use crate::formats::Asset;
+use crate::model::{Clip, FootContacts, Rig, Rigid, RigidPose};
+use crate::plan::{Recipe, Reference};
+use crate::program::Motion;
+use crate::rig::{Figure, RestOrigin, Stance};
+use crate::settings::{Axis, CalibrationFrame};
+
+/// How many poses of a clip are looked at: few where the file has a rest pose, more where one is to be inferred.
+const POSES_WITH_REST: usize = 6;
+const POSES_WITHOUT_REST: usize = 96;
+/// Two rotations whose components differ by less than this (0.05°) are the same.
+const STILL: f32 = 4e-4;
+/// The cache is emptied at this size, so that a library in which every file has its own skeleton cannot fill memory.
+const MOST_FIGURES: usize = 256;
+
+/// What has been worked out about rigs from their files alone, so that it holds for every clip on them.
+#[derive(Debug, Default)]
+pub(crate) struct Figures(Mutex<HashMap<u64, Option<Arc<Figure>>>>);
+
+impl Figures {
+    fn at_rest(&self, rig: &Rig) -> Option<Arc<Figure>> {
+        let mut hasher = Xxh3Default::new();
+        (rig.nodes.fingerprint(), &rig.humanoid).hash(&mut hasher);
+        for bind in &rig.bind {
+            bind.as_ref().map(bytemuck::bytes_of).hash(&mut hasher);
+        }
+        rig.zero_rotations.as_deref().map(bytemuck::cast_slice::<Quat, u8>).hash(&mut hasher);
+        let (key, lock) = (hasher.finish(), || self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        if let Some(known) = lock().get(&key) {
+            return known.clone();
+        }
+        let figure = Figure::at_rest(rig).map(Arc::new);
+        let mut known = lock();
+        if known.len() >= MOST_FIGURES {
+            known.clear();
+        }
+        known.insert(key, figure.clone());
+        figure
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Study {
+    pub(crate) motion: Arc<Motion>,
+    /// Keys per second.
+    pub(crate) rate: f64,
+    /// 1 if a calibration frame is dropped.
+    pub(crate) first_key: usize,
+    pub(crate) reference: Reference,
+    pub(crate) origin: RestOrigin,
+    /// Whether the reference would be another for another clip of the same rig.
+    pub(crate) reference_is_fitted: bool,
+    /// Whether the body is the one that the file's own map states.
+    pub(crate) is_stated: bool,
+    /// Up and facing in the source's world.
+    pub(crate) world: Stance,
+    /// From the source's world to the stage.
+    pub(crate) turn: Quat,
+    /// Whether the rest pose stands on y = 0, so that heights in the clip mean something.
+    pub(crate) states_floor: bool,
+    /// Whether the format fixes axes and units, as an authoring tool's exports do.
+    pub(crate) is_authored: bool,
+    /// Whether its file holds other clips, which it may have to join.
+    pub(super) is_one_of_a_set: bool,
+    /// What the root's travel was multiplied by, to fit a body of unknown size.
+    pub(crate) travel_scale: Option<f32>,
+    pub(super) steps: Steps,
+    /// The file's own, one entry per key.
+    pub(super) contacts: Option<Arc<[FootContacts]>>,
+    /// What was done that the user did not ask for.
+    pub(crate) notes: Vec<String>,
+    /// What may be wrong, each with the option that settles it.
+    pub(crate) doubts: Vec<String>,
+}
+
+impl Study {
+    pub(crate) fn new(asset: &Asset, clip: &Clip, recipe: &Recipe, figures: &Figures) -> Result<Self> {
+        asset.rest().check_accepts(clip.rest(), "the clip")?;
+        let (settings, skeleton) = (&recipe.settings, asset.rig.skeleton());
+        let mut motion = Motion::of_clip(clip, &recipe.limits)?;
+        let rate = settings.source_fps.unwrap_or(clip.rate());
+        let stated = recipe.source_rig.as_ref().map(|ik_rig| ik_rig.stated_on(&asset.rig));
+        let rig = stated.as_ref().unwrap_or(&asset.rig);
+
+        let at_rest = figures.at_rest(rig);
+        let poses = spread(&motion, if at_rest.is_some() { POSES_WITH_REST } else { POSES_WITHOUT_REST });
+        let poses: Vec<RigidPose> = poses.map(|key| motion.pose(skeleton, key)).collect();
+        if let Some(provider) = &recipe.provider {
+            provider.check_fit(skeleton, &poses[0])?;
+        }
+        let figure = at_rest.unwrap_or_else(|| Arc::new(Figure::in_poses(rig, &poses)));
+        let body = figure.body.as_ref().ok();
+        let (mut notes, mut doubts) =
+            (Vec::new(), Vec::from_iter(figure.doubts.iter().map(|doubt| format!("in the source, {doubt}"))));
+
+        let drops_first = match settings.calibration_frame.unwrap_or_default() {
+            CalibrationFrame::Auto => body.is_some_and(|body| opens_with_calibration(rig, body, &motion)),
+            choice => choice == CalibrationFrame::Drop && motion.key_count > 1,
+        };
+        if drops_first && settings.calibration_frame != Some(CalibrationFrame::Drop) {
+            notes.push("dropped the first frame, a calibration pose; --calibration-frame keep keeps it".to_owned());
+        }
+        let first_key = usize::from(drops_first);
+        let up = match (settings.up, body) {
+            (Some(up), _) => up.direction(),
+            (None, Some(body)) => find_up(rig, body, figure.rest.as_ref().map(|(_, rest)| rest), &poses, &mut doubts),
+            (None, None) => Vec3::Y,
+        };
+
+        let Chosen { origin, mut pose, mut world, states_floor } =
+            choose_reference(rig, &figure, &motion, &poses, up, recipe, &mut doubts)?;
+        if let Some(facing) = settings.facing.map(Axis::direction) {
+            world.forward = facing.reject_from(up).try_normalize().ok_or_else(|| {
+                crate::error::Error::settings(format!(
+                    "--facing lies along the up axis, which is {}",
+                    Axis::nearest(up)
+                ))
+            })?;
+        }
+        let mut turn = world.to_stage();
+        let mut reference_is_fitted =
+            matches!(origin, RestOrigin::Inferred | RestOrigin::Layout(_) | RestOrigin::CalibrationFrame);
+        let (mut steps, mut travel_scale) = (Steps::default(), None);
+        if let (Some(body), true) = (body, recipe.aligns()) {
+            let centimetre = body.centimetre(&pose);
+            let measure = |motion: &Motion| Steps::new(skeleton, body, motion, first_key, rate, turn, centimetre);
+            steps = measure(&motion);
+            if let Some(scale) = steps.travel_scale().filter(|_| rig.average_body) {
+                scale_travel(&mut motion, skeleton.lineage(body.pelvis), scale);
+                notes.push(format!(
+                    "the performer's size is unknown; planted feet put the scale of travel at {scale:.2}"
+                ));
+                (steps, travel_scale) = (measure(&motion), Some(scale));
+            }
+            if let Some(upright) = unsplayed(skeleton, body, &pose, &steps) {
+                (pose, reference_is_fitted) = (upright, true);
+            }
+        }
+        if !recipe.aligns() {
+            turn = recipe.character.to_stage();
+            pose = pose.moved(skeleton, Rigid::new(turn, Vec3::ZERO));
+        }
+
+        let differs = |keys: &[Quat], from: Quat| {
+            keys.iter()
+                .any(|&key| (Vec4::from(key) * key.dot(from).signum() - Vec4::from(from)).abs().max_element() > STILL)
+        };
+        let kept = |joint: usize| &motion.rotations[joint][first_key.min(motion.rotations[joint].len() - 1)..];
+        let reference = Reference {
+            skeleton: skeleton.clone(),
+            body: figure.body.clone(),
+            scales: Motion::scales_of(clip),
+            moves: (0..skeleton.len()).map(|joint| differs(kept(joint), kept(joint)[0])).collect(),
+            is_posed: (0..skeleton.len()).map(|joint| differs(kept(joint), pose.locals[joint].rotation)).collect(),
+            is_mirrored: false,
+            pose,
+        };
+        Ok(Self {
+            contacts: clip.contacts.clone().filter(|contacts| contacts.len() == motion.key_count),
+            motion: Arc::new(motion),
+            is_stated: figure.is_stated,
+            is_authored: rig.states_axes,
+            is_one_of_a_set: asset.clips.len() > 1,
+            rate,
+            first_key,
+            reference,
+            origin,
+            reference_is_fitted,
+            world,
+            turn,
+            states_floor,
+            travel_scale,
+            steps,
+            notes,
+            doubts,
+        })
+    }
+
+    /// The same clip in a mirror. Reflecting every local transform reflects the whole, about the stage's x = 0.
+    pub(crate) fn mirrored(&self) -> Self {
+        let mut mirrored = self.clone();
+        let reference = &mut mirrored.reference;
+        let locals =
+            reference.pose.locals.iter().map(|local| Rigid::new(reflected(local.rotation), local.point() * REFLECTION));
+        reference.pose = RigidPose::new(&reference.skeleton, locals.collect());
+        reference.body = self.reference.body.as_ref().map(crate::rig::Body::sides_swapped).map_err(Clone::clone);
+        reference.is_mirrored = true;
+        mirrored.turn = reflected(self.turn);
+        mirrored.steps = self.steps.sides_swapped();
+        mirrored.contacts =
+            self.contacts.as_ref().map(|contacts| contacts.iter().map(|&[a, b, c, d]| [c, d, a, b]).collect());
+        mirrored.motion = Arc::new(reflected_motion((*self.motion).clone()));
+        mirrored
+    }
+
+    /// Another sampling of the same clip, changed as this study's motion was.
+    pub(super) fn in_own_terms(&self, mut motion: Motion) -> Motion {
+        if let (Some(scale), Ok(body)) = (self.travel_scale, &self.reference.body) {
+            scale_travel(&mut motion, self.reference.skeleton.lineage(body.pelvis), scale);
+        }
+        if self.reference.is_mirrored { reflected_motion(motion) } else { motion }
+    }
+}
+
+/// Keys spread evenly over a motion. Its first is left out where there are others, since it may be a calibration pose.
+fn spread(motion: &Motion, most: usize) -> impl Iterator<Item = usize> + use<> {
+    let first = usize::from(motion.key_count > 1);
+    let (keys, count) = (motion.key_count - first, (motion.key_count - first).min(most));
+    (0..count).map(move |index| first + (2 * index + 1) * keys / (2 * count))
+}
+
+fn scale_travel(motion: &mut Motion, joints: impl Iterator<Item = usize>, scale: f32) {
+    for joint in joints {
+        Arc::make_mut(&mut motion.offsets[joint]).iter_mut().for_each(|offset| *offset *= scale);
+    }
+}
+
+const REFLECTION: Vec3 = Vec3::new(-1.0, 1.0, 1.0);
+
+fn reflected(rotation: Quat) -> Quat {
+    Quat::from_vec4((-rotation.xyz() * REFLECTION).extend(rotation.w))
+}
+
+fn reflected_motion(mut motion: Motion) -> Motion {
+    motion.rotations.iter_mut().flat_map(|keys| Arc::make_mut(keys).iter_mut()).for_each(|key| *key = reflected(*key));
+    motion.offsets.iter_mut().flat_map(|keys| Arc::make_mut(keys).iter_mut()).for_each(|key| *key *= REFLECTION);
+    motion
+}

@@ -1,0 +1,187 @@
+//! From "what drives what" and two rest poses to flat nodes.
+
+use glam::{Quat, Vec3};
+
+use crate::error::{Error, Result};
+use crate::model::{InheritedScale, Rigid, RigidPose, Skeleton};
+use crate::program::{NONE, Program, SourceNode, TargetNode, Travel};
+
+/// How a pair of joints was found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Found {
+    /// Both are the same part of a body.
+    Part,
+    /// The chains differ in their number of joints, so the motion is shared out by length.
+    Shared,
+    /// A twist joint's share of a roll.
+    Roll,
+    Name,
+    /// The user said so.
+    Stated,
+}
+
+/// What drives one target joint.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Drive {
+    pub(crate) source: usize,
+    /// Another source joint, and its share of the rotation.
+    pub(crate) second: Option<(usize, f32)>,
+    /// A direction at rest on the stage that confines that share to a roll, or zero.
+    pub(crate) twist_axis: Vec3,
+    /// If the joint translates: two source joints, whose midpoint that of two target joints follows.
+    pub(crate) travel: Option<[[usize; 2]; 2]>,
+    pub(crate) found: Found,
+}
+
+impl Drive {
+    pub(crate) fn new(source: usize, found: Found) -> Self {
+        Self { source, second: None, twist_axis: Vec3::ZERO, travel: None, found }
+    }
+
+    /// The same, with the target joint following the source joint's displacement too.
+    pub(crate) fn travelling(self, target: usize) -> Self {
+        Self { travel: Some([[self.source; 2], [target; 2]]), ..self }
+    }
+
+    fn sources(&self) -> impl Iterator<Item = usize> {
+        let ends = self.travel.into_iter().flat_map(|[source_ends, _]| source_ends);
+        [self.source].into_iter().chain(self.second.map(|(joint, _)| joint)).chain(ends)
+    }
+}
+
+/// One of the two rigs, resting on the stage.
+pub(super) struct Side<'a> {
+    pub(super) skeleton: &'a Skeleton,
+    pub(super) rest: &'a RigidPose,
+    pub(super) scales: &'a [InheritedScale],
+    /// Joints that must have a node though no drive needs them.
+    pub(super) also: Vec<usize>,
+}
+
+impl Side<'_> {
+    /// The joints that get nodes, parents first, and each joint's node.
+    fn nodes(&self, needed: impl Iterator<Item = usize>) -> Result<(Vec<usize>, Vec<u32>)> {
+        let mut node_of = vec![NONE; self.skeleton.len()];
+        for joint in needed.chain(self.also.iter().copied()) {
+            self.skeleton.lineage(joint).for_each(|above| node_of[above] = 0);
+        }
+        let joints: Vec<usize> = (0..node_of.len()).filter(|&joint| node_of[joint] != NONE).collect();
+        for (&joint, node) in joints.iter().zip(1..) {
+            self.scales[joint].check_uniform(self.skeleton.name(joint))?;
+            node_of[joint] = node;
+        }
+        Ok((joints, node_of))
+    }
+}
+
+pub(super) struct Compiler<'a> {
+    pub(super) source: Side<'a>,
+    pub(super) target: Side<'a>,
+    /// From the target's model space to the stage.
+    pub(super) to_stage: Quat,
+    /// The local transform that each target joint has while nothing drives it.
+    pub(super) held: &'a [Rigid],
+    /// One for each target joint.
+    pub(super) drives: &'a [Option<Drive>],
+    /// Rotations added to driven target joints, in their own space.
+    pub(super) offsets: &'a [(usize, Quat)],
+    pub(super) scale: Vec3,
+}
+
+impl Compiler<'_> {
+    pub(super) fn compile(&self) -> Result<Program> {
+        let driven = || self.drives.iter().enumerate().filter_map(|(joint, drive)| Some((joint, drive.as_ref()?)));
+        if driven().next().is_none() {
+            return Err(Error::mismatch(
+                "the joint map drives no joint of the target, so the result would be frozen at rest",
+            ));
+        }
+        let (source_joints, source_node) = self.source.nodes(driven().flat_map(|(_, drive)| drive.sources()))?;
+        let (target_joints, target_node) = self.target.nodes(driven().map(|(joint, _)| joint))?;
+        let parent = |skeleton: &Skeleton, node_of: &[u32], joint: usize| {
+            skeleton.parent(joint).map_or(0, |parent| node_of[parent])
+        };
+
+        let undriven = |local: Rigid, parent: u32, joint: u32| TargetNode {
+            rotation: local.rotation,
+            from_first: Quat::IDENTITY,
+            from_second: Quat::IDENTITY,
+            offset: local.point(),
+            parent,
+            twist_axis: Vec3::ZERO,
+            share: 0.0,
+            first: NONE,
+            second: NONE,
+            travel: NONE,
+            joint,
+        };
+        let mut program = Program {
+            source: vec![SourceNode { parent: NONE, joint: NONE }],
+            target: vec![undriven(Rigid::new(self.to_stage, Vec3::ZERO), NONE, NONE)],
+            travels: Vec::new(),
+            ops: Vec::new(),
+            rotated: Vec::new(),
+            translated: Vec::new(),
+        };
+        let source = |&joint: &usize| SourceNode {
+            parent: parent(self.source.skeleton, &source_node, joint),
+            joint: joint as u32,
+        };
+        program.source.extend(source_joints.iter().map(source));
+        for joint in target_joints {
+            let mut node = undriven(self.held[joint], parent(self.target.skeleton, &target_node, joint), joint as u32);
+            if let Some(drive) = &self.drives[joint] {
+                let offset =
+                    self.offsets.iter().find(|(offset, _)| *offset == joint).map_or(Quat::IDENTITY, |(_, turn)| *turn);
+                let rest = self.target.rest.rotation(joint) * offset;
+                let from = |source: usize| (self.source.rest.rotation(source).conjugate() * rest).normalize();
+                (node.first, node.from_first) = (source_node[drive.source], from(drive.source));
+                if let Some((second, share)) = drive.second {
+                    (node.second, node.from_second, node.share) = (source_node[second], from(second), share);
+                    node.twist_axis = (rest.conjugate() * drive.twist_axis).normalize_or_zero();
+                }
+                program.rotated.push(target_node[joint]);
+                if let Some(ends) = drive.travel {
+                    node.travel = program.travels.len() as u32;
+                    program.travels.push(self.travel(joint, ends, &source_node, &target_node));
+                    program.translated.push(target_node[joint]);
+                }
+            }
+            program.target.push(node);
+        }
+        Ok(program)
+    }
+
+    /// The topmost joint that travels does so in the world. One under it moves against the driven joint above it, so
+    /// that it stays attached whatever the proportions.
+    fn travel(
+        &self,
+        joint: usize,
+        [source_ends, target_ends]: [[usize; 2]; 2],
+        source_node: &[u32],
+        target_node: &[u32],
+    ) -> Travel {
+        let (source, target) = (self.source.rest, self.target.rest);
+        let above =
+            || self.target.skeleton.lineage(joint).skip(1).filter_map(|above| Some((above, self.drives[above]?)));
+        let is_carried = source_ends[0] == source_ends[1] && above().any(|(_, drive)| drive.travel.is_some());
+        let base = above().next().filter(|_| is_carried);
+        let (target_base, source_base) = match base {
+            Some((base, drive)) => (target.models[base], source.at(drive.source)),
+            None => (Rigid::new(self.to_stage, Vec3::ZERO), Vec3::ZERO),
+        };
+        let gap = target.midpoint(target_ends)
+            - target_base.point()
+            - self.scale * (source.midpoint(source_ends) - source_base);
+        Travel {
+            rest_gap: target_base.rotation.conjugate() * gap,
+            target_base: base.map_or(0, |(base, _)| target_node[base]),
+            scale: self.scale,
+            source_base: base.map_or(0, |(_, drive)| source_node[drive.source]),
+            anchor: target.rotation(joint).conjugate() * (target.midpoint(target_ends) - target.at(joint)),
+            padding: 0,
+            source_ends: source_ends.map(|end| source_node[end]),
+            more_padding: [0; 2],
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! Source, target and settings, compiled once into a [`Program`](crate::program::Program).
+
+mod character;
+mod compile;
+mod fill;
+mod ik_rig;
+mod map;
+mod ops;
+mod pairing;
+mod provider;
+mod recipe;
+mod retarget;
+mod retargeter;
+mod route;
+mod rules;
+
+pub(crate) use character::{Character, RestFile};
+pub(crate) use compile::{Drive, Found};
+pub(crate) use ik_rig::IkRig;
+pub use map::JointMap;
+pub(crate) use provider::{CUSTOM, Provider, SOMA};
+pub(crate) use recipe::Recipe;
+pub use retarget::{Retarget, Scratch};
+pub(crate) use retargeter::{AvoidBody, Floor, FootPlanting, HandGoals, IkChains, Retargeter, Step};
+pub(crate) use route::{CueKind, Plan, Reference};

@@ -1,0 +1,203 @@
+//! Decides which source joints drive each target joint.
+
+use super::compile::{Drive, Found};
+use crate::model::{JointKind, RigidPose, Skeleton};
+use crate::rig::{Body, Finger, Limb, Name};
+use crate::settings::Mode;
+
+/// A body at rest.
+pub(super) type Resting<'a> = (&'a Body, &'a RigidPose);
+
+/// Part by part. With `one_to_one`, chains of different lengths take the nearest joint and share nothing out.
+pub(super) fn pair_bodies(source: Resting, target: Resting, one_to_one: bool) -> Vec<Option<Drive>> {
+    let ((from, _), (to, rest)) = (source, target);
+    let mut drives: Vec<Option<Drive>> = vec![None; rest.locals.len()];
+    let mut pair = |target: Option<usize>, source: Option<usize>| {
+        if let Some((target, source)) = target.zip(source) {
+            drives[target] = Some(Drive::new(source, Found::Part));
+        }
+    };
+    pair(to.head, from.head.or(from.neck.last().copied()));
+    for side in 0..2 {
+        pair(to.clavicles[side], from.clavicles[side]);
+        pair(to.toes[side], from.toes[side]);
+        for (ours, theirs) in [(&to.arms[side], &from.arms[side]), (&to.legs[side], &from.legs[side])] {
+            let alike = twists_alike(ours, theirs);
+            pair(Some(ours.joints[0]), Some(if alike { theirs.joints[0] } else { theirs.hinge_carrier() }));
+            pair(Some(ours.joints[1]), Some(theirs.joints[1]));
+            pair(Some(ours.joints[2]), Some(theirs.joints[2]));
+            for (ours, theirs) in ours.twists.iter().flatten().zip(theirs.twists.iter().flatten()).filter(|_| alike) {
+                pair(Some(ours.joint).filter(|_| ours.in_chain), Some(theirs.joint));
+            }
+        }
+        for (number, ours) in to.fingers[side].iter().enumerate() {
+            let Some(theirs) = finger_for(&from.fingers[side], number) else { continue };
+            pair(ours.metacarpal, from.fingers[side][number].metacarpal);
+            ours.joints.iter().zip(&theirs.joints).for_each(|(&ours, &theirs)| pair(Some(ours), Some(theirs)));
+        }
+    }
+
+    // Where both rigs have a separate lower body, each half keeps its own rotation.
+    let both_split = to.leg_carrier != to.pelvis && from.leg_carrier != from.pelvis;
+    pair(Some(to.leg_carrier).filter(|_| both_split), Some(from.leg_carrier));
+    let pelvis = Drive::new(if both_split { from.pelvis } else { from.leg_carrier }, Found::Part);
+    drives[to.pelvis] = Some(Drive { travel: Some([from.thighs(), to.thighs()]), ..pelvis });
+
+    let spine = |(body, rest): Resting| Chain::new(rest, body.pelvis, &body.spine, rest.midpoint(body.shoulders()));
+    share_out(&spine(source), &spine(target), one_to_one, &mut drives);
+    let neck = |(body, rest): Resting| {
+        let joints: Vec<usize> = body.neck.iter().chain(&body.head).copied().collect();
+        Chain::new(rest, body.chest(), &joints, rest.at(joints.last().copied().unwrap_or(body.chest())))
+    };
+    share_out(&neck(source), &neck(target), one_to_one, &mut drives);
+
+    for side in 0..2 {
+        let shoulder = from.clavicles[side].unwrap_or(from.chest());
+        share_roll(&to.arms[side], &from.arms[side], shoulder, rest, &mut drives);
+        share_roll(&to.legs[side], &from.legs[side], from.leg_carrier, rest, &mut drives);
+    }
+    drives
+}
+
+fn twists_alike(a: &Limb, b: &Limb) -> bool {
+    let layout = |limb: &Limb| {
+        limb.twists.each_ref().map(|twists| twists.iter().map(|twist| twist.in_chain).collect::<Vec<bool>>())
+    };
+    layout(a) == layout(b)
+}
+
+/// A hand with fewer fingers lends its nearest, as a mitten does. A lone joint is a marker and no finger.
+fn finger_for(fingers: &[Finger; 5], number: usize) -> Option<&Finger> {
+    let candidates = if number == 0 { 0..1 } else { 1..5 };
+    let nearest =
+        candidates.filter(|&other| fingers[other].joints.len() > 1).min_by_key(|other| other.abs_diff(number));
+    nearest.map(|other| &fingers[other])
+}
+
+/// Joints with the place of each one's bone along a chain, from 0 for the base's to 1 for the last joint's.
+struct Chain(Vec<(usize, f32)>);
+
+impl Chain {
+    fn new(rest: &RigidPose, base: usize, joints: &[usize], end: glam::Vec3) -> Self {
+        let joints: Vec<usize> = [base].into_iter().chain(joints.iter().copied()).collect();
+        let points: Vec<glam::Vec3> = joints.iter().map(|&joint| rest.at(joint)).chain([end]).collect();
+        let mut travelled = 0.0;
+        let middles = points.windows(2).map(|bone| {
+            travelled += bone[0].distance(bone[1]);
+            travelled - bone[0].distance(bone[1]) / 2.0
+        });
+        let middles: Vec<f32> = middles.collect();
+        // The base's own bone belongs to the chain below, so only its far end counts.
+        let start = points[0].distance(points[1]) * 0.75;
+        let span = (middles[middles.len() - 1] - start).max(f32::MIN_POSITIVE);
+        Self(
+            joints
+                .into_iter()
+                .zip(middles)
+                .map(|(joint, middle)| (joint, ((middle - start) / span).clamp(0.0, 1.0)))
+                .collect(),
+        )
+    }
+}
+
+fn share_out(source: &Chain, target: &Chain, one_to_one: bool, drives: &mut [Option<Drive>]) {
+    let (source, target) = (&source.0, &target.0);
+    for (index, &(joint, place)) in target.iter().enumerate().skip(1) {
+        let after =
+            source.partition_point(|&(_, other)| other < place).clamp(1.min(source.len() - 1), source.len() - 1);
+        let ((low, low_place), (high, high_place)) = (source[after.saturating_sub(1)], source[after]);
+        let share = (place - low_place) / (high_place - low_place).max(f32::MIN_POSITIVE);
+        drives[joint] = Some(if source.len() == target.len() {
+            Drive::new(source[index].0, Found::Part)
+        } else if index == target.len() - 1 {
+            Drive::new(source[source.len() - 1].0, Found::Part)
+        } else if one_to_one || low == high || !(0.02..0.98).contains(&share) {
+            Drive::new(if share < 0.5 { low } else { high }, Found::Shared)
+        } else {
+            Drive { second: Some((high, share)), ..Drive::new(low, Found::Shared) }
+        });
+    }
+}
+
+/// Along a lower bone the roll grows towards the hand or foot. Along an upper bone, which has all its roll
+/// already, twist joints take some back towards the shoulder or hip.
+fn share_roll(ours: &Limb, theirs: &Limb, their_base: usize, rest: &RigidPose, drives: &mut [Option<Drive>]) {
+    for (bone, twists) in ours.twists.iter().enumerate() {
+        for twist in twists {
+            let (own, second) = match bone {
+                0 if twist.in_chain => continue,
+                0 => (theirs.hinge_carrier(), (their_base, 1.0 - twist.along)),
+                _ => (theirs.joints[1], (theirs.joints[2], twist.along)),
+            };
+            // About the line to the next joint, so that a twist joint inside the chain does not move it.
+            let from = if twist.in_chain && twist.along < 0.9 { twist.joint } else { ours.joints[bone] };
+            let twist_axis = rest.between(from, ours.joints[bone + 1]);
+            drives[twist.joint].get_or_insert(Drive {
+                second: Some(second),
+                twist_axis,
+                ..Drive::new(own, Found::Roll)
+            });
+        }
+    }
+}
+
+/// Each target bone's namesake in the source, but for namespace, case and punctuation.
+pub(super) fn namesakes(source: &Skeleton, target: &Skeleton, mirrored: bool) -> Vec<Option<usize>> {
+    let is_bone = |skeleton: &Skeleton, joint: usize| skeleton.kind(joint) == JointKind::Bone;
+    if source == target && !mirrored {
+        return (0..target.len()).map(|joint| is_bone(target, joint).then_some(joint)).collect();
+    }
+    let bones = (0..source.len()).filter(|&joint| is_bone(source, joint));
+    let theirs: Vec<(usize, Name)> = bones.map(|joint| (joint, Name::parse(source.name(joint)))).collect();
+    let namesake = |joint: usize| {
+        let ours = Name::parse(target.name(joint));
+        let exact = source.find(target.name(joint)).filter(|&exact| !mirrored && is_bone(source, exact));
+        exact.or_else(|| theirs.iter().find(|(_, name)| ours.matches(name, mirrored)).map(|(joint, _)| *joint))
+    };
+    (0..target.len()).map(|joint| namesake(joint).filter(|_| is_bone(target, joint))).collect()
+}
+
+/// Rotation for each paired joint, and translation too for those at the top, down to where the pairs first branch.
+pub(super) fn modes_for(target: &Skeleton, sources: &[Option<usize>]) -> Vec<Mode> {
+    let children = target.children();
+    let mut paired_within: Vec<usize> = sources.iter().map(|source| usize::from(source.is_some())).collect();
+    for joint in (0..target.len()).rev() {
+        if let Some(parent) = target.parent(joint) {
+            paired_within[parent] += paired_within[joint];
+        }
+    }
+    let mut modes: Vec<Mode> = sources.iter().map(|source| source.map_or(Mode::Ignored, |_| Mode::Rotation)).collect();
+    // Follow the bulk of the rig, past any helpers beside it.
+    let total = sources.iter().flatten().count();
+    let roots: Vec<usize> = (0..target.len()).filter(|&joint| target.parent(joint).is_none()).collect();
+    let bulk = |joints: &[usize]| {
+        joints.iter().copied().max_by_key(|&joint| paired_within[joint]).filter(|&joint| paired_within[joint] > 0)
+    };
+    let mut trunk = Vec::new();
+    let mut next = bulk(&roots);
+    while let Some(joint) = next {
+        trunk.extend(sources[joint].map(|_| joint));
+        let branches = children[joint].iter().filter(|&&child| paired_within[child] > 1).count();
+        next = bulk(&children[joint])
+            .filter(|&child| trunk.is_empty() || branches < 3 && 3 * paired_within[child] > 2 * total);
+        // A chain that never branches has no pelvis to find: its first joint carries it.
+        if next.is_none() && branches < 2 {
+            trunk.truncate(1);
+        }
+    }
+    trunk.into_iter().for_each(|joint| modes[joint] = Mode::RotationTranslation);
+    modes
+}
+
+/// How much larger the target is, by the summed length of the paired bones. `None` if they have none.
+pub(super) fn size_ratio(source: &RigidPose, target: (&Skeleton, &RigidPose), drives: &[Option<Drive>]) -> Option<f32> {
+    let (mut theirs, mut ours) = (0.0, 0.0);
+    for (joint, drive) in drives.iter().enumerate().filter_map(|(joint, drive)| Some((joint, (*drive)?))) {
+        let above = target.0.lineage(joint).skip(1).find_map(|above| Some((above, drives[above]?)));
+        if let Some((above, above_drive)) = above.filter(|_| drive.travel.is_none()) {
+            ours += target.1.between(above, joint).length();
+            theirs += source.between(above_drive.source, drive.source).length();
+        }
+    }
+    Some(ours / theirs).filter(|ratio: &f32| ratio.is_finite() && *ratio > 0.0)
+}

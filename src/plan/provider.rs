@@ -1,0 +1,117 @@
+//! The skeleton that a motion provider generates on, and whether a clip fits it.
+
+use std::path::Path;
+
+use super::RestFile;
+use crate::error::{Error, Result, suggestion};
+use crate::layouts;
+use crate::limits::Limits;
+use crate::math::percentile;
+use crate::model::{Rig, RigidPose, Skeleton};
+use crate::rig::{Body, Figure};
+
+pub(crate) const SOMA: &str = "soma";
+pub(crate) const CUSTOM: &str = "custom";
+/// How far a bone's length may be from the provider's, units aside: a share of it, and centimetres on top.
+const LENGTH_SHARE: f32 = 0.03;
+const LENGTH_CM: f32 = 0.3;
+/// How many differences a refusal lists.
+const LISTED: usize = 6;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Provider {
+    pub(crate) rest: RestFile,
+    body: Body,
+}
+
+impl Provider {
+    pub(super) fn load(path: &Path, name: Option<&str>, limits: &Limits) -> Result<Self> {
+        let provider = Self::of(RestFile::load(path, limits)?)?;
+        match name.unwrap_or(CUSTOM) {
+            CUSTOM => {}
+            SOMA => {
+                let soma = layouts::soma77();
+                let pose = RigidPose::from_transforms(soma.skeleton(), soma.locals());
+                let expected = Self::of(RestFile { path: path.to_owned(), skeleton: soma.skeleton().clone(), pose })?;
+                if let Some(why) = expected.misfit(&provider.rest.skeleton, &provider.rest.pose) {
+                    let cause = format!(
+                        "this provider rig is not SOMA's skeleton: {why}; `rigshift rig create soma` makes one that is"
+                    );
+                    return Err(Error::settings(cause).in_file(path));
+                }
+            }
+            other => {
+                let nearest = suggestion(other, [SOMA, CUSTOM]);
+                return Err(Error::settings(format!("`provider` must be {SOMA} or {CUSTOM}, not `{other}`{nearest}")));
+            }
+        }
+        Ok(provider)
+    }
+
+    fn of(rest: RestFile) -> Result<Self> {
+        let identity = vec![crate::model::Transform::IDENTITY; rest.skeleton.len()];
+        let nodes =
+            crate::model::RestPose::new(rest.skeleton.clone(), rest.pose.to_transforms(&rest.skeleton, &identity))?;
+        match Figure::in_poses(&Rig::new(nodes), std::slice::from_ref(&rest.pose)).body {
+            Ok(body) => Ok(Self { rest, body }),
+            Err(why) => Err(Error::settings(format!("this provider rig is not a humanoid: {why}")).in_file(&rest.path)),
+        }
+    }
+
+    /// Fails, naming joints and lengths, unless a clip's skeleton is this one. Units, fingers and face may differ.
+    pub(crate) fn check_fit(&self, skeleton: &Skeleton, pose: &RigidPose) -> Result<()> {
+        self.misfit(skeleton, pose).map_or(Ok(()), |why| {
+            Err(Error::mismatch(format!(
+                "the clip does not fit the provider rig {}: {why}; use --route ik with a bare --target, \
+                 or make a provider rig for it with `rigshift rig create --from`",
+                self.rest.path.display()
+            )))
+        })
+    }
+
+    fn misfit(&self, skeleton: &Skeleton, pose: &RigidPose) -> Option<String> {
+        let (ours, rest, body) = (&self.rest.skeleton, &self.rest.pose, &self.body);
+        let in_hand = |joint: usize| body.hands().iter().any(|&hand| joint != hand && ours.is_within(joint, hand));
+        let joints: Vec<usize> =
+            body.parts().into_iter().map(|(joint, _)| joint).filter(|&joint| !in_hand(joint)).collect();
+        let twin = |joint: usize| skeleton.find(ours.name(joint));
+        let list = |mut items: Vec<String>| {
+            let more = items.split_off(items.len().min(LISTED)).len();
+            (!items.is_empty())
+                .then(|| items.join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() })
+        };
+        let missing =
+            joints.iter().filter(|&&joint| twin(joint).is_none()).map(|&joint| format!("`{}`", ours.name(joint)));
+        if let Some(missing) = list(missing.collect()) {
+            return Some(format!("it has no {missing}"));
+        }
+        let mut bones = Vec::new();
+        for &joint in joints.iter().filter(|&&joint| joint != body.pelvis) {
+            let above = ours.lineage(joint).skip(1).find(|above| joints.contains(above))?;
+            if !skeleton.is_within(twin(joint)?, twin(above)?) {
+                return Some(format!("its `{}` does not lie under `{}`", ours.name(joint), ours.name(above)));
+            }
+            bones.push((
+                above,
+                joint,
+                rest.between(above, joint).length(),
+                pose.between(twin(above)?, twin(joint)?).length(),
+            ));
+        }
+        let mut ratios: Vec<f32> = bones.iter().map(|bone| bone.2 / bone.3).filter(|ratio| ratio.is_finite()).collect();
+        let units = percentile(&mut ratios, 0.5)?;
+        let centimetre = body.centimetre(rest);
+        let unlike = bones.iter().filter(|(.., expected, found)| {
+            (found * units - expected).abs() > LENGTH_SHARE * expected + LENGTH_CM * centimetre
+        });
+        let describe = |&(from, to, expected, found): &(usize, usize, f32, f32)| {
+            format!(
+                "`{}` to `{}` is {:.3} long where {expected:.3} is expected",
+                ours.name(from),
+                ours.name(to),
+                found * units
+            )
+        };
+        list(unlike.map(describe).collect())
+    }
+}

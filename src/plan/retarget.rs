@@ -1,0 +1,174 @@
+//! The bare formula between two rest poses, for programs that embed it.
+
+use std::sync::Arc;
+
+use glam::{Quat, Vec3};
+
+use super::compile::{Compiler, Side};
+use super::map::{JointMap, body_of};
+use super::pairing::size_ratio;
+use crate::error::{Error, Result};
+use crate::limits::Limits;
+use crate::model::{Clip, InheritedScale, Pose, RestPose, RigidPose, Transform};
+use crate::program::{Cue, Frames, Job, Motion, Output, Placement, Program};
+use crate::rig::aligned;
+use crate::stages::{self, Frame};
+
+const DEFAULT_BAKE_RATE: f64 = 30.0;
+
+/// A retarget compiled once from a joint map and two rest poses. Immutable in use, and `Send + Sync`.
+///
+/// With model-space rotations, each mapped joint gets `T = S · S₀⁻¹ · T₀`: the source's change from its rest, applied
+/// to the target's rest. Bones keep the target's lengths, and unmapped joints keep their rest.
+///
+/// The formula keeps any difference between the two rests: a T-pose source's level arms give an A-pose target's
+/// drooping ones. To be rid of that, compile with the rest that [`Retarget::align`] gives.
+#[derive(Clone, Debug)]
+pub struct Retarget {
+    map: JointMap,
+    source_rest: RestPose,
+    source_scales: Vec<InheritedScale>,
+    translation_scale: f32,
+    pub(crate) program: Arc<Program>,
+    pub(crate) output: Output,
+}
+
+/// The working buffers of [`Retarget::apply`]. Keep one for each animator or thread.
+#[derive(Clone, Debug)]
+pub struct Scratch(Frame);
+
+impl Retarget {
+    /// Fails if the map drives nothing, or was made for other skeletons.
+    pub fn new(map: JointMap, source_rest: &RestPose, target_rest: &RestPose) -> Result<Self> {
+        for (whose, mapped, rest) in [("source", &map.source, source_rest), ("target", &map.target, target_rest)] {
+            if let Some(difference) = mapped.difference_from(rest.skeleton()) {
+                return Err(Error::mismatch(format!(
+                    "the {whose} rest is not of the map's {whose} skeleton: {difference}"
+                )));
+            }
+        }
+        let (source, target) = (rigid(source_rest), rigid(target_rest));
+        let by_legs = body_of(source_rest, "source").and_then(|from| {
+            let to = body_of(target_rest, "target")?;
+            Ok(to.0.leg_length(&to.1) / from.0.leg_length(&from.1))
+        });
+        let translation_scale =
+            by_legs.ok().or_else(|| size_ratio(&source, (&map.target, &target), &map.drives)).unwrap_or(1.0);
+        Ok(Self {
+            program: Arc::new(compile(&map, source_rest, target_rest, translation_scale)?),
+            output: Output::new(target_rest.clone(), target_rest.locals().to_vec()),
+            source_scales: InheritedScale::of_all(source_rest.skeleton(), source_rest.locals()),
+            source_rest: source_rest.clone(),
+            translation_scale,
+            map,
+        })
+    }
+
+    /// The source's rest, posed like the target's: facing, limbs, palms and fingers. The target is never changed.
+    ///
+    /// The result accepts the same poses and clips as `source_rest`. Fails if either rig is no humanoid.
+    pub fn align(source_rest: &RestPose, target_rest: &RestPose) -> Result<RestPose> {
+        let (from, to) = (body_of(source_rest, "source")?, body_of(target_rest, "target")?);
+        let pose = aligned(source_rest.skeleton(), (&from.0, &from.1), (&to.0, &to.1));
+        source_rest.posed(pose.to_transforms(source_rest.skeleton(), source_rest.locals()))
+    }
+
+    /// The map that this was compiled from.
+    pub fn map(&self) -> &JointMap {
+        &self.map
+    }
+
+    /// Target units of travel for each source unit: the ratio of leg lengths, or of mapped bones if there are no legs.
+    pub fn translation_scale(&self) -> f32 {
+        self.translation_scale
+    }
+
+    /// Replaces the translation scale. Fails unless it is finite.
+    pub fn set_translation_scale(&mut self, scale: f32) -> Result<()> {
+        if !scale.is_finite() {
+            return Err(Error::settings(format!("a translation scale must be finite, not {scale}")));
+        }
+        self.program = Arc::new(compile(&self.map, &self.source_rest, self.output.nodes(), scale)?);
+        self.translation_scale = scale;
+        Ok(())
+    }
+
+    /// Working buffers for [`apply`](Self::apply).
+    pub fn scratch(&self) -> Scratch {
+        Scratch(Frame::new(&self.program))
+    }
+
+    /// Retargets one pose into `target_locals`, which has one entry per target joint. Does not allocate.
+    ///
+    /// Fails if the pose belongs to another rest, or a buffer to another retarget.
+    pub fn apply(&self, source_pose: &Pose, scratch: &mut Scratch, target_locals: &mut [Transform]) -> Result<()> {
+        self.source_rest.check_accepts_pose(source_pose)?;
+        let (program, frame, joints) = (&*self.program, &mut scratch.0, self.map.target.len());
+        if target_locals.len() != joints {
+            return Err(Error::mismatch(format!(
+                "the output has room for {} of the target's {joints} joints",
+                target_locals.len()
+            )));
+        }
+        if (frame.source_locals.len(), frame.target_locals.len()) != (program.source.len(), program.target.len()) {
+            return Err(Error::mismatch("the scratch buffers were made for another retarget"));
+        }
+        for (node, local) in program.source.iter().zip(&mut frame.source_locals).skip(1) {
+            let joint = node.joint as usize;
+            *local = self.source_scales[joint].fold(&source_pose.locals()[joint]);
+        }
+        frame.transfer(program, &Placement::IDENTITY);
+        frame.finish(program, |_| Cue::STILL);
+        self.output.write_pose(program, &frame.target_locals, target_locals);
+        Ok(())
+    }
+
+    /// Retargets a whole clip at 30 frames per second. See [`bake_at`](Self::bake_at).
+    pub fn bake(&self, clip: &Clip) -> Result<Clip> {
+        self.bake_at(clip, DEFAULT_BAKE_RATE)
+    }
+
+    /// Retargets a whole clip at `rate` frames per second, both ends included: one second at 30 is 31 frames.
+    ///
+    /// The result keeps the clip's name, its events and, to the nearest frame, its duration. Fails if the clip is on
+    /// another skeleton or was sampled in another rest.
+    pub fn bake_at(&self, clip: &Clip, rate: f64) -> Result<Clip> {
+        let job = self.job(clip, rate)?;
+        let mut baked = self.output.clip(clip.name(), &self.program, stages::run(&job), rate)?;
+        baked.events.clone_from(&clip.events);
+        baked.source_seconds = Some([0.0, clip.duration_seconds()]);
+        Ok(baked)
+    }
+
+    pub(crate) fn job(&self, clip: &Clip, rate: f64) -> Result<Job> {
+        self.source_rest.check_accepts(clip.rest(), &format!("clip `{}`", clip.name()))?;
+        let frames = Frames::spanning(0.0, clip.duration_seconds(), clip.duration_seconds(), rate)?;
+        Limits::default().check_frames(frames.count as u64, self.map.source.len().max(self.map.target.len()))?;
+        Ok(Job {
+            program: self.program.clone(),
+            motion: Arc::new(Motion::sampled(clip, frames.count, |frame| frames.key_position(frame))),
+            frames: frames.one_to_one(),
+            placement: Placement::IDENTITY,
+            cues: Vec::new(),
+        })
+    }
+}
+
+fn rigid(rest: &RestPose) -> RigidPose {
+    RigidPose::from_transforms(rest.skeleton(), rest.locals())
+}
+
+fn compile(map: &JointMap, source_rest: &RestPose, target_rest: &RestPose, scale: f32) -> Result<Program> {
+    let [source, target] =
+        [source_rest, target_rest].map(|rest| (rigid(rest), InheritedScale::of_all(rest.skeleton(), rest.locals())));
+    let compiler = Compiler {
+        source: Side { skeleton: &map.source, rest: &source.0, scales: &source.1, also: Vec::new() },
+        target: Side { skeleton: &map.target, rest: &target.0, scales: &target.1, also: Vec::new() },
+        to_stage: Quat::IDENTITY,
+        held: &target.0.locals,
+        drives: &map.drives,
+        offsets: &[],
+        scale: Vec3::splat(scale),
+    };
+    compiler.compile()
+}

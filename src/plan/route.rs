@@ -1,0 +1,125 @@
+//! The plan for one source skeleton: its joint map, its aligned reference, and the program that follows.
+
+use std::sync::Arc;
+
+use glam::Vec3;
+
+use super::Recipe;
+use super::compile::{Compiler, Drive, Side};
+use super::ops::{Ops, pins};
+use super::pairing::size_ratio;
+use super::rules::{apply_rules, automatic_drives, check_limbs, hold};
+use crate::error::Result;
+use crate::model::{InheritedScale, RigidPose, Skeleton};
+use crate::program::{Output, Program};
+use crate::rig::{Body, aligned};
+
+/// All that a plan needs to know of a source. Clips with equal references share a plan.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Reference {
+    pub(crate) skeleton: Skeleton,
+    /// The body, or why the rig is no humanoid.
+    pub(crate) body: Result<Body, String>,
+    /// The pose that motion is measured from, on the stage.
+    pub(crate) pose: RigidPose,
+    pub(crate) scales: Vec<InheritedScale>,
+    /// Whether each joint turns during the clip.
+    pub(crate) moves: Vec<bool>,
+    /// Whether each joint ever differs from the reference.
+    pub(crate) is_posed: Vec<bool>,
+    pub(crate) is_mirrored: bool,
+}
+
+/// What a cue of the program stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum CueKind {
+    /// The pelvis coming down.
+    Drop,
+    /// Left leg, right leg, left arm, right arm.
+    Limb(usize),
+    Toe(usize),
+    /// Ground travel, taken out.
+    Strip,
+    /// Ground travel, moved to the root.
+    Extract,
+}
+
+#[derive(Debug)]
+pub(crate) struct Plan {
+    pub(crate) program: Arc<Program>,
+    pub(crate) output: Output,
+    pub(crate) cues: Vec<CueKind>,
+    /// One for each target joint.
+    pub(crate) drives: Vec<Option<Drive>>,
+    /// Target joints, each with the target joint that it follows.
+    pub(crate) pins: Vec<(usize, usize)>,
+    /// Target joints that hold a hand pose.
+    pub(crate) filled: Vec<usize>,
+    /// The source's reference as it was aligned, on the stage.
+    pub(crate) reference: RigidPose,
+    /// Target units for each source unit.
+    pub(crate) scale: f32,
+    /// The target joint that travels through the world.
+    pub(crate) traveller: Option<usize>,
+    pub(crate) doubts: Vec<String>,
+}
+
+impl Plan {
+    pub(crate) fn new(source: &Reference, recipe: &Recipe) -> Result<Self> {
+        let (character, stack) = (&recipe.character, recipe.retargeter.as_ref());
+        let bodies = source.body.as_ref().ok().zip(character.body.as_ref().ok());
+        let reference = match bodies.filter(|_| recipe.aligns()) {
+            Some((from, to)) => aligned(&source.skeleton, (from, &source.pose), (to, &character.rest)),
+            None => source.pose.clone(),
+        };
+        let mut drives = automatic_drives(source, &reference, recipe)?;
+        let offsets = apply_rules(source, recipe, &mut drives)?;
+        let doubts = check_limbs(character, recipe, &drives)?;
+        let (held, filled) = hold(source, recipe, &offsets, &mut drives)?;
+
+        let by_legs = bodies.map(|(from, to)| to.leg_length(&character.rest) / from.leg_length(&reference));
+        let by_bones = || size_ratio(&reference, (character.skeleton(), &character.rest), &drives);
+        let scale = recipe.settings.scale.or(by_legs).or_else(by_bones).unwrap_or(1.0);
+        let motion =
+            stack.map(|stack| stack.pelvis_motion().map_or([0.0; 2], |op| [op.horizontal_scale, op.vertical_scale]));
+        let [horizontal, vertical] = motion.unwrap_or([1.0; 2]);
+
+        let travels = |joint: &usize| drives[*joint].is_some_and(|drive| drive.travel.is_some());
+        let traveller = bodies.map(|(_, to)| to.pelvis).filter(travels).or_else(|| (0..drives.len()).rfind(travels));
+        let pins = pins(recipe, &drives)?;
+        let pinned = pins.iter().flat_map(|pin| [pin.joint, pin.to]);
+        let compiler = Compiler {
+            source: Side {
+                skeleton: &source.skeleton,
+                rest: &reference,
+                scales: &source.scales,
+                also: source.body.iter().flat_map(Body::landmarks).collect(),
+            },
+            target: Side {
+                skeleton: character.skeleton(),
+                rest: &character.rest,
+                scales: &character.scales,
+                also: character.body.iter().flat_map(Body::landmarks).chain(pinned).collect(),
+            },
+            to_stage: character.to_stage(),
+            held: &RigidPose::from_transforms(character.skeleton(), &held).locals,
+            drives: &drives,
+            offsets: &offsets,
+            scale: scale * Vec3::new(horizontal, vertical, horizontal),
+        };
+        let mut ops = Ops { program: compiler.compile()?, cues: Vec::new(), character };
+        ops.add_all(recipe, traveller, &pins)?;
+        Ok(Self {
+            program: Arc::new(ops.program),
+            output: Output::new(character.nodes.clone(), held),
+            cues: ops.cues,
+            pins: pins.iter().map(|pin| (pin.joint, pin.to)).collect(),
+            drives,
+            filled,
+            reference,
+            scale,
+            traveller,
+            doubts,
+        })
+    }
+}

@@ -1,0 +1,201 @@
+//! The joint map of a plan: what is found, what a profile overrides, and what may not be left out.
+
+use glam::{EulerRot, Quat};
+
+use super::compile::{Drive, Found};
+use super::map::{drive_in, drives_of};
+use super::pairing::{namesakes, pair_bodies};
+use super::retargeter::ChainMode;
+use super::{Character, Recipe, Reference};
+use crate::error::{Error, Result};
+use crate::model::{JointKind, RigidPose, Transform};
+use crate::rig::Name;
+use crate::settings::Mode;
+
+const WRITE_A_MAP: &str = "to pair the joints yourself, list them under [joints] in a profile";
+
+pub(super) fn automatic_drives(
+    source: &Reference,
+    reference: &RigidPose,
+    recipe: &Recipe,
+) -> Result<Vec<Option<Drive>>> {
+    let (character, stack) = (&recipe.character, recipe.retargeter.as_ref());
+    let target = character.skeleton();
+    let has_own_map = recipe.settings.joints.values().any(|rule| rule.source.is_some());
+    let named = namesakes(&source.skeleton, target, source.is_mirrored);
+    let (from, to) = match (&source.body, &character.body) {
+        (Ok(from), Ok(to)) => (from, to),
+        (Err(why), Ok(_)) if !has_own_map || stack.is_some() => {
+            return Err(Error::mismatch(format!(
+                "the source is not a humanoid ({why}) and the target is; {WRITE_A_MAP}"
+            )));
+        }
+        (_, body) => {
+            let bones = |skeleton: &crate::model::Skeleton| {
+                skeleton.joints().iter().filter(|joint| joint.kind == JointKind::Bone).count()
+            };
+            let (matched, fewest) = (named.iter().flatten().count(), bones(target).min(bones(&source.skeleton)));
+            if let (Err(why), true) = (body, !has_own_map && 2 * matched <= fewest) {
+                return Err(Error::mismatch(format!(
+                    "the target is not a humanoid ({why}), so joints are paired by name, and only {matched} of {fewest} \
+                     names match; {WRITE_A_MAP}"
+                )));
+            }
+            let stated = |joint: usize| {
+                recipe
+                    .settings
+                    .joints
+                    .get(target.name(joint))?
+                    .source
+                    .as_ref()
+                    .and_then(|name| source.skeleton.find(name))
+            };
+            let sources: Vec<Option<usize>> = (0..target.len()).map(|joint| stated(joint).or(named[joint])).collect();
+            return Ok(drives_of(target, &sources, Found::Name));
+        }
+    };
+    let chains = stack.map_or(Some(ChainMode::Interpolated), |stack| stack.fk_chains().map(|op| op.mode));
+    let mut drives = pair_bodies((from, reference), (to, &character.rest), chains == Some(ChainMode::OneToOne));
+    // Biped's first spine joint carries the thighs, which must turn with the pelvis alone.
+    if source.skeleton != *target {
+        let carries_legs = |joint: &&usize| target.is_within(to.thighs()[0], **joint);
+        to.spine.iter().filter(carries_legs).for_each(|&joint| drives[joint] = None);
+    }
+    // Joints outside the body (eyes, hair, props, animated twist joints) follow a namesake that hangs in the same place.
+    let mut stands_for: Vec<Option<usize>> =
+        drives.iter().map(|drive| drive.filter(|drive| drive.found == Found::Part).map(|drive| drive.source)).collect();
+    for (joint, namesake) in named.iter().enumerate().filter_map(|(joint, namesake)| Some((joint, (*namesake)?))) {
+        let is_free =
+            drives[joint].is_none_or(|drive| drive.found == Found::Roll) && !stands_for.contains(&Some(namesake));
+        let same_place = target
+            .parent(joint)
+            .and_then(|parent| stands_for[parent])
+            .is_some_and(|parent| source.skeleton.parent(namesake) == Some(parent));
+        let is_meant = source.skeleton == *target || !Name::parse(target.name(joint)).says_nothing();
+        let is_part = to.spine.contains(&joint);
+        if is_free && same_place && is_meant && !is_part {
+            stands_for[joint] = Some(namesake);
+            // A rig onto itself plays back as it was made.
+            if source.is_posed[namesake] || (drives[joint].is_some() && source.skeleton == *target) {
+                drives[joint] = Some(Drive::new(namesake, Found::Name));
+            }
+        }
+    }
+    if chains.is_none() {
+        drives.iter_mut().for_each(|drive| *drive = drive.filter(|drive| drive.travel.is_some()));
+    }
+    Ok(drives)
+}
+
+/// Applies the profile's `[joints]`, and returns its rotation offsets.
+pub(super) fn apply_rules(
+    source: &Reference,
+    recipe: &Recipe,
+    drives: &mut [Option<Drive>],
+) -> Result<Vec<(usize, Quat)>> {
+    let (target, mut offsets) = (recipe.character.skeleton(), Vec::new());
+    let mirror_image = source.is_mirrored.then(|| mirror_images(source));
+    for (name, rule) in &recipe.settings.joints {
+        let joint = target.require(name, "target")?;
+        let stated = rule
+            .source
+            .as_deref()
+            .filter(|name| !name.is_empty())
+            .map(|name| source.skeleton.require(name, "source"))
+            .transpose()?;
+        let stated = stated.map(|joint| mirror_image.as_ref().map_or(joint, |images| images[joint]));
+        let found = drives[joint];
+        drives[joint] = match (stated.or(found.map(|drive| drive.source)), rule.mode) {
+            _ if rule.source.as_deref() == Some("") => None,
+            (_, Some(Mode::Ignored)) | (None, None) => None,
+            (None, Some(mode)) => {
+                return Err(Error::settings(format!(
+                    "`{name}` has the mode {mode} but no source joint; give it a `source`"
+                )));
+            }
+            (_, None) if stated.is_none() => found,
+            (Some(from), mode) => {
+                let travel = found.and_then(|drive| drive.travel);
+                let mode = mode.unwrap_or(if travel.is_some() { Mode::RotationTranslation } else { Mode::Rotation });
+                // A pelvis goes on being placed by its thighs.
+                let by_thighs = travel.filter(|[ends, _]| ends[0] != ends[1] && mode == Mode::RotationTranslation);
+                drive_in(mode, from, joint, Found::Stated)
+                    .map(|drive| Drive { travel: by_thighs.or(drive.travel), ..drive })
+            }
+        };
+        if let Some([x, y, z]) = rule.offset.map(|degrees| degrees.map(f32::to_radians)) {
+            if !(x + y + z).is_finite() {
+                return Err(Error::settings(format!("the offset of `{name}` is not finite")));
+            }
+            offsets.push((joint, recipe.character.scales[joint].flip(Quat::from_euler(EulerRot::XYZEx, x, y, z))));
+        }
+    }
+    Ok(offsets)
+}
+
+/// Each source joint's twin on the other side, or itself.
+fn mirror_images(source: &Reference) -> Vec<usize> {
+    let by_name = namesakes(&source.skeleton, &source.skeleton, true);
+    let mut images: Vec<usize> = by_name.iter().enumerate().map(|(joint, image)| image.unwrap_or(joint)).collect();
+    if let Ok(body) = &source.body {
+        let swapped = body.sides_swapped().parts();
+        for (joint, part) in body.parts() {
+            images[joint] = swapped.iter().find(|(_, other)| *other == part).map_or(joint, |(image, _)| *image);
+        }
+    }
+    images
+}
+
+/// A limb of a humanoid target that nothing drives is an error, unless the user said so: then it is a doubt.
+pub(super) fn check_limbs(character: &Character, recipe: &Recipe, drives: &[Option<Drive>]) -> Result<Vec<String>> {
+    let (Ok(body), mut doubts) = (&character.body, Vec::new()) else { return Ok(Vec::new()) };
+    if recipe.retargeter.as_ref().is_some_and(|stack| stack.fk_chains().is_none()) {
+        return Ok(vec!["the retargeter has no `fk_chains` op, so the limbs stay at rest".to_owned()]);
+    }
+    for (joint, part) in body.parts() {
+        let (name, is_limb) = (
+            character.skeleton().name(joint),
+            body.arms.iter().chain(&body.legs).any(|limb| limb.joints[..2].contains(&joint)),
+        );
+        if is_limb && drives[joint].is_none() {
+            if !recipe.settings.joints.contains_key(name) {
+                return Err(Error::mismatch(format!(
+                    "nothing drives `{name}`, the target's {part}, so that limb would be frozen at rest; \
+                     give it a source under [joints], or set its mode to \"ignored\" if that is meant"
+                )));
+            }
+            doubts.push(format!("the profile ignores `{name}`, so the {part} stays at rest"));
+        }
+    }
+    Ok(doubts)
+}
+
+/// What each undriven joint holds, and which of them hold a hand pose. That comes last, and never overrides a joint
+/// that moves; but a finger that never moves in the source counts as untracked.
+pub(super) fn hold(
+    source: &Reference,
+    recipe: &Recipe,
+    offsets: &[(usize, Quat)],
+    drives: &mut [Option<Drive>],
+) -> Result<(Vec<Transform>, Vec<usize>)> {
+    let character = &recipe.character;
+    let (mut held, mut filled) = (character.locals.clone(), Vec::new());
+    if let Some(fill) = &recipe.fill {
+        for finger in character.body.iter().flat_map(|body| body.fingers.iter().flatten()) {
+            if !finger.all().any(|joint| drives[joint].is_some_and(|drive| source.moves[drive.source])) {
+                finger.all().for_each(|joint| drives[joint] = None);
+            }
+        }
+        let under_driven = |joint: usize| character.skeleton().lineage(joint).any(|above| drives[above].is_some());
+        for joint in (0..held.len()).filter(|&joint| drives[joint].is_none() && under_driven(joint)) {
+            if let Some(rotation) = fill.rotation(joint)? {
+                held[joint].rotation = rotation;
+                filled.push(joint);
+            }
+        }
+    }
+    for &(joint, offset) in offsets.iter().filter(|(joint, _)| drives[*joint].is_none()) {
+        held[joint].rotation *= character.scales[joint].flip(offset);
+    }
+    Ok((held, filled))
+}
