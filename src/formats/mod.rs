@@ -3,6 +3,7 @@
 mod asset;
 mod bvh;
 mod fbx;
+mod flat;
 mod gltf;
 mod npz;
 #[cfg(test)]

@@ -1,18 +1,177 @@
-//! USDA.
+//! UsdSkel as text: a `SkelRoot` that holds a `Skeleton` and its `SkelAnimation`.
+
+use std::fmt::Write;
+
+use glam::DMat4;
 
 use super::Asset;
-use crate::error::{Error, Result};
-use crate::model::Clip;
+use super::flat::{FlatRig, Placement, continue_signs};
+use crate::error::Result;
+use crate::model::{Clip, JointKind};
 
 #[derive(Debug)]
-pub(crate) struct UsdaWriter;
+pub(crate) struct UsdaWriter {
+    rig: FlatRig,
+    /// The `joints` attribute, which the skeleton and the animation both have.
+    joints: String,
+    /// The skeleton's other attributes.
+    skeleton: String,
+}
 
 impl UsdaWriter {
-    pub(crate) fn new(_character: &Asset) -> Result<Self> {
-        Err(Error::unsupported("this format cannot be written yet"))
+    pub(crate) fn new(character: &Asset) -> Result<Self> {
+        let rig = FlatRig::new(character.rest(), &[JointKind::Bone])?;
+        let mut paths: Vec<String> = Vec::new();
+        for (joint, name) in rig.joints.iter().zip(rig.unique_names(identifier)) {
+            paths.push(joint.parent.map_or_else(|| name.clone(), |parent| format!("{}/{name}", paths[parent])));
+        }
+        let joints = format!("uniform token[] joints = {}", list(paths.iter().map(|path| quoted(path))));
+        let skeleton = [
+            format!(
+                "uniform token[] jointNames = {}",
+                list(rig.unique_names(str::to_owned).iter().map(|name| quoted(name)))
+            ),
+            format!("uniform matrix4d[] bindTransforms = {}", list(rig.joints.iter().map(|joint| matrix(joint.rest)))),
+            format!("uniform matrix4d[] restTransforms = {}", list(rig.rest_locals().into_iter().map(matrix))),
+        ];
+        Ok(Self { rig, joints, skeleton: skeleton.join("\n        ") })
     }
 
-    pub(crate) fn encode(&self, _clip: &Clip) -> Result<Vec<u8>> {
-        Err(Error::unsupported("this format cannot be written yet"))
+    pub(crate) fn encode(&self, clip: &Clip) -> Result<Vec<u8>> {
+        let (mut rotations, mut translations) = (String::new(), String::new());
+        let mut before = self.rig.rest_locals();
+        for (frame, models) in self.rig.frames(clip)?.enumerate() {
+            let mut locals = self.rig.locals(&models);
+            continue_signs(&mut locals, &before);
+            let turns = locals.iter().map(|local| local.rotation).map(|turn| tuple([turn.w, turn.x, turn.y, turn.z]));
+            let places = locals.iter().map(|local| tuple(local.position.to_array()));
+            let _ = writeln!(rotations, "                {frame}: {},", list(turns));
+            let _ = writeln!(translations, "                {frame}: {},", list(places));
+            before = locals;
+        }
+        let Self { joints, skeleton, .. } = self;
+        let (name, rate, last_frame) = (identifier(clip.name()), clip.rate(), clip.frame_count() - 1);
+        let scales = list(self.rig.joints.iter().map(|_| "(1, 1, 1)".to_owned()));
+        let text = format!(
+            r#"#usda 1.0
+(
+    defaultPrim = "Character"
+    metersPerUnit = 1
+    upAxis = "Y"
+    startTimeCode = 0
+    endTimeCode = {last_frame}
+    timeCodesPerSecond = {rate}
+    framesPerSecond = {rate}
+)
+
+def SkelRoot "Character"
+{{
+    def Skeleton "Skeleton" (
+        prepend apiSchemas = ["SkelBindingAPI"]
+    )
+    {{
+        {joints}
+        {skeleton}
+        rel skel:animationSource = </Character/Skeleton/{name}>
+
+        def SkelAnimation "{name}"
+        {{
+            {joints}
+            quatf[] rotations.timeSamples = {{
+{rotations}            }}
+            float3[] translations.timeSamples = {{
+{translations}            }}
+            half3[] scales = {scales}
+        }}
+    }}
+}}
+"#
+        );
+        Ok(text.into_bytes())
+    }
+}
+
+/// A name that every version of USD accepts in a path. Letters of other scripts become their code points.
+fn identifier(name: &str) -> String {
+    let spell = |letter: char| match letter {
+        _ if letter.is_ascii_alphanumeric() => letter.to_string(),
+        _ if letter.is_alphanumeric() => format!("u{:04X}", letter as u32),
+        _ => "_".to_owned(),
+    };
+    let spelt: String = name.chars().map(spell).collect();
+    if spelt.starts_with(|first: char| !first.is_ascii_digit()) { spelt } else { format!("_{spelt}") }
+}
+
+fn quoted(text: &str) -> String {
+    let escape = |letter: char| match letter {
+        '"' | '\\' => format!("\\{letter}"),
+        // A token ends at a NUL, however it is written.
+        '\0' => "_".to_owned(),
+        _ if letter.is_ascii_control() => format!("\\{:03o}", letter as u32),
+        _ => letter.to_string(),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>())
+}
+
+fn list(items: impl Iterator<Item = String>) -> String {
+    format!("[{}]", items.collect::<Vec<_>>().join(", "))
+}
+
+/// To single precision, without the dust that would print as dozens of zeros.
+fn tuple<const N: usize>(numbers: [f64; N]) -> String {
+    let mut text = String::with_capacity(14 * N);
+    for (index, number) in numbers.into_iter().enumerate() {
+        let number = if number.abs() < 1e-9 { 0.0 } else { number as f32 };
+        let _ = write!(text, "{}{number}", if index == 0 { "(" } else { ", " });
+    }
+    text + ")"
+}
+
+/// USD's matrices act on row vectors, so its rows are our columns.
+fn matrix(placement: Placement) -> String {
+    let rows = DMat4::from_rotation_translation(placement.rotation, placement.position).to_cols_array_2d();
+    format!("({})", rows.map(tuple).join(", "))
+}
+
+#[cfg(test)]
+mod tests {
+    use glam::{Quat, Vec3};
+
+    use super::*;
+    use crate::formats::flat::fixtures::{awkward, positions};
+
+    fn written() -> (String, Clip) {
+        let (character, clip) = awkward();
+        (String::from_utf8(UsdaWriter::new(&character).unwrap().encode(&clip).unwrap()).unwrap(), clip)
+    }
+
+    #[test]
+    fn names_become_valid_unique_identifiers_and_stay_text() {
+        let (text, _) = written();
+        let paths = r#"["Upper_Arm", "prop", "Upper_Arm/a_b_____", "prop/Upper_Arm_2", "Upper_Arm/a_b_____/_2_u5DE6"]"#;
+        assert!(text.contains(paths), "{text}");
+        assert!(text.contains(r#"jointNames = ["Upper Arm", "prop", "a\"b\\\012} {", "Upper_Arm", "2 左"]"#));
+        assert!(text.contains(r#"def SkelAnimation "a__clip_""#));
+    }
+
+    #[test]
+    fn the_samples_put_every_joint_in_place() {
+        let (text, clip) = written();
+        let numbers =
+            |line: &str| line.split(['[', ']', '(', ')', ',', ' ']).filter_map(|word| word.parse().ok()).collect();
+        let samples: Vec<Vec<f32>> = text.lines().filter(|line| line.contains(": [")).map(numbers).collect();
+        assert_eq!(samples.len(), 2 * 61);
+        for frame in 0..61 {
+            let mut models: Vec<(Quat, Vec3)> = Vec::new();
+            for (joint, (node, parent)) in
+                [(1, None), (2, None), (4, Some(0)), (5, Some(1)), (6, Some(2))].into_iter().enumerate()
+            {
+                let turn = |frame: usize| Quat::from_slice(&[1, 2, 3, 0].map(|at| samples[frame][4 * joint + at]));
+                let (above, from) = parent.map_or((Quat::IDENTITY, Vec3::ZERO), |parent: usize| models[parent]);
+                models.push((above * turn(frame), from + above * Vec3::from_slice(&samples[61 + frame][3 * joint..])));
+                assert!(models[joint].1.distance(positions(&clip, frame)[node]) < 2e-5);
+                assert!(turn(frame).dot(turn(frame.saturating_sub(1))) >= 0.0);
+            }
+        }
     }
 }
