@@ -1,7 +1,8 @@
 //! Moves skeletal animation from the rig it was made on to any other.
 
 #[cfg(feature = "cli")]
-mod bench;
+#[doc(hidden)]
+pub mod bench;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;

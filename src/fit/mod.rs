@@ -1,5 +1,6 @@
 //! What only the motion can tell. Every decision with a threshold is made here, once, for all back ends.
 
+mod avoid;
 mod contacts;
 mod course;
 mod floor;

@@ -9,6 +9,7 @@ mod hands;
 mod infer;
 mod limbs;
 mod names;
+pub(crate) mod proxies;
 mod stance;
 pub(crate) mod stated;
 

@@ -1,0 +1,1 @@
+//! Simple shapes that stand in for the parts of a body.
