@@ -1,1 +1,5 @@
-fn main() {}
+//! The `rigshift` command.
+
+fn main() -> std::process::ExitCode {
+    rigshift::cli::main()
+}

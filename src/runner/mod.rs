@@ -1,1 +1,135 @@
-//! Libraries of files.
+//! Retargets whole libraries of files, on all cores and in bounded memory.
+//!
+//! The command line, the service and the bindings all call [`run`] or [`run_blocking`]. Any number of runs may share
+//! one [`Engine`]; they take turns, so that a small one does not wait for a large one.
+//!
+//! ```no_run
+//! use std::ops::ControlFlow;
+//! use std::sync::Arc;
+//!
+//! use rigshift::runner::{self, Event, Options};
+//! use rigshift::{Backend, Engine, Settings};
+//!
+//! let mut hero = Settings::default();
+//! hero.target = Some("hero.glb".into());
+//! let engine = Arc::new(Engine::new(Backend::Auto)?);
+//! let summary = runner::run_blocking(engine, Options::new(["clips"], [hero], "out"), |event| {
+//!     if let Event::Clip(clip) = event {
+//!         println!("{}: {:?}", clip.source.display(), clip.status);
+//!     }
+//!     ControlFlow::Continue(())
+//! })?;
+//! assert_eq!(summary.failed, 0);
+//! # Ok::<(), rigshift::Error>(())
+//! ```
+
+mod bundle;
+mod event;
+pub(crate) mod files;
+pub(crate) mod inputs;
+mod names;
+mod options;
+mod record;
+mod schedule;
+mod setup;
+mod worker;
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+pub use event::{Event, Outcome, Progress, Start, Status, Summary};
+pub use options::{Options, Shard};
+use schedule::Teller;
+use setup::{Run, Sink};
+use tokio_util::sync::CancellationToken;
+
+use crate::engine::Engine;
+use crate::error::{Error, ErrorKind, Result, suggestion};
+
+/// Does a run on the current tokio runtime, which must have its timer enabled.
+///
+/// `on_event` is called on the calling task. If it returns [`ControlFlow::Break`], the clips in hand are finished and
+/// the run ends with [`Summary::cancelled`] set. Dropping the future stops the run too. Either way every output is
+/// whole, and the same run again does the rest.
+///
+/// A clip that fails is an event, not an error. An error means that nothing was retargeted: the options, a target or
+/// the output folder is wrong, the inputs hold no clip to take, or the settings fit none of them.
+pub async fn run(
+    engine: Arc<Engine>,
+    options: Options,
+    on_event: impl FnMut(&Event) -> ControlFlow<()>,
+) -> Result<Summary> {
+    let cancel = CancellationToken::new();
+    let _stop_workers_on_drop = cancel.clone().drop_guard();
+    let shut_down = || Error::new(ErrorKind::Io, "the run was stopped, because its runtime is shutting down");
+    let mut teller = Teller::new(on_event, cancel.clone());
+
+    let run = Arc::new(teller.wait_for(|| Run::new(engine, options, cancel)).await.ok_or_else(shut_down)??);
+    let routes: Vec<String> = run.destinations.iter().map(|destination| destination.target.route()).collect();
+    let files = run.inputs.len() as u64;
+    teller.progress.files = files;
+    teller.tell(&Event::Start(Start { routes: routes.clone(), backend: run.engine.description(), files }));
+
+    let is_complete = teller.work_through(&run).await;
+    let ending = run.clone();
+    let outcomes = teller.wait_for(move || close(&ending, is_complete)).await.ok_or_else(shut_down)?;
+    teller.tell_outcomes(outcomes);
+
+    let summary = Summary {
+        seconds: teller.seconds(),
+        cancelled: !is_complete,
+        routes,
+        backend: run.engine.description(),
+        notices: run.notices.all(),
+        ..teller.summary.clone()
+    };
+    teller.tell(&Event::Summary(summary.clone()));
+    // A shard may well be empty, or hold only clips that the settings do not fit.
+    if summary.done + summary.skipped > 0 || !is_complete || run.options.shard.is_some() {
+        return Ok(summary);
+    }
+    match teller.failed_by_settings {
+        _ if summary.failed == 0 => Err(nothing_taken(&run)),
+        (count, Some(first)) if count == summary.failed => Err(Error::settings(first)),
+        _ => Ok(summary),
+    }
+}
+
+/// As [`run`], for callers that have no tokio runtime. `on_event` is called on the calling thread.
+pub fn run_blocking(
+    engine: Arc<Engine>,
+    options: Options,
+    on_event: impl FnMut(&Event) -> ControlFlow<()>,
+) -> Result<Summary> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
+    runtime.map_err(|cause| Error::new(ErrorKind::Io, cause))?.block_on(run(engine, options, on_event))
+}
+
+/// Returns the outcomes that had to wait for the end.
+fn close(run: &Run, is_complete: bool) -> Vec<Outcome> {
+    match &run.sink {
+        Sink::File(bundle) if is_complete => return bundle.write(&run.destinations),
+        Sink::File(_) => {}
+        Sink::Folder(record) => record.close().unwrap_or_else(|error| run.notices.add(error)),
+    }
+    Vec::new()
+}
+
+fn nothing_taken(run: &Run) -> Error {
+    let others = run.other_clips.all();
+    match run.destinations.iter().find_map(|destination| destination.target.settings().clip.as_deref()) {
+        Some(wanted) if !others.is_empty() => no_such_clip(wanted, others.iter().map(String::as_str)),
+        _ => Error::new(ErrorKind::NoMotion, "none of the input files holds a clip"),
+    }
+}
+
+pub(crate) fn no_such_clip<'a>(wanted: &str, others: impl IntoIterator<Item = &'a str>) -> Error {
+    let advice = match suggestion(wanted, others) {
+        nearest if nearest.is_empty() => "; `rigshift inspect FILE` lists a file's clips".to_owned(),
+        nearest => nearest,
+    };
+    Error::settings(format!("no clip is named `{wanted}`{advice}"))
+}
+
+#[cfg(feature = "cli")]
+pub(crate) use {setup::format_of_one_file, worker::is_chosen};

@@ -1,1 +1,15 @@
-//! x
+//! Tests of the binary and the public API, in one program so that the library is linked once.
+
+mod bench;
+mod cli;
+mod embedding;
+mod ik;
+mod judge;
+mod library;
+mod report;
+mod resume;
+mod rigs;
+mod run;
+mod runner;
+mod service;
+mod support;

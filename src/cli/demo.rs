@@ -1,0 +1,74 @@
+//! `rigshift demo`.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::flags::quoted;
+use super::progress::Printer;
+use super::run::{exit_for, interruptible};
+use super::{Exit, output};
+use crate::demo::{Build, Humanoid, Motion};
+use crate::engine::{Backend, Engine, Target};
+use crate::error::Result;
+use crate::formats::Format;
+use crate::model::Clip;
+use crate::runner::Options;
+use crate::runner::files::write_whole;
+use crate::settings::{Route, Settings};
+
+const CLIP_SECONDS: f64 = 4.0;
+const CLIP_RATE: f64 = 30.0;
+/// Each motion with who performs it and what it is saved as, so that the folder is as mixed as a real library.
+const CLIPS: [(Motion, Build, Format); 5] = [
+    (Motion::Walk, Build::ORDINARY, Format::Glb),
+    (Motion::TurningWalk, Build::LANKY, Format::Glb),
+    (Motion::Jump, Build::ORDINARY, Format::Glb),
+    (Motion::Wave, Build::LANKY, Format::Glb),
+    (Motion::Clap, Build::ORDINARY, Format::Glb),
+];
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  rigshift demo --out /tmp/demo")]
+pub(super) struct Args {
+    /// The folder for the characters, the clips and the results
+    #[arg(long, value_name = "DIR", default_value = "rigshift-demo")]
+    out: PathBuf,
+}
+
+pub(super) fn run(args: Args) -> Result<Exit> {
+    let [characters, clips, results] = ["characters", "clips", "out"].map(|folder| args.out.join(folder));
+    let mut options = Options::new([&clips], [], &results);
+    let mut command = format!("rigshift run {}", quoted(&clips));
+    for build in Build::READY_MADE {
+        let file = save(&characters, build.name, build, Format::Glb, |_| Vec::new())?;
+        command += &format!(" --target {}", quoted(&file));
+        let (route, with_mesh) = (Some(Route::Ik), Some(true));
+        options.targets.push(Settings { target: Some(file), route, with_mesh, ..Settings::default() });
+    }
+    for (motion, build, format) in CLIPS {
+        save(&clips, motion.name(), build, format, |actor| vec![actor.clip(motion, CLIP_SECONDS, CLIP_RATE)])?;
+    }
+    let (cast, takes) = (Build::READY_MADE.len(), CLIPS.len());
+    output::text(format_args!("Made {cast} characters and {takes} clips in {}. Running:", args.out.display()));
+    output::text(format_args!("  {command} --route ik --with-mesh --out {}", quoted(&results)));
+
+    let mut printer = Printer::new(&options, false);
+    let summary = interruptible(Arc::new(Engine::new(Backend::Auto)?), options, |event| printer.print(event))?;
+    Ok(exit_for(&summary))
+}
+
+/// Writes a body with these clips or, if there are none, with its mesh.
+fn save(
+    folder: &Path,
+    name: &str,
+    build: Build,
+    format: Format,
+    clips: impl FnOnce(&Humanoid) -> Vec<Clip>,
+) -> Result<PathBuf> {
+    let body = Humanoid::new(build);
+    let clips = clips(&body);
+    let settings = Settings { format: Some(format), with_mesh: Some(clips.is_empty()), ..Settings::default() };
+    let file = folder.join(name).with_extension(format.extension());
+    write_whole(&file, &Target::new(body.asset(Vec::new()), settings)?.writer()?.encode(&clips)?)?;
+    Ok(file)
+}

@@ -1,0 +1,36 @@
+//! `rigshift inspect`.
+
+use std::path::PathBuf;
+
+use super::flags::LimitFlags;
+use super::{Exit, output};
+use crate::engine::inspect;
+use crate::error::{Error, Result};
+use crate::formats::Asset;
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  rigshift inspect hero.glb\n  rigshift inspect walk.bvh --json")]
+pub(super) struct Args {
+    /// A clip or a character (BVH, FBX, GLB, glTF, VRM, VRMA, NPZ)
+    file: PathBuf,
+    /// Print one line of JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    limits: LimitFlags,
+}
+
+pub(super) fn run(args: Args) -> Result<Exit> {
+    if args.file.metadata().map_err(|cause| Error::io(&args.file, cause))?.is_dir() {
+        return Err(Error::settings("this is a folder; give one of its files").in_file(&args.file));
+    }
+    match Asset::load_within(&args.file, &args.limits.over(None)?) {
+        Ok(asset) if args.json => output::json(&inspect(&asset)),
+        Ok(asset) => output::text(inspect(&asset)),
+        Err(error) => {
+            output::error(error);
+            return Ok(Exit::Failure);
+        }
+    }
+    Ok(Exit::Success)
+}

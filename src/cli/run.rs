@@ -1,0 +1,127 @@
+//! `rigshift run`.
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::flags::{self, SettingsFlags, TargetFlags};
+use super::progress::Printer;
+use super::{Exit, output};
+use crate::engine::{Backend, Engine};
+use crate::error::{Error, ErrorKind, Result};
+use crate::formats::Format;
+use crate::runner::{self, Event, Options, Shard, Summary};
+
+const EXAMPLES: &str = "\
+Examples:
+  rigshift run clips/ --target hero.glb --out out/
+      one animation-only GLB for each clip; a repeat redoes only what changed
+  rigshift run walk.bvh run.fbx --target hero.glb --out hero_animated.glb
+      the character with both clips
+  rigshift run clips/ --target mannequin.fbx --route ik --root-motion extract --format fbx --out out/
+      planted feet and root motion, for a game engine
+  rigshift run clips/ --profile hero.toml --profile ogre.toml --shard 2/8 --out out/
+      an eighth of a library onto two characters";
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// Clip files (BVH, FBX, GLB, glTF, VRMA, NPZ), and folders to search for them
+    #[arg(value_name = "INPUT", required = true)]
+    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    targets: TargetFlags,
+    /// A folder for one file per clip, or FILE.glb for the character with every clip. With several characters, each
+    /// has its own subfolder
+    #[arg(long, value_name = "PATH")]
+    out: PathBuf,
+    /// The format to write [default: glb, or the extension of --out]
+    #[arg(long, value_parser = flags::formats())]
+    format: Option<Format>,
+    /// Put the character in each clip's file
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true)]
+    with_mesh: Option<bool>,
+    /// What does the per-frame work. `gpu` accepts a software adapter and never falls back
+    #[arg(long, value_parser = flags::backends(), default_value = "auto")]
+    backend: Backend,
+    /// Compute every clip on the reference back end too, and fail it if they differ
+    #[arg(long)]
+    verify: bool,
+    /// Redo what is up to date
+    #[arg(long)]
+    force: bool,
+    /// Take the I-th of N parts of the inputs, counted from 1
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Print JSON Lines: one for each clip, then a summary
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    settings: SettingsFlags,
+}
+
+pub(super) fn run(args: Args) -> Result<Exit> {
+    let format = args.format.or(runner::format_of_one_file(&args.out)?);
+    let mut options = Options::new(args.inputs, [], args.out);
+    (options.force, options.shard, options.verify) = (args.force, args.shard, args.verify);
+    for (base, profile) in args.targets.settings()? {
+        let mut settings = args.settings.over(&base)?;
+        settings.format = format.or(settings.format);
+        settings.with_mesh = args.with_mesh.or(settings.with_mesh);
+        options.targets.push(settings);
+        options.profiles.push(profile);
+    }
+    let mut printer = Printer::new(&options, args.json);
+    let ended = interruptible(Arc::new(Engine::new(args.backend)?), options, |event| printer.print(event));
+    match ended {
+        // Every clip has failed for this cause, and has said so.
+        Err(error) if printer.has_failures() => {
+            Err(Error::new(error.kind(), "the options or the profile fit none of the clips, so nothing was written"))
+        }
+        ended => ended.map(|summary| exit_for(&summary)),
+    }
+}
+
+pub(super) fn exit_for(summary: &Summary) -> Exit {
+    if summary.cancelled { Exit::Interrupted } else { Exit::failure_if(summary.failed > 0) }
+}
+
+/// Does a run. At a first Ctrl-C or SIGTERM it finishes the clips in hand, and at a second it exits.
+pub(super) fn interruptible(
+    engine: Arc<Engine>,
+    options: Options,
+    mut on_event: impl FnMut(&Event),
+) -> Result<Summary> {
+    static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+    let failed = |cause| Error::new(ErrorKind::Io, cause);
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?;
+    runtime.spawn(async {
+        if interrupt().await.is_ok() {
+            INTERRUPTED.store(true, Ordering::Relaxed);
+            output::note("finishing the clips in hand; interrupt again to stop at once");
+            if interrupt().await.is_ok() {
+                std::process::exit(Exit::Interrupted as i32);
+            }
+        }
+    });
+    runtime.block_on(runner::run(engine, options, |event| {
+        on_event(event);
+        if INTERRUPTED.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }))
+}
+
+#[cfg(unix)]
+async fn interrupt() -> std::io::Result<()> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let mut terminate = signal(SignalKind::terminate())?;
+    tokio::select! {
+        pressed = tokio::signal::ctrl_c() => pressed,
+        _ = terminate.recv() => Ok(()),
+    }
+}
+
+#[cfg(not(unix))]
+async fn interrupt() -> std::io::Result<()> {
+    tokio::signal::ctrl_c().await
+}

@@ -1,0 +1,192 @@
+//! What a run tells its caller. As JSON, these are the lines of `--json`.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::{Map, Value};
+
+use crate::error::{Error, ErrorKind};
+
+/// One piece of news from a run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Event {
+    /// The targets are loaded and the inputs are listed. Comes before any clip.
+    Start(Start),
+    /// What became of one clip on one target.
+    Clip(Box<Outcome>),
+    /// Comes ten times a second whatever else happens, so that a caller can show a heartbeat or cancel.
+    Progress(Progress),
+    /// The last event.
+    Summary(Summary),
+}
+
+/// What a run is about to do.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Start {
+    /// For each target, the sentence that says how clips reach it.
+    pub routes: Vec<String>,
+    /// The back end in words.
+    pub backend: String,
+    /// The number of files to look at.
+    pub files: u64,
+}
+
+/// How far a run has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Progress {
+    /// Files that have been dealt with.
+    pub files_done: u64,
+    /// Files in all; zero until they are listed.
+    pub files: u64,
+    /// Frames written so far.
+    pub frames: u64,
+    /// The time since the start.
+    pub seconds: f64,
+}
+
+/// How a clip fared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Status {
+    /// It was written to `output`.
+    Done,
+    /// It went wrong, as `error` says.
+    Failed,
+    /// Nothing was done, as `reason` says: `output` is up to date or, with no `output`, the file holds no clip to take.
+    Skipped,
+}
+
+/// What became of one clip on one target, or of a file that gave no clip.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The input file.
+    #[serde(serialize_with = "as_text")]
+    pub source: PathBuf,
+    /// The clip's name, if the file could be read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clip: Option<String>,
+    /// The character's file.
+    #[serde(serialize_with = "as_text")]
+    pub target: PathBuf,
+    /// How it fared.
+    pub status: Status,
+    /// The file that holds the result.
+    #[serde(default, skip_serializing_if = "Option::is_none", serialize_with = "as_optional_text")]
+    pub output: Option<PathBuf>,
+    /// The XXH3 (64 bits, in hexadecimal) of the output's bytes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) output_hash: Option<String>,
+    /// The result's frames.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub frames: Option<u64>,
+    /// The file and the cause of a failure.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    #[serde(skip)]
+    pub(crate) error_kind: Option<ErrorKind>,
+    /// Why it was skipped.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// What was odd about the file but did not stop it being read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    /// What was decided for this clip, and any doubt about it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// What was measured on the result, by name.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub measures: Map<String, Value>,
+}
+
+impl Outcome {
+    pub(crate) fn new(source: &Path, target: &Path) -> Self {
+        Self {
+            source: source.to_owned(),
+            clip: None,
+            target: target.to_owned(),
+            status: Status::Done,
+            output: None,
+            output_hash: None,
+            frames: None,
+            error: None,
+            error_kind: None,
+            reason: None,
+            warnings: Vec::new(),
+            notes: Vec::new(),
+            measures: Map::new(),
+        }
+    }
+
+    /// The message always starts with the source, even when another file is the cause.
+    pub(crate) fn fail(&mut self, error: &Error) {
+        (self.status, self.error_kind) = (Status::Failed, Some(error.kind()));
+        self.error = Some(match error.file() == Some(&self.source) {
+            true => error.to_string(),
+            false => format!("{}: {error}", self.source.display()),
+        });
+    }
+
+    pub(super) fn skip(&mut self, reason: &str) {
+        self.status = Status::Skipped;
+        self.reason = Some(reason.to_owned());
+    }
+
+    pub(crate) fn is_passed_over(&self) -> bool {
+        self.status == Status::Skipped && self.output.is_none()
+    }
+}
+
+/// A run's totals. A clip counts once for each target.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// Clips written.
+    pub done: u64,
+    /// Clips and files that failed.
+    pub failed: u64,
+    /// Clips that were up to date.
+    pub skipped: u64,
+    /// Files that look like clips by their names, but hold none to take.
+    pub passed_over: u64,
+    /// Frames written.
+    pub frames: u64,
+    /// The time from start to end.
+    pub seconds: f64,
+    /// Whether the run was cancelled before it had finished. The same run again does the rest.
+    pub cancelled: bool,
+    /// For each target, the sentence that says how clips reach it.
+    pub routes: Vec<String>,
+    /// The back end in words.
+    pub backend: String,
+    /// What the user should know about the run as a whole, such as that the GPU was lost.
+    pub notices: Vec<String>,
+}
+
+impl Summary {
+    pub(super) fn count(&mut self, outcome: &Outcome) {
+        match outcome.status {
+            Status::Done => {
+                self.done += 1;
+                self.frames += outcome.frames.unwrap_or(0);
+            }
+            Status::Failed => self.failed += 1,
+            Status::Skipped if outcome.is_passed_over() => self.passed_over += 1,
+            Status::Skipped => self.skipped += 1,
+        }
+    }
+}
+
+/// Serde refuses a path that is not UTF-8, and one such name must not cost the whole line.
+fn as_text<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&path.to_string_lossy())
+}
+
+fn as_optional_text<S: Serializer>(path: &Option<PathBuf>, serializer: S) -> Result<S::Ok, S::Error> {
+    path.as_deref().map(Path::to_string_lossy).serialize(serializer)
+}

@@ -1,0 +1,157 @@
+//! Hands a run's files to workers, a few at a time, within bounds on threads and on memory.
+
+use std::ops::{ControlFlow, Range};
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use tokio::sync::Semaphore;
+use tokio::task::{JoinError, JoinSet, spawn_blocking};
+use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at};
+use tokio_util::sync::CancellationToken;
+
+use super::setup::Run;
+use super::worker::work;
+use super::{Event, Outcome, Progress, Summary};
+use crate::error::ErrorKind;
+
+/// The bytes of input that one run has in hand at once, for each worker that the machine has. A file that is larger
+/// than all of that is worked on alone.
+const BYTES_IN_HAND_PER_WORKER: u64 = 12 << 20;
+/// Enough files to repay waking a thread, and few enough that another run's turn comes within milliseconds.
+const TURN: Turn = Turn { files: 32, bytes: 4 << 20 };
+/// On a back end that wants batches, a turn is also the most that one dispatch can hold.
+const BATCHED_TURN: Turn = Turn { files: 256, bytes: 10 << 20 };
+const PROGRESS_PERIOD: Duration = Duration::from_millis(100);
+
+/// More than the cores, so that they stay busy while some workers wait for a disk or the GPU.
+static WORKERS: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from).saturating_mul(3).div_ceil(2));
+/// Shared by every run in the process. It is first come, first served, and a run queues for one turn at a time, so
+/// runs take turns and a small one never waits for a large one to end.
+static TURNS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(*WORKERS));
+
+/// The most that a worker is given at once.
+#[derive(Clone, Copy)]
+struct Turn {
+    files: usize,
+    bytes: u64,
+}
+
+/// Keeps a run's totals, and tells the caller.
+pub(super) struct Teller<F> {
+    on_event: F,
+    cancel: CancellationToken,
+    started: Instant,
+    ticks: Interval,
+    pub(super) progress: Progress,
+    pub(super) summary: Summary,
+    /// How many clips failed through a setting, and the first one's message.
+    pub(super) failed_by_settings: (u64, Option<String>),
+}
+
+impl<F: FnMut(&Event) -> ControlFlow<()>> Teller<F> {
+    pub(super) fn new(on_event: F, cancel: CancellationToken) -> Self {
+        let started = Instant::now();
+        let mut ticks = interval_at(started + PROGRESS_PERIOD, PROGRESS_PERIOD);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let (progress, summary, failed_by_settings) = Default::default();
+        Self { on_event, cancel, started, ticks, progress, summary, failed_by_settings }
+    }
+
+    pub(super) fn tell(&mut self, event: &Event) {
+        if (self.on_event)(event).is_break() {
+            self.cancel.cancel();
+        }
+    }
+
+    pub(super) fn tell_outcomes(&mut self, outcomes: Vec<Outcome>) {
+        for outcome in outcomes {
+            self.summary.count(&outcome);
+            if outcome.error_kind == Some(ErrorKind::Settings) {
+                let (count, first) = &mut self.failed_by_settings;
+                (*count, *first) = (*count + 1, first.take().or_else(|| outcome.error.clone()));
+            }
+            self.tell(&Event::Clip(Box::new(outcome)));
+        }
+    }
+
+    pub(super) fn seconds(&self) -> f64 {
+        self.started.elapsed().as_secs_f64()
+    }
+
+    fn tell_progress(&mut self) {
+        self.tell(&Event::Progress(Progress { frames: self.summary.frames, seconds: self.seconds(), ..self.progress }));
+    }
+
+    /// Runs a step that blocks on another thread, with progress events meanwhile.
+    pub(super) async fn wait_for<T: Send + 'static>(&mut self, step: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+        let mut step = spawn_blocking(step);
+        loop {
+            tokio::select! {
+                ended = &mut step => return finished(ended),
+                _ = self.ticks.tick() => self.tell_progress(),
+            }
+        }
+    }
+
+    /// Does the run's inputs. False if it was cancelled first.
+    pub(super) async fn work_through(&mut self, run: &Arc<Run>) -> bool {
+        let (mut workers, mut next, mut bytes_in_hand) = (JoinSet::new(), 0, 0);
+        let mut queued = Box::pin(TURNS.acquire());
+        loop {
+            let (inputs, bytes) = next_turn(run, next);
+            let has_room = workers.is_empty() || bytes_in_hand + bytes <= BYTES_IN_HAND_PER_WORKER * *WORKERS as u64;
+            let may_start = !inputs.is_empty() && has_room && !self.cancel.is_cancelled();
+            if !may_start {
+                // A place in the queue that is not used would keep a worker from other runs.
+                queued.set(TURNS.acquire());
+                if workers.is_empty() {
+                    return !self.cancel.is_cancelled();
+                }
+            }
+            tokio::select! {
+                biased;
+                _ = self.ticks.tick() => self.tell_progress(),
+                Some(ended) = workers.join_next() => {
+                    let Some((outcomes, files, bytes)) = finished(ended) else { return false };
+                    bytes_in_hand -= bytes;
+                    self.progress.files_done += files;
+                    self.tell_outcomes(outcomes);
+                }
+                turn = &mut queued, if may_start => {
+                    queued.set(TURNS.acquire());
+                    (next, bytes_in_hand) = (inputs.end, bytes_in_hand + bytes);
+                    let (run, files) = (run.clone(), inputs.len() as u64);
+                    workers.spawn_blocking(move || {
+                        let _turn = turn;
+                        (work(&run, inputs), files, bytes)
+                    });
+                }
+            }
+        }
+    }
+}
+
+/// `None` if the runtime is shutting down.
+fn finished<T>(ended: Result<T, JoinError>) -> Option<T> {
+    ended.map_err(|error| error.try_into_panic().map(std::panic::resume_unwind)).ok()
+}
+
+/// The inputs from `first` that make one turn, and their bytes. Turns shrink towards the end, so that all workers
+/// finish together.
+fn next_turn(run: &Run, first: usize) -> (Range<usize>, u64) {
+    let rest = &run.inputs[first..];
+    let (most, sharers) = match run.engine.wants_batches() {
+        true => (BATCHED_TURN, *WORKERS),
+        false => (TURN, 2 * *WORKERS),
+    };
+    let most_files = (most.files / run.destinations.len()).min(rest.len() / sharers).max(1);
+    let (mut end, mut bytes) = (first, 0);
+    for input in rest.iter().take(most_files) {
+        if end > first && bytes + input.bytes > most.bytes {
+            break;
+        }
+        (end, bytes) = (end + 1, bytes + input.bytes);
+    }
+    (first..end, bytes)
+}

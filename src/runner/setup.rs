@@ -1,0 +1,193 @@
+//! Everything that is settled before the first clip: a fault here means that nothing is run.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf, is_separator};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use tokio_util::sync::CancellationToken;
+use xxhash_rust::xxh3::Xxh3Default;
+
+use super::Options;
+use super::bundle::Bundle;
+use super::files::{Protected, hash};
+use super::inputs::{self, Input};
+use super::names::{Names, Taken, file_name};
+use super::record::Record;
+use crate::engine::{Engine, Target};
+use crate::error::{Error, Result};
+use crate::formats::{Format, Writer, is_clip_file, read_file};
+use crate::limits::Limits;
+use crate::settings::Settings;
+
+/// A character, and how its results are written.
+pub(super) struct Destination {
+    pub(super) target: Target,
+    pub(super) writer: Writer,
+    pub(super) limits: Limits,
+    /// Changes whenever the same source would give another output.
+    pub(super) recipe: String,
+    /// Empty, or the target's own subfolder and a `/`.
+    folder: String,
+    format: Format,
+}
+
+impl Destination {
+    fn load(settings: Settings, folder: String, engine: &Engine) -> Result<Self> {
+        let (format, limits) = (settings.format.unwrap_or_default(), settings.limits.clone().unwrap_or_default());
+        let target = Target::load(settings)?;
+        let (writer, recipe) = (target.writer()?, recipe(&target, engine, &limits)?);
+        Ok(Self { target, writer, limits, recipe, folder, format })
+    }
+
+    /// An output's path from the output folder.
+    pub(super) fn output(&self, name: &str) -> String {
+        format!("{}{name}.{}", self.folder, self.format.extension())
+    }
+
+    pub(super) fn character(&self) -> &Path {
+        &self.target.asset().path
+    }
+}
+
+/// Files count by their content, so that a run from another folder or machine agrees.
+fn recipe(target: &Target, engine: &Engine, limits: &Limits) -> Result<String> {
+    let mut settings = target.settings().clone();
+    let mut recipe = Xxh3Default::new();
+    let mut named: Vec<PathBuf> = settings.files_mut().into_iter().map(std::mem::take).collect();
+    let others: Vec<PathBuf> = target.files().into_iter().filter(|file| !named.contains(file)).collect();
+    named.extend(others);
+    for file in &named {
+        recipe.update(hash(&read_file(file, limits)?).as_bytes());
+    }
+    let rest = serde_json::json!([env!("CARGO_PKG_VERSION"), engine.backend(), settings]);
+    recipe.update(rest.to_string().as_bytes());
+    Ok(format!("{:016x}", recipe.digest()))
+}
+
+/// Where results go.
+pub(super) enum Sink {
+    /// One file for each clip.
+    Folder(Record),
+    /// One file for each target.
+    File(Bundle),
+}
+
+/// What all of a run's workers share.
+pub(super) struct Run {
+    pub(super) engine: Arc<Engine>,
+    pub(super) options: Options,
+    pub(super) destinations: Vec<Destination>,
+    /// Those of this shard.
+    pub(super) inputs: Vec<Input>,
+    pub(super) names: Names,
+    pub(super) protected: Protected,
+    /// The folder that outputs' names start from.
+    pub(super) folder: PathBuf,
+    pub(super) sink: Sink,
+    pub(super) cancel: CancellationToken,
+    /// Some of the clips that the `clip` setting turned down, to suggest in its place.
+    pub(super) other_clips: Remarks,
+    pub(super) notices: Remarks,
+}
+
+impl Run {
+    pub(super) fn new(engine: Arc<Engine>, options: Options, cancel: CancellationToken) -> Result<Self> {
+        let out = &options.out;
+        let one_file = format_of_one_file(out)?;
+        if one_file.is_some() && options.shard.is_some() {
+            return Err(Error::settings("shards cannot share one file; give a folder to --out").in_file(out));
+        }
+        let destinations = destinations(&options, one_file, &engine)?;
+        let mut inputs = inputs::list(&options.inputs, one_file.is_none().then_some(out))?;
+        if inputs.is_empty() {
+            let paths: Vec<_> = options.inputs.iter().map(|path| path.to_string_lossy()).collect();
+            return Err(Error::settings(match paths.is_empty() {
+                true => "there is nothing to retarget: no clip file or folder was given".to_owned(),
+                false => format!("there is no BVH, glTF, GLB, VRM, VRMA, FBX or NPZ file in {}", paths.join(", ")),
+            }));
+        }
+        let names = Names::tell_apart(&mut inputs);
+
+        let is_written = |format| destinations.iter().any(|destination| destination.format == format);
+        let at_risk =
+            inputs.iter().map(|input| &input.path).filter(|path| Format::of_path(path).is_some_and(is_written));
+        let characters = destinations.iter().flat_map(|destination| destination.target.files());
+        let protected = Protected::new(at_risk.cloned().chain(characters).collect());
+
+        inputs.retain(|input| options.shard.is_none_or(|shard| shard.holds(&input.name)));
+        for input in &mut inputs {
+            input.bytes = input.path.metadata().map_or(0, |metadata| metadata.len());
+        }
+        let (folder, sink) = if one_file.is_some() {
+            let (folder, name) = (out.parent().unwrap_or(Path::new("")), out.file_name().unwrap_or_default());
+            let files: Vec<_> = destinations.iter().map(|each| folder.join(&each.folder).join(name)).collect();
+            files.iter().try_for_each(|file| protected.check(file))?;
+            (folder.to_owned(), Sink::File(Bundle::new(files)))
+        } else {
+            (out.clone(), Sink::Folder(Record::open(out)?))
+        };
+        let (other_clips, notices) = Default::default();
+        Ok(Self { engine, options, destinations, inputs, names, protected, folder, sink, cancel, other_clips, notices })
+    }
+}
+
+/// The format that `out` asks for if it names a file, and `None` if it names a folder.
+pub(crate) fn format_of_one_file(out: &Path) -> Result<Option<Format>> {
+    if out.is_dir() || out.to_string_lossy().ends_with(is_separator) {
+        return Ok(None);
+    }
+    match Format::of_path(out) {
+        None if is_clip_file(out) || out.is_file() => {
+            let known = Format::ALL.map(Format::extension).join(", ");
+            Err(Error::settings(format!("--out takes a folder, or a file whose name ends in one of {known}"))
+                .in_file(out))
+        }
+        format => Ok(format),
+    }
+}
+
+fn destinations(options: &Options, one_file: Option<Format>, engine: &Engine) -> Result<Vec<Destination>> {
+    if options.targets.is_empty() {
+        return Err(Error::settings("there is no character to retarget onto; give --target RIG or --profile FILE"));
+    }
+    let stem = |path: &Option<PathBuf>| Some(file_name(&path.as_ref()?.file_stem()?.to_string_lossy()));
+    let stems: Vec<_> = options.targets.iter().map(|settings| stem(&settings.target)).collect();
+    let mut taken = Taken::default();
+    let load = |(index, settings): (usize, &Settings)| {
+        let mut settings = settings.clone();
+        if let Some(format) = one_file {
+            if let Some(other) = settings.format.replace(format).filter(|other| *other != format) {
+                let (format, other) = (format.extension(), other.extension());
+                return Err(Error::settings(format!("--out names a .{format} file, but the format is set to {other}")));
+            }
+            settings.with_mesh.get_or_insert(format == Format::Glb);
+        }
+        let is_shared = stems.iter().filter(|stem| **stem == stems[index]).count() > 1;
+        let profile = options.profiles.get(index).filter(|_| is_shared).and_then(stem);
+        let folder = match profile.as_ref().or(stems[index].as_ref()) {
+            Some(name) if stems.len() > 1 => taken.claim(name) + "/",
+            _ => String::new(),
+        };
+        Destination::load(settings, folder, engine)
+    };
+    options.targets.iter().enumerate().map(load).collect()
+}
+
+/// A few distinct lines of text, from any thread.
+#[derive(Debug, Default)]
+pub(super) struct Remarks(Mutex<BTreeSet<String>>);
+
+impl Remarks {
+    const MOST: usize = 256;
+
+    pub(super) fn add(&self, text: impl ToString) {
+        let mut remarks = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if remarks.len() < Self::MOST {
+            remarks.insert(text.to_string());
+        }
+    }
+
+    pub(super) fn all(&self) -> Vec<String> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+    }
+}

@@ -1,0 +1,1 @@
+//! `rigshift bench`.

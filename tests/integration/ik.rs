@@ -1,0 +1,1 @@
+//! The IK route, and `rigshift rig create`.

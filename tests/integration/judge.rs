@@ -1,0 +1,1 @@
+//! `rigshift judge`, and `run --judge`.

@@ -1,0 +1,1 @@
+//! Rigs of every kind, with no set-up.
