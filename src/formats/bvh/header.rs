@@ -254,7 +254,7 @@ impl<'a> Words<'a> {
     fn number(&mut self) -> Result<f64> {
         match self.next() {
             [] => Err(self.expected("a number")),
-            word => decimal::general(word).map_err(|cause| self.error(cause)),
+            word => decimal::parse(word).map_err(|cause| self.error(cause)),
         }
     }
 
@@ -267,20 +267,12 @@ impl<'a> Words<'a> {
             if word.is_empty() {
                 return Err(self.expected("a number"));
             }
-            let mut push = |number: f32| {
+            for part in decimal::run_together(word) {
+                let number = decimal::parse(part).map_err(|cause| self.error(format!("in an OFFSET, {cause}")))?;
                 if count < 3 {
-                    offset[count] = number;
+                    offset[count] = number as f32;
                 }
                 count += 1;
-            };
-            match self.text[self.start..].first_chunk().and_then(decimal::plain) {
-                Some(number) => push(number),
-                None => {
-                    for part in decimal::run_together(word) {
-                        push(decimal::general(part).map_err(|cause| self.error(format!("in an OFFSET, {cause}")))?
-                            as f32);
-                    }
-                }
             }
         }
         match count {

@@ -1,9 +1,11 @@
 //! Biovision Hierarchy: a tree of joints in text, then one row of numbers for each frame.
 //!
-//! `header` reads the tree. `rows` turns text into tiles of frames, and `tracks` turns tiles into keys.
+//! `header` reads the tree. `rows` turns text into tiles of frames, mostly through `line`, and
+//! `tracks` turns tiles into keys.
 
 mod decimal;
 mod header;
+mod line;
 mod rows;
 #[cfg(test)]
 mod tests;

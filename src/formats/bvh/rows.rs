@@ -1,18 +1,14 @@
-//! The rows of numbers under `MOTION`. Most of a run's time is spent here.
+//! The rows of numbers under `MOTION`.
 
-use fearless_simd::{Level, dispatch, prelude::*, u8x64};
+use fearless_simd::{Level, dispatch, prelude::*};
 
 use super::header::{Channel, Hierarchy, Motion, Property};
+use super::line::LineReader;
 use super::tracks::{Column, TILE_FRAMES, TrackBuilder};
 use super::{decimal, error_at, is_space, line_of};
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::model::JointTracks;
-
-/// Bytes that are searched at once for the starts of numbers.
-const BLOCK: usize = 64;
-/// Bytes that must be readable from the start of a block.
-const REACH: usize = BLOCK + decimal::WINDOW;
 
 /// Every joint's tracks, or `None` if there are no rows.
 pub(super) fn read(
@@ -89,9 +85,21 @@ impl Rows<'_> {
         limits: &Limits,
         joints: usize,
     ) -> Result<()> {
-        let mut filled = 0;
+        let (mut filled, mut reader) = (0, LineReader::new(self.tile.len()));
         while start < self.text.len() {
-            let (end, now_filled) = self.read_line(simd, start, filled)?;
+            if is_space(self.text[start]) {
+                start += 1;
+                continue;
+            }
+            let narrow = |number, column: usize| narrow(number, &self.channels[column]);
+            let (end, now_filled) = match reader.read(simd, self.text, start, narrow).filter(|_| filled == 0) {
+                Some((numbers, end)) => {
+                    let lane = self.frames % TILE_FRAMES;
+                    self.tile.iter_mut().zip(numbers).for_each(|(column, number)| column[lane] = *number);
+                    (end, numbers.len())
+                }
+                None => self.read_words(start, filled)?,
+            };
             let line = Line { start, numbers: now_filled - filled };
             (start, filled) = (end + 1, now_filled);
             if filled == self.tile.len() {
@@ -122,64 +130,24 @@ impl Rows<'_> {
         Ok(())
     }
 
-    /// Puts a line's numbers into the current frame from `column` on. Gives the line's end and the next column.
-    ///
-    /// The starts of all numbers in a block are found first, so that reading one need not wait for the last.
-    #[inline(always)]
-    fn read_line<S: Simd>(&mut self, simd: S, start: usize, mut column: usize) -> Result<(usize, usize)> {
-        let (text, lane) = (self.text, self.frames % TILE_FRAMES);
-        let mut block_start = start;
-        let mut space_before = 1;
-        loop {
-            let padded;
-            let block: &[u8; REACH] = match text[block_start.min(text.len())..].first_chunk() {
-                Some(block) => block,
-                None => {
-                    padded = std::array::from_fn(|at| text.get(block_start + at).copied().unwrap_or(b'\n'));
-                    &padded
-                }
-            };
-            let bytes = u8x64::from_slice(simd, &block[..BLOCK]);
-            let spaces = bytes.simd_le(b' ').to_bitmask();
-            let line_ends = (bytes.simd_eq(b'\n') | bytes.simd_eq(b'\r')).to_bitmask();
-            let mut starts = !spaces & (spaces << 1 | space_before) & (line_ends ^ line_ends.wrapping_sub(1));
-            while starts != 0 {
-                let at = starts.trailing_zeros() as usize;
-                starts &= starts - 1;
-                match (block[at..].first_chunk().and_then(decimal::plain), self.tile.get_mut(column)) {
-                    (Some(number), Some(slots)) => {
-                        slots[lane] = number;
-                        column += 1;
-                    }
-                    _ => column = self.read_unusual(block_start + at, column)?,
-                }
-            }
-            if line_ends != 0 {
-                return Ok((block_start + line_ends.trailing_zeros() as usize, column));
-            }
-            space_before = spaces >> (BLOCK - 1);
-            block_start += BLOCK;
-        }
-    }
-
-    /// A word that is not a plain decimal, or is past the end of the row. Gives the next column.
+    /// A line that is not one whole row of numbers, word by word, into the current frame from `column` on.
+    /// Gives the line's end and the next column.
     #[inline(never)]
-    fn read_unusual(&mut self, start: usize, mut column: usize) -> Result<usize> {
-        let rest = &self.text[start..];
-        let word = &rest[..rest.iter().position(|&byte| is_space(byte)).unwrap_or(rest.len())];
-        for part in decimal::run_together(word) {
-            let number = decimal::general(part).map_err(|cause| error_at(self.text, start, cause))?;
-            if part.len() < word.len() {
-                self.lost_space.get_or_insert(start);
+    fn read_words(&mut self, start: usize, mut column: usize) -> Result<(usize, usize)> {
+        let end = memchr::memchr2(b'\n', b'\r', &self.text[start..]).map_or(self.text.len(), |length| start + length);
+        for word in self.text[start..end].split(|&byte| is_space(byte)) {
+            for part in decimal::run_together(word) {
+                let number = decimal::parse(part).map_err(|cause| error_at(self.text, start, cause))?;
+                if part.len() < word.len() {
+                    self.lost_space.get_or_insert(start);
+                }
+                if let Some(channel) = self.channels.get(column) {
+                    self.tile[column][self.frames % TILE_FRAMES] = narrow(number, channel);
+                }
+                column += 1;
             }
-            if let Some(channel) = self.channels.get(column) {
-                // Whole turns go before the angle is cut to single precision.
-                let many_turns = channel.property == Property::Rotation && number.abs() >= 1e4;
-                self.tile[column][self.frames % TILE_FRAMES] = if many_turns { number % 360.0 } else { number } as f32;
-            }
-            column += 1;
         }
-        Ok(column)
+        Ok((end, column))
     }
 
     fn wrong_length(&self, line: Line) -> Error {
@@ -191,4 +159,10 @@ impl Rows<'_> {
         };
         error_at(self.text, line.start, cause)
     }
+}
+
+/// Whole turns are taken off a large angle before it is cut to single precision.
+fn narrow(number: f64, channel: &Channel) -> f32 {
+    let many_turns = channel.property == Property::Rotation && number.abs() >= 1e3;
+    decimal::to_single(if many_turns { number % 360.0 } else { number })
 }
