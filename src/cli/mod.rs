@@ -58,7 +58,9 @@ enum Command {
     /// Take jobs over HTTP
     Serve(serve::Args),
     /// Print a completion script for a shell
-    #[command(after_help = "Example:\n  rigshift completions bash > ~/.local/share/bash-completion/completions/rigshift")]
+    #[command(
+        after_help = "Example:\n  rigshift completions bash > ~/.local/share/bash-completion/completions/rigshift"
+    )]
     Completions {
         /// The shell
         shell: clap_complete::Shell,

@@ -29,8 +29,9 @@ pub(super) struct Goals<'a> {
     pub(super) holds: [Vec<f32>; 4],
     /// See [`Cue::swivel`].
     pub(super) swivels: [Vec<f32>; 4],
+    /// Of each toe on the stage, or of a foot that has none.
     pub(super) toe_turns: [Vec<Quat>; 2],
-    drops: Vec<f32>,
+    pub(super) drops: Vec<f32>,
     weight: f32,
 }
 
@@ -76,6 +77,10 @@ impl<'a> Goals<'a> {
         goals.lower_pelvis(&chains);
         if let Some(op) = floor {
             goals.clear_floor(feet, op);
+        }
+        goals.calm_knees(feet, plan, floor.is_some());
+        if let Some(op) = floor {
+            goals.raise_toes(op);
         }
         Some(goals)
     }
@@ -131,15 +136,17 @@ impl<'a> Goals<'a> {
             CueKind::Drop => {
                 drops.iter().map(|drop| Cue { position: Vec3::NEG_Y * drop * self.weight, ..Cue::STILL }).collect()
             }
-            // The pelvis has already taken the limb down with it.
             CueKind::Limb(limb) => {
-                (course.closed(&self.shifts[limb]).into_iter().zip(course.closed(&self.swivels[limb])).zip(drops))
-                    .map(|((shift, swivel), drop)| Cue {
-                        position: (shift + Vec3::Y * drop) * self.weight,
-                        swivel: swivel * self.weight,
-                        ..Cue::STILL
-                    })
-                    .collect()
+                let (shifts, swivels) = (course.closed(&self.shifts[limb]), course.closed(&self.swivels[limb]));
+                let turns_foot = self.body.toes.get(limb) == Some(&None);
+                let turns = if turns_foot { self.cues(CueKind::Toe(limb)) } else { vec![Cue::STILL; drops.len()] };
+                let cue = |frame: usize| Cue {
+                    // The pelvis has already taken the limb down with it.
+                    position: (shifts[frame] + Vec3::Y * drops[frame]) * self.weight,
+                    swivel: swivels[frame] * self.weight,
+                    ..turns[frame]
+                };
+                (0..drops.len()).map(cue).collect()
             }
             CueKind::Toe(side) => course
                 .within(&self.toe_turns[side])

@@ -10,9 +10,9 @@ use crate::plan::{HandGoals, Plan};
 use crate::rig::Body;
 
 /// Palms nearer than the first are meeting, and from the second on they have nothing to do with each other.
-const MEETING_CM: [f32; 2] = [16.0, 36.0];
+const MEETING_CM: [f32; 2] = [13.0, 30.0];
 /// The same for a palm's height above the floor.
-const RESTING_CM: [f32; 2] = [10.0, 28.0];
+const RESTING_CM: [f32; 2] = [9.0, 22.0];
 /// The middle of a palm lies this far from the wrist, by the distance to the knuckles or by the forearm's length.
 const PALM_OF_KNUCKLES: f32 = 0.75;
 const PALM_OF_FOREARM: f32 = 0.28;

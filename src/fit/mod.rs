@@ -6,6 +6,8 @@ mod course;
 mod floor;
 mod goals;
 mod hands;
+mod knees;
+mod palms;
 mod planting;
 mod reference;
 mod root;
@@ -50,6 +52,10 @@ pub(crate) fn fit(clip: &Clip, study: &Study, plan: &Plan, recipe: &Recipe, want
         let seconds_per_key = clip.frame_seconds(1);
         let motion = Motion::sampled(clip, frames.count, |frame| frames.key_position(frame) * seconds_per_key);
         (job.motion, job.frames) = (Arc::new(study.in_own_terms(motion)), frames.one_to_one());
+    }
+
+    if let Some(motion) = palms::with_true_palms(&job.motion, study, plan, recipe) {
+        job.motion = Arc::new(motion);
     }
 
     let mut contacts = None;

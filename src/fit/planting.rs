@@ -3,7 +3,7 @@
 use glam::{Quat, Vec3};
 
 use super::contacts::Feet;
-use super::floor::{MOST_CORRECTION_CM, sole_rise};
+use super::floor::MOST_CORRECTION_CM;
 use super::goals::Goals;
 use super::signal::{ease_between, envelope, spans};
 use crate::math::{percentile, swing};
@@ -58,7 +58,7 @@ impl Goals<'_> {
     /// Planted soles come down or up to the floor, unless they stand on something well above it.
     pub(super) fn ground_feet(&mut self, feet: &Feet, op: &Floor) {
         for side in self.solved_legs() {
-            let rises = self.sole_rises(side);
+            let rises = self.sole_rises(feet, side);
             let is_near = |span: &std::ops::Range<usize>| {
                 percentile(&mut rises[span.clone()].to_vec(), 0.5)
                     .is_some_and(|rise| rise < 1.5 * MOST_CORRECTION_CM * self.centimetre)
@@ -72,18 +72,26 @@ impl Goals<'_> {
         }
     }
 
-    /// Lifts a foot that would pass through the floor, and bends up toes that would.
+    /// Lifts a foot that would pass through the floor.
     pub(super) fn clear_floor(&mut self, feet: &Feet, op: &Floor) {
-        let (course, body, rest) = (self.course, self.body, self.rest);
+        let course = self.course;
         for side in self.solved_legs() {
-            let (depths, planted) =
-                (self.sole_rises(side).iter().map(|rise| (-rise).max(0.0)).collect::<Vec<f32>>(), feet.planted(side));
+            let (depths, planted) = (
+                self.sole_rises(feet, side).iter().map(|rise| (-rise).max(0.0)).collect::<Vec<f32>>(),
+                feet.planted(side),
+            );
             let eased = envelope(&depths, course.frames(CLEARING_SECONDS));
             let lifts =
                 (0..depths.len()).map(|frame| Vec3::Y * if planted[frame] { depths[frame] } else { eased[frame] });
             self.add(side, &lifts.collect::<Vec<Vec3>>(), op.weight);
+        }
+    }
 
-            let Some(toe) = body.toes[side] else { continue };
+    /// Bends up toes that would pass through the floor. A foot that has none tips up as a whole.
+    pub(super) fn raise_toes(&mut self, op: &Floor) {
+        let (course, body, rest) = (self.course, self.body, self.rest);
+        for side in self.solved_legs() {
+            let toe = body.toes[side].unwrap_or(body.feet()[side]);
             let ahead = rest.between(body.feet()[side], toe).with_y(0.0) * TOE_SHARE;
             let at_rest = body.foot_tips[side].map_or(ahead, |tip| rest.between(toe, tip));
             let (own, floor) = (rest.rotation(toe).conjugate() * at_rest, rest.at(toe).y + at_rest.y);
@@ -98,17 +106,25 @@ impl Goals<'_> {
         }
     }
 
-    fn solved_legs(&self) -> impl Iterator<Item = usize> + use<> {
+    pub(super) fn solved_legs(&self) -> impl Iterator<Item = usize> + use<> {
         let is_solved = self.is_solved;
         (0..2).filter(move |&side| is_solved[side])
     }
 
     /// How far a sole is above the floor in each frame, with its goal as it stands.
-    fn sole_rises(&self, side: usize) -> Vec<f32> {
-        let joints = [self.body.feet()[side], self.body.toes[side].unwrap_or(self.body.feet()[side])];
-        let rise = |(frame, shift): (usize, &Vec3)| {
-            sole_rise(self.body, self.rest, side, joints.map(|joint| self.course.target_at(joint, frame).y + shift.y))
-        };
-        self.shifts[side].iter().enumerate().map(rise).collect()
+    pub(super) fn sole_rises(&self, feet: &Feet, side: usize) -> Vec<f32> {
+        let (course, ankle, shifts) = (self.course, self.body.feet()[side], &self.shifts[side]);
+        let rise =
+            |joint: usize, frame: usize| course.target_at(joint, frame).y + shifts[frame].y - self.rest.at(joint).y;
+        let front = self.body.toes[side].or(self.body.foot_tips[side]).unwrap_or(ankle);
+        let lower = |frame: usize| rise(ankle, frame).min(rise(front, frame));
+        if self.body.toes[side].is_some() {
+            return (0..course.len()).map(lower).collect();
+        }
+        // A foot with no toe to bend stands on its heel for as long as the source's does.
+        let heel_is_down: Vec<bool> = feet.contacts.iter().map(|contacts| contacts[2 * side]).collect();
+        let mut on_heel = vec![1.0; course.len()];
+        ease_between(&mut on_heel, &spans(&heel_is_down), course.frames(ONE_STANCE_SECONDS));
+        (0..course.len()).map(|frame| lower(frame) + (rise(ankle, frame) - lower(frame)) * on_heel[frame]).collect()
     }
 }

@@ -130,6 +130,20 @@ fn is_calibration_pose(body: &Body, pose: &RigidPose, up: Vec3) -> bool {
     is_restful(body, pose) && Stance::of(body, pose).up == up && body.arms.iter().all(is_raised)
 }
 
+/// The reference with each foot rolled so that it is flat while planted, if a walk shows that it is not.
+///
+/// Motion that was fitted to joint positions says nothing of a foot's roll, and often has it wrong throughout.
+pub(super) fn levelled(skeleton: &Skeleton, body: &Body, pose: &RigidPose, steps: &Steps) -> Option<RigidPose> {
+    let mut level = None;
+    for (side, foot) in body.feet().into_iter().enumerate().filter(|_| steps.alternate()) {
+        let roll = steps.planted_roll_degrees(side, pose.rotation(foot));
+        if let Some(roll) = roll.filter(|roll| (ROLLED_DEGREES..3.0 * ROLLED_DEGREES).contains(&roll.abs())) {
+            level.get_or_insert_with(|| pose.clone()).turn(skeleton, foot, Quat::from_rotation_z(roll.to_radians()));
+        }
+    }
+    level
+}
+
 /// The reference with its legs swung upright, feet and all, if its feet rest splayed with them (as CMU's do).
 ///
 /// Alignment leaves feet as they rest, since in an A-pose they stand flat under spread legs.
@@ -143,7 +157,10 @@ pub(super) fn unsplayed(skeleton: &Skeleton, body: &Body, pose: &RigidPose, step
     for (thigh, leg) in body.thighs().into_iter().zip(legs) {
         upright.turn(skeleton, thigh, swing(leg, Vec3::NEG_Y));
     }
-    let roll = |pose: &RigidPose| steps.planted_roll_degrees(body.feet().map(|foot| pose.rotation(foot)));
+    let roll = |pose: &RigidPose| {
+        let [left, right] = [0, 1].map(|side| steps.planted_roll_degrees(side, pose.rotation(body.feet()[side])));
+        Some(left?.abs().midpoint(right?.abs()))
+    };
     let follows = roll(pose)
         .zip(roll(&upright))
         .map_or(splay > SPLAYED_DEGREES, |(kept, swung)| kept > ROLLED_DEGREES && swung < kept);

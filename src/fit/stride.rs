@@ -125,11 +125,12 @@ impl Steps {
         })
     }
 
-    /// The median sideways tilt of the soles on the floor, if the feet rest at these rotations.
-    pub(super) fn planted_roll_degrees(&self, rests: [Quat; 2]) -> Option<f32> {
-        let roll =
-            |step: &Step| (step.rotation * rests[step.side].conjugate() * Vec3::X).y.abs().min(1.0).asin().to_degrees();
-        percentile(&mut self.grounded().iter().map(roll).collect::<Vec<f32>>(), 0.5)
+    /// The median tilt of a sole on the floor, left edge up, if its foot rests at this rotation.
+    pub(super) fn planted_roll_degrees(&self, side: usize, rest: Quat) -> Option<f32> {
+        let left = rest.conjugate() * Vec3::X;
+        let steps = self.grounded().into_iter().filter(|step| step.side == side);
+        let sine = percentile(&mut steps.map(|step| (step.rotation * left).y).collect::<Vec<f32>>(), 0.5)?;
+        Some(sine.clamp(-1.0, 1.0).asin().to_degrees())
     }
 
     /// What the pelvis's travel must be multiplied by for planted feet to stand still; `None` if it hardly travels.

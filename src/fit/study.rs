@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use glam::{Quat, Vec3, Vec4};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::reference::{Chosen, choose_reference, unsplayed};
+use super::reference::{Chosen, choose_reference, levelled, unsplayed};
 use super::stride::Steps;
 use super::upright::{find_up, opens_with_calibration};
 use crate::error::Result;
@@ -147,6 +147,10 @@ impl Study {
             }
             if let Some(upright) = unsplayed(skeleton, body, &pose, &steps) {
                 (pose, reference_is_fitted) = (upright, true);
+            }
+            let is_open = !rig.states_axes && matches!(origin, RestOrigin::Nodes | RestOrigin::CalibrationFrame);
+            if let Some(level) = is_open.then(|| levelled(skeleton, body, &pose, &steps)).flatten() {
+                (pose, reference_is_fitted) = (level, true);
             }
         }
         if !recipe.aligns() {

@@ -2,7 +2,7 @@
 
 use glam::{Quat, Vec3};
 
-use super::body::{Body, Finger};
+use super::body::Body;
 use super::stance::Stance;
 use crate::math::{degrees_apart, swing, turn_pair};
 use crate::model::{Rigid, RigidPose, Skeleton};
@@ -32,16 +32,10 @@ pub(crate) fn aligned(
         }
         pose.turn(skeleton, foot, flat * pose.rotation(foot).conjugate());
 
-        let (hand, their_hand) = (body.hands()[side], like.hands()[side]);
+        let hand = body.hands()[side];
         let (fingers, theirs) = (&body.fingers[side], &like.fingers[side]);
-        let shared: Vec<usize> =
-            (1..5).filter(|&finger| !fingers[finger].joints.is_empty() && !theirs[finger].joints.is_empty()).collect();
-        if let [first, .., last] = shared[..] {
-            let palm = |pose: &RigidPose, hand: usize, fingers: &[Finger; 5]| {
-                let [index, little] = [first, last].map(|finger| pose.between(hand, fingers[finger].joints[0]));
-                [index + little, index - little]
-            };
-            pose.turn(skeleton, hand, turn_pair(palm(&pose, hand, fingers), palm(target, their_hand, theirs)));
+        if let Some(outer) = body.outer_fingers(like, side) {
+            pose.turn(skeleton, hand, turn_pair(palm(body, &pose, side, outer), palm(like, target, side, outer)));
         }
         for (finger, theirs) in fingers.iter().zip(theirs) {
             for (index, (&joint, &their_joint)) in finger.joints.iter().zip(&theirs.joints).enumerate() {
@@ -78,7 +72,7 @@ pub(crate) fn t_posed(skeleton: &Skeleton, body: &Body, rest: &RigidPose) -> Rig
         }
         let foot = body.feet()[side];
         pose.turn(skeleton, foot, rest.rotation(foot) * pose.rotation(foot).conjugate());
-        if let Some([along, across]) = palm(body, &pose, side) {
+        if let Some([along, across]) = body.outer_fingers(body, side).map(|outer| palm(body, &pose, side, outer)) {
             pose.turn(skeleton, body.hands()[side], turn_pair([along, across], [outward, Vec3::Z]));
         }
         for (number, finger) in body.fingers[side].iter().enumerate() {
@@ -96,18 +90,19 @@ pub(crate) fn t_posed(skeleton: &Skeleton, body: &Body, rest: &RigidPose) -> Rig
 }
 
 /// Along the hand, and across its knuckles towards the thumb.
-fn palm(body: &Body, pose: &RigidPose, side: usize) -> Option<[Vec3; 2]> {
-    let mut knuckles = body.fingers[side][1..].iter().filter_map(|finger| finger.joints.first());
+fn palm(body: &Body, pose: &RigidPose, side: usize, outer_fingers: [usize; 2]) -> [Vec3; 2] {
     let [index, little] =
-        [knuckles.next()?, knuckles.next_back()?].map(|&knuckle| pose.between(body.hands()[side], knuckle));
-    Some([index + little, index - little])
+        outer_fingers.map(|finger| pose.between(body.hands()[side], body.fingers[side][finger].joints[0]));
+    [index + little, index - little]
 }
 
 /// The rest with its fingers curled as a hand at ease holds them. A finger that is already so bent stays.
 pub(crate) fn relaxed_fingers(skeleton: &Skeleton, body: &Body, rest: &RigidPose) -> RigidPose {
     let mut pose = rest.clone();
     for (side, handedness) in [-1.0, 1.0].into_iter().enumerate() {
-        let Some([along, across]) = palm(body, rest, side) else { continue };
+        let Some([along, across]) = body.outer_fingers(body, side).map(|outer| palm(body, rest, side, outer)) else {
+            continue;
+        };
         let axis = across.reject_from(along).normalize_or_zero() * handedness;
         for (number, finger) in body.fingers[side].iter().enumerate().skip(1) {
             let (mut before, mut bent) = (along, 0.0);

@@ -147,6 +147,13 @@ impl Body {
         pose.midpoint(self.shoulders()) - pose.midpoint(self.thighs())
     }
 
+    /// The two fingers farthest apart that both bodies have on one hand, which span the palm. The thumb does not count.
+    pub(crate) fn outer_fingers(&self, other: &Self, side: usize) -> Option<[usize; 2]> {
+        let mut shared =
+            (1..5).filter(|&finger| [self, other].iter().all(|body| !body.fingers[side][finger].joints.is_empty()));
+        Some([shared.next()?, shared.next_back()?])
+    }
+
     /// The same joints with left and right exchanged.
     pub(crate) fn sides_swapped(&self) -> Self {
         let mut body = self.clone();

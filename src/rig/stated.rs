@@ -71,7 +71,12 @@ pub(super) fn stated_body(rig: &Rig, pose: &RigidPose) -> Result<Body, String> {
         let clavicle = under(CLAVICLES[side], body.chest())
             .filter(|&joint| joint != upper_arm && skeleton.is_within(upper_arm, joint));
         body.clavicles[side] = clavicle.or(body.clavicles[side]);
-        body.toes[side] = under(TOES[side], foot).or(body.toes[side]);
+        // A toe that the map leaves out is not to be moved, but still shows where the foot ends.
+        let toe = under(TOES[side], foot);
+        if toe != body.toes[side] {
+            body.foot_tips[side] = toe.map_or(body.toes[side], |toe| shape.main_child(toe));
+            body.toes[side] = toe;
+        }
         let chains =
             FINGERS.map(|names| names[side].iter().filter_map(|bone| under(bone, hand)).collect::<Vec<usize>>());
         if chains.iter().all(Vec::is_empty) {

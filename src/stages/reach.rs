@@ -55,21 +55,27 @@ fn bend(limb: &Reach, upper: Vec3, lower: Vec3, growth: f32) -> Quat {
     let in_plane = lower - axis * axis.dot(lower);
     let fold = ((along_upper - direction(in_plane)).length_squared() / 4.0).min(1.0);
     let wanted = fold - growth / (4.0 * upper.length() * in_plane.length()).max(1e-20);
+    let [before, after] = half_bend_sines(fold, wanted, limb.soft_zone, plane.dot(axis) < 0.0);
+    let cosine = |sine: f32| (1.0 - sine * sine).max(0.0).sqrt();
+    let sine = after * cosine(before) - cosine(after) * before;
+    Quat::from_vec4((axis * sine).extend(cosine(after) * cosine(before) + after * before))
+}
+
+/// The sine of half the bend before and after a limb is solved, from `sin²` of half the bend that it has and of half
+/// the bend that would meet its goal.
+pub(crate) fn half_bend_sines(fold: f32, wanted: f32, soft_zone: f32, is_backwards: bool) -> [f32; 2] {
     // Straightening slows down only past what the pose already has, so a standing knee stays as it is.
-    let zone = fold.min(limb.soft_zone);
+    let zone = fold.min(soft_zone);
     let softened = if wanted >= zone { wanted } else { zone * zone / (2.0 * zone - wanted).max(1e-20) };
     let folded = softened.min(fold.max(TIGHTEST_FOLD));
 
     let (before, after) = (fold.sqrt(), folded.sqrt());
     // A limb that is bent backwards passes smoothly through straight on its way to bending forwards.
-    let (before, after) = match plane.dot(axis) >= 0.0 {
-        true => (before, after),
-        false if folded > fold => (-before, after - 2.0 * before * fold / folded),
-        false => (-before, -after),
-    };
-    let cosine = |sine: f32| (1.0 - sine * sine).max(0.0).sqrt();
-    let sine = after * cosine(before) - cosine(after) * before;
-    Quat::from_vec4((axis * sine).extend(cosine(after) * cosine(before) + after * before))
+    match is_backwards {
+        false => [before, after],
+        true if folded > fold => [-before, after - 2.0 * before * fold / folded],
+        true => [-before, -after],
+    }
 }
 
 fn direction(vector: Vec3) -> Vec3 {
