@@ -20,9 +20,9 @@ const CLIP_SECONDS: f64 = 4.0;
 const CLIP_RATE: f64 = 30.0;
 /// Each motion with who performs it and what it is saved as, so that the folder is as mixed as a real library.
 const CLIPS: [(Motion, Build, Format); 5] = [
-    (Motion::Walk, Build::ORDINARY, Format::Glb),
+    (Motion::Walk, Build::ORDINARY, Format::Bvh),
     (Motion::TurningWalk, Build::LANKY, Format::Glb),
-    (Motion::Jump, Build::ORDINARY, Format::Glb),
+    (Motion::Jump, Build::ORDINARY, Format::Bvh),
     (Motion::Wave, Build::LANKY, Format::Glb),
     (Motion::Clap, Build::ORDINARY, Format::Glb),
 ];

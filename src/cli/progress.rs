@@ -94,18 +94,19 @@ impl Printer {
             let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} files, {msg}, {eta} left");
             ProgressBar::new(progress.files).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
         });
-        bar.set_message(format!("{} frames/s", rate(progress.frames, progress.seconds)));
         bar.set_position(progress.files_done);
+        bar.set_message(format!("{} frames/s", rate(progress.frames, progress.seconds)));
     }
 
     fn take(&mut self, outcome: &Outcome) {
         let source = || outcome.source.display().to_string();
-        if let Some(error) = outcome.error.as_ref().filter(|error| **error != self.last_error) {
+        let error = outcome.error.as_ref().map(|error| error.clone() + &self.circumstances(outcome));
+        if let Some(error) = error.filter(|error| *error != self.last_error) {
             self.errors += 1;
-            self.last_error.clone_from(error);
             if !self.is_terminal || self.errors <= MOST_ERRORS_ON_A_TERMINAL {
-                self.beside_bar(|| output::error(format_args!("{error}{}", self.circumstances(outcome))));
+                self.beside_bar(|| output::error(&error));
             }
+            self.last_error = error;
         }
         if let Some(reason) = outcome.reason.as_ref().filter(|_| outcome.is_passed_over()) {
             self.passed_over.add(reason, source);

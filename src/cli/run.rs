@@ -1,9 +1,11 @@
 //! `rigshift run`.
 
+use std::io::IsTerminal;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use super::flags::{self, SettingsFlags, TargetFlags};
 use super::progress::Printer;
@@ -19,7 +21,7 @@ Examples:
       one animation-only GLB for each clip; a repeat redoes only what changed
   rigshift run walk.bvh run.fbx --target hero.glb --out hero_animated.glb
       the character with both clips
-  rigshift run clips/ --target mannequin.fbx --route ik --root-motion extract --format fbx --out out/
+  rigshift run clips/ --target hero.fbx --route ik --root-motion extract --format fbx --out out/
       planted feet and root motion, for a game engine
   rigshift run clips/ --profile hero.toml --profile ogre.toml --shard 2/8 --out out/
       an eighth of a library onto two characters";
@@ -99,7 +101,11 @@ pub(super) fn interruptible(
     runtime.spawn(async {
         if interrupt().await.is_ok() {
             INTERRUPTED.store(true, Ordering::Relaxed);
-            output::note("finishing the clips in hand; interrupt again to stop at once");
+            if std::io::stderr().is_terminal() {
+                output::aside("\nFinishing the clips in hand; interrupt again to stop at once.");
+            }
+            // `timeout` and other wrappers pass on a signal that the process group has had already.
+            tokio::time::sleep(Duration::from_millis(300)).await;
             if interrupt().await.is_ok() {
                 std::process::exit(Exit::Interrupted as i32);
             }
