@@ -209,6 +209,11 @@ impl Target {
         studies.into_iter().map(prepare).collect()
     }
 
+    /// The settings that hold for a clip, with the `[[clips]]` tables that it matches applied.
+    pub(crate) fn recipe_for(&self, source: &Source) -> Result<Arc<Recipe>> {
+        Ok(self.variant_for(source)?.recipe.clone())
+    }
+
     /// A glob matches a clip's name, or any ending of its file's path.
     fn variant_for(&self, source: &Source) -> Result<Arc<Variant>> {
         let matches = |pattern: &GlobMatcher| {

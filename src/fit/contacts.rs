@@ -23,6 +23,8 @@ const AIRBORNE_CM: f32 = 6.0;
 pub(super) struct Feet {
     /// One entry for each frame of the course.
     pub(super) contacts: Vec<FootContacts>,
+    /// Whether a foot is clearly planted in each frame, and not just landing or leaving.
+    pub(super) is_firm: [Vec<bool>; 2],
     /// Whether the toe, and not the heel, is what a planted foot turns about in each frame.
     pub(super) pivots_on_toe: [Vec<bool>; 2],
     /// Whether the clip steps on the spot, with the ground passing under it.
@@ -90,7 +92,14 @@ impl Feet {
             (0..count).map(on_toe).collect()
         });
         let contacts = (0..count).map(|frame| planted.each_ref().map(|flags| flags[frame])).collect();
-        Self { contacts, pivots_on_toe, is_treadmill: belt.is_some() && study.contacts.is_none() }
+        let is_firm = [0, 1].map(|side| {
+            let is_firm = |frame: usize| {
+                (2 * side..2 * side + 2)
+                    .any(|point| paths[point].is_within(frame, belt.unwrap_or(Vec3::ZERO), &op, 1.0))
+            };
+            (0..count).map(is_firm).collect()
+        });
+        Self { contacts, is_firm, pivots_on_toe, is_treadmill: belt.is_some() && study.contacts.is_none() }
     }
 
     /// Whether a foot is on the ground in each frame.
@@ -119,14 +128,17 @@ impl Path {
         Self { velocities: (0..points.len()).map(velocity).collect(), points, gap, lowest }
     }
 
-    /// A contact is a run of nearly planted frames with at least one that is clearly so.
-    fn contacts(&self, ground_velocity: Vec3, op: &FootPlanting) -> Vec<bool> {
+    /// Whether the point's speed and height are under `times` those at which a contact starts.
+    fn is_within(&self, frame: usize, ground_velocity: Vec3, op: &FootPlanting, times: f32) -> bool {
         // An animator's treadmill does not run evenly.
         let most_speed = op.speed_cm_per_second + 0.4 * ground_velocity.length();
-        let within = |frame: usize, times: f32| {
-            self.velocities[frame].distance(ground_velocity) < most_speed * times
-                && self.points[frame].y < self.lowest + op.height_cm * times
-        };
+        self.velocities[frame].distance(ground_velocity) < most_speed * times
+            && self.points[frame].y < self.lowest + op.height_cm * times
+    }
+
+    /// A contact is a run of nearly planted frames with at least one that is clearly so.
+    fn contacts(&self, ground_velocity: Vec3, op: &FootPlanting) -> Vec<bool> {
+        let within = |frame: usize, times: f32| self.is_within(frame, ground_velocity, op, times);
         let nearly: Vec<bool> = (0..self.points.len()).map(|frame| within(frame, HYSTERESIS)).collect();
         let mut flags = vec![false; nearly.len()];
         for span in spans(&nearly) {

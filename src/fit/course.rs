@@ -23,6 +23,8 @@ const LOOP_MARGIN_SECONDS: f64 = 4.0;
 /// A loop is laid out with a part of its previous and its next cycle, so that whatever looks ahead or back sees the
 /// same at both of its ends.
 pub(super) struct Course {
+    /// The clip before any op.
+    pub(super) job: Job,
     source: Vec<Vec<Rigid>>,
     target: Vec<Vec<Rigid>>,
     /// The clip's own frames among those laid out.
@@ -52,6 +54,7 @@ impl Course {
             target_joints.iter().filter_map(|&joint| Some((joint, program.target_node(joint)?))).collect();
 
         let mut course = Self {
+            job: job.clone(),
             source: vec![Vec::new(); study.reference.skeleton.len()],
             target: vec![Vec::new(); recipe.character.skeleton().len()],
             own: 0..count,

@@ -70,7 +70,7 @@ impl<'a> Goals<'a> {
                     floor = Some(op).filter(|_| feet.contacts.iter().flatten().any(|&planted| planted));
                 }
                 Step::HandGoals(op) => goals.place_hands(source, plan, height, recipe.character.floor_height(), op),
-                Step::AvoidBody(op) => goals.avoid_body(recipe, op),
+                Step::AvoidBody(op) => goals.avoid_body(plan, recipe, op),
                 Step::PelvisMotion(_) | Step::FkChains(_) | Step::IkChains(_) | Step::Pin(_) => {}
             }
         }

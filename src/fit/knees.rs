@@ -69,7 +69,7 @@ impl Goals<'_> {
                     continue;
                 }
                 let (least, most) = (PLANTED_CM * self.centimetre, AIRBORNE_CM * self.centimetre);
-                let room = match (planted[frame], excess < 0.0 && keeps_floor) {
+                let room = match (planted[frame] && feet.is_firm[side][frame], excess < 0.0 && keeps_floor) {
                     (true, _) => least,
                     (false, true) => rises[frame].clamp(0.0, most) + least,
                     (false, false) => most,

@@ -12,7 +12,7 @@ use super::stride::Steps;
 use super::upright::{find_up, opens_with_calibration};
 use crate::error::Result;
 use crate::formats::Asset;
-use crate::model::{Clip, FootContacts, Rig, Rigid, RigidPose};
+use crate::model::{Clip, FootContacts, Rig, Rigid, RigidPose, Track};
 use crate::plan::{Recipe, Reference};
 use crate::program::Motion;
 use crate::rig::{Figure, RestOrigin, Stance};
@@ -23,6 +23,8 @@ const POSES_WITH_REST: usize = 6;
 const POSES_WITHOUT_REST: usize = 96;
 /// Two rotations whose components differ by less than this (0.05°) are the same.
 const STILL: f32 = 4e-4;
+/// A scale that changes by more than this share is missed in the result.
+const SQUASH_SHARE: f32 = 0.02;
 /// The cache is emptied at this size, so that a library in which every file has its own skeleton cannot fill memory.
 const MOST_FIGURES: usize = 256;
 
@@ -112,6 +114,18 @@ impl Study {
         };
         if drops_first && settings.calibration_frame != Some(CalibrationFrame::Drop) {
             notes.push("dropped the first frame, a calibration pose; --calibration-frame keep keeps it".to_owned());
+        }
+        let is_squashed = |joint: &usize| {
+            let is_unlike = |a: Vec3, b: Vec3| !a.abs_diff_eq(b, SQUASH_SHARE * b.abs().max_element());
+            let varies =
+                |track: &Track<Vec3>| (0..track.timeline.len()).any(|key| is_unlike(track.key(key), track.key(0)));
+            clip.tracks()[*joint].scale.as_ref().is_some_and(varies)
+        };
+        if let Some(joint) = (0..skeleton.len()).find(is_squashed) {
+            notes.push(format!(
+                "the animated scale of `{}` is left out: bones keep the target's size",
+                skeleton.name(joint)
+            ));
         }
         let first_key = usize::from(drops_first);
         let up = match (settings.up, body) {

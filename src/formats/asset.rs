@@ -1,7 +1,5 @@
 //! What one file holds, and the choice of a reader for it.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -64,9 +62,7 @@ pub(crate) fn read_file(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
         return Err(Error::io(path, "this is not an ordinary file"));
     }
     limits.check_file_bytes(metadata.len()).map_err(|error| error.in_file(path))?;
-    let mut bytes = Vec::with_capacity(metadata.len() as usize);
-    File::open(path).and_then(|file| file.take(metadata.len()).read_to_end(&mut bytes)).map_err(failed)?;
-    Ok(bytes)
+    std::fs::read(path).map_err(failed)
 }
 
 impl Asset {

@@ -73,10 +73,14 @@ impl InheritedScale {
         Rigid::new(self.flip(local.rotation), local.translation * self.0)
     }
 
+    pub(crate) fn is_uniform(self) -> bool {
+        let sizes = self.0.abs();
+        sizes.min_element() > 1e-12 && sizes.max_element() <= UNIFORM_SCALE_RATIO * sizes.min_element()
+    }
+
     /// Fails if a joint that turns under this scale would be sheared or flattened.
     pub(crate) fn check_uniform(self, joint_name: &str) -> Result<()> {
-        let sizes = self.0.abs();
-        if sizes.min_element() > 1e-12 && sizes.max_element() <= UNIFORM_SCALE_RATIO * sizes.min_element() {
+        if self.is_uniform() {
             return Ok(());
         }
         Err(Error::unsupported(format!(

@@ -74,10 +74,15 @@ impl Motion {
         motion
     }
 
-    /// Animated scale is not retargeted: the first key holds throughout.
+    /// Squash and stretch are not retargeted: a scale track counts only if it is uniform and never changes.
     pub(crate) fn scales_of(clip: &Clip) -> Vec<InheritedScale> {
+        let steady = |track: &Track<Vec3>| {
+            let first = track.key(0);
+            let holds = |key: usize| track.key(key).abs_diff_eq(first, 1e-3 * first.abs().max_element());
+            (InheritedScale(first).is_uniform() && (0..track.timeline.len()).all(holds)).then_some(first)
+        };
         let first = clip.tracks().iter().zip(clip.rest().locals()).map(|(tracks, rest)| Transform {
-            scale: tracks.scale.as_ref().map_or(rest.scale, |track| track.key(0)),
+            scale: tracks.scale.as_ref().and_then(steady).unwrap_or(rest.scale),
             ..*rest
         });
         InheritedScale::of_all(clip.rest().skeleton(), &first.collect::<Vec<_>>())
