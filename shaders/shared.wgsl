@@ -17,6 +17,8 @@ struct Moment {
     column: u32,
     key: u32,
     fraction: f32,
+    frame: u32,
+    frame_fraction: f32,
 }
 
 struct Span {
@@ -35,6 +37,10 @@ struct Span {
     track_count: u32,
     first_bone: u32,
     first_result: u32,
+    frame_count: u32,
+    first_joint: u32,
+    first_entry: u32,
+    entry_count: u32,
 }
 
 struct TargetNode {
@@ -84,7 +90,7 @@ struct Cue {
 @group(0) @binding(3) var<storage, read> target_nodes: array<TargetNode>;
 @group(0) @binding(4) var<storage, read> travels: array<Travel>;
 @group(0) @binding(5) var<storage, read> ops: array<FlatOp>;
-// [track][key], and cues as [cue][rotation, then position and swivel][column].
+// [track][key], and cues as [cue][rotation, then position and swivel][frame].
 @group(0) @binding(6) var<storage, read> keys: array<vec4f>;
 // [row][column] for each span, so that neighbouring threads touch neighbouring memory.
 @group(0) @binding(7) var<storage, read_write> bones: array<vec4f>;
@@ -107,9 +113,14 @@ fn parent_of(node: u32) -> u32 {
 }
 
 fn cue_of(slot: u32) -> Cue {
-    let at = span.first_cue + 2u * slot * span.columns + moment.column;
-    let rest = keys[at + span.columns];
-    return Cue(keys[at], rest.xyz, rest.w);
+    let at = span.first_cue + 2u * slot * span.frame_count + moment.frame;
+    var rotation = keys[at];
+    var rest = keys[at + span.frame_count];
+    if moment.frame_fraction != 0.0 {
+        rotation = slerp(rotation, keys[at + 1u], moment.frame_fraction);
+        rest += (keys[at + span.frame_count + 1u] - rest) * moment.frame_fraction;
+    }
+    return Cue(rotation, rest.xyz, rest.w);
 }
 
 // A node has two rows, its rotation and its position. The target's nodes come first, and then the source's.

@@ -7,13 +7,15 @@ pub mod bench;
 #[doc(hidden)]
 pub mod cli;
 mod cpu;
+#[cfg(feature = "gpu")]
+pub mod crowd;
 mod demo;
 mod engine;
 mod error;
 mod fit;
 mod formats;
 #[cfg(feature = "gpu")]
-pub mod gpu;
+mod gpu;
 mod layouts;
 mod limits;
 mod math;
@@ -32,7 +34,7 @@ mod service;
 pub mod settings;
 mod stages;
 
-pub use engine::{Backend, Engine, Target};
+pub use engine::{Backend, Engine, Plan, Target};
 pub use error::{Error, ErrorKind, Result};
 pub use formats::{Asset, Format};
 pub use glam;

@@ -2,8 +2,10 @@
 
 mod compute;
 mod create;
+mod embedded;
 mod explain;
 mod inspect;
+mod samples;
 mod saved;
 mod t_pose;
 mod target;
@@ -13,6 +15,7 @@ pub(crate) use compute::Offered;
 pub use compute::{Backend, Engine};
 pub(crate) use compute::{Computed, Work};
 pub(crate) use create::create_rig;
+pub use embedded::Plan;
 pub(crate) use explain::Explanation;
 pub(crate) use inspect::{Inspection, inspect};
 pub use target::Target;

@@ -132,7 +132,7 @@ impl Chunk<'_> {
     }
 }
 
-fn compile(device: &wgpu::Device, kernel: &Kernel) -> wgpu::ComputePipeline {
+pub(super) fn compile(device: &wgpu::Device, kernel: &Kernel) -> wgpu::ComputePipeline {
     let label = Some(kernel.entry);
     let source = wgpu::ShaderSource::Wgsl(kernel.sources.concat().into());
     device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {

@@ -1,7 +1,7 @@
 //! The structs that only the device reads. `shaders/shared.wgsl` has their twins.
 
 use bytemuck::{Pod, Zeroable};
-use glam::{Quat, Vec3};
+use glam::{Mat4, Quat, Vec3};
 
 use crate::program::Op;
 
@@ -25,6 +25,9 @@ pub(super) struct Moment {
     pub(super) key: u32,
     /// Of the way to the next key, which is read only if this is not zero.
     pub(super) fraction: f32,
+    /// As `key` and `fraction`, among the frames that the span has cues for.
+    pub(super) frame: u32,
+    pub(super) frame_fraction: f32,
 }
 
 /// One motion through one program, for some number of threads. Each `first_` is an index into a buffer.
@@ -33,7 +36,7 @@ pub(super) struct Moment {
 pub(super) struct Span {
     pub(super) source_turn: Quat,
     pub(super) shift: Vec3,
-    /// The length of each row of bones, cues and results.
+    /// The length of each row of bones and results.
     pub(super) columns: u32,
     /// In `tables`.
     pub(super) first_source: u32,
@@ -51,6 +54,41 @@ pub(super) struct Span {
     pub(super) first_bone: u32,
     /// In `bones`.
     pub(super) first_result: u32,
+    /// The length of each row of cues.
+    pub(super) frame_count: u32,
+    /// A crowd's only: in `joints`.
+    pub(super) first_joint: u32,
+    /// A crowd's only: in `entries`.
+    pub(super) first_entry: u32,
+    pub(super) entry_count: u32,
+}
+
+/// How one joint of a crowd's character gets its local transform, in its file's own terms.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct OwnJoint {
+    /// With `translation` and `scale`, what it holds where no node gives a value.
+    pub(super) rotation: Quat,
+    pub(super) translation: Vec3,
+    /// A joint, or `NONE`.
+    pub(super) parent: u32,
+    pub(super) scale: Vec3,
+    /// The target node whose rotation it takes, or `NONE`.
+    pub(super) rotation_node: u32,
+    /// What the program has folded into the node.
+    pub(super) inherited_scale: Vec3,
+    /// The target node whose position it takes, or `NONE`.
+    pub(super) position_node: u32,
+}
+
+/// One element of an instance's part of a crowd's buffer.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Entry {
+    /// Read only for skinning matrices.
+    pub(super) inverse_bind: Mat4,
+    pub(super) joint: u32,
+    pub(super) padding: [u32; 3],
 }
 
 /// Any [`Op`], in one shape.

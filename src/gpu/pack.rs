@@ -1,6 +1,7 @@
 //! Jobs to the flat lists that the shaders read, and their results back.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::Zeroable;
@@ -9,7 +10,7 @@ use glam::{Quat, Vec3};
 use super::follower::{PoseSpan, Posed};
 use super::layout::{FlatOp, Moment, OFFSETS_MOVE, ROTATIONS_MOVE, Span};
 use super::schedule::{Cost, Slice};
-use crate::program::{Job, NONE, Poses, Program, TargetNode, Travel};
+use crate::program::{Job, Motion, NONE, Poses, Program, TargetNode, Travel};
 use crate::stages::source_positions_read;
 
 /// A `vec4f`, with no more alignment than mapped memory has.
@@ -53,6 +54,9 @@ pub(super) fn cost(job: &Job) -> Cost {
     }
 }
 
+/// The programs that are already packed: the start of a span for each, and which source positions it reads.
+type Programs = HashMap<*const Program, (Span, Vec<bool>)>;
+
 /// One chunk's inputs, named as in `shaders/shared.wgsl`. Kept from chunk to chunk for its memory.
 #[derive(Default)]
 pub(super) struct Packed {
@@ -72,24 +76,16 @@ impl Packed {
     /// Replaces the contents with one chunk of `jobs`, and says where its results will lie.
     pub(super) fn pack(&mut self, jobs: &[Job], slices: &[Slice]) -> Vec<PoseSpan> {
         self.clear();
-        let mut programs: HashMap<*const Program, (Span, Vec<bool>)> = HashMap::new();
+        let mut programs = Programs::new();
         let mut results = Vec::new();
         for slice in slices {
             let mut keys = SliceKeys::new(&jobs[slice.jobs[0]], slice);
             for &index in &slice.jobs {
-                let job = &jobs[index];
-                let (program, placed) = programs
-                    .entry(Arc::as_ptr(&job.program))
-                    .or_insert_with(|| (self.add_program(&job.program), source_positions_read(&job.program)));
                 let span = Span {
-                    source_turn: job.placement.source_turn,
-                    shift: job.placement.shift,
                     columns: slice.frames.len() as u32,
-                    first_source: self.add_source(job, placed, &mut keys),
-                    first_cue: self.add_cues(job, slice),
                     first_bone: self.bone_cells,
                     first_result: self.result_cells,
-                    ..*program
+                    ..self.add_job(&jobs[index], slice.frames.clone(), &mut programs, &mut keys)
                 };
                 let number = self.spans.len() as u32;
                 self.moments.extend(keys.moments.iter().map(|moment| Moment { span: number, ..*moment }));
@@ -102,6 +98,19 @@ impl Packed {
         self.spans.iter_mut().for_each(|span| span.first_bone += self.result_cells);
         self.bone_cells += self.result_cells;
         results
+    }
+
+    /// A span for each job, with every key and cue, so that any moment can be asked for. All spans share the rows of
+    /// `bones`, in which each thread has one of the `columns`.
+    pub(super) fn whole<'a>(jobs: impl Iterator<Item = &'a Job>, columns: u32) -> Self {
+        let (mut packed, mut programs) = (Self::default(), Programs::new());
+        let mut motions: HashMap<*const Motion, SliceKeys> = HashMap::new();
+        for job in jobs {
+            let keys = motions.entry(Arc::as_ptr(&job.motion)).or_insert_with(|| SliceKeys::all(&job.motion));
+            let span = Span { columns, ..packed.add_job(job, 0..job.frames.count, &mut programs, keys) };
+            packed.spans.push(span);
+        }
+        packed
     }
 
     /// Fills `keys` alone with ready poses, laid out as results are.
@@ -129,6 +138,21 @@ impl Packed {
         self.ops.clear();
         self.keys.clear();
         (self.result_cells, self.bone_cells) = (FIRST_RESULT, 0);
+    }
+
+    /// The part of a span that says nothing of `bones`.
+    fn add_job(&mut self, job: &Job, frames: Range<usize>, programs: &mut Programs, keys: &mut SliceKeys) -> Span {
+        let (program, placed) = programs
+            .entry(Arc::as_ptr(&job.program))
+            .or_insert_with(|| (self.add_program(&job.program), source_positions_read(&job.program)));
+        Span {
+            source_turn: job.placement.source_turn,
+            shift: job.placement.shift,
+            frame_count: frames.len() as u32,
+            first_source: self.add_source(job, placed, keys),
+            first_cue: self.add_cues(job, frames),
+            ..*program
+        }
     }
 
     /// The part of a span that depends on the program alone.
@@ -179,10 +203,10 @@ impl Packed {
         first
     }
 
-    fn add_cues(&mut self, job: &Job, slice: &Slice) -> u32 {
+    fn add_cues(&mut self, job: &Job, frames: Range<usize>) -> u32 {
         let first = self.keys.len() as u32;
         for cues in &job.cues {
-            let cues = &cues[slice.frames.clone()];
+            let cues = &cues[frames.clone()];
             self.keys.extend(cues.iter().map(|cue| cue.rotation.to_array()));
             self.keys.extend(cues.iter().map(|cue| cue.position.extend(cue.swivel).to_array()));
         }
@@ -200,6 +224,11 @@ struct SliceKeys {
 }
 
 impl SliceKeys {
+    fn all(motion: &Motion) -> Self {
+        let firsts = vec![[NONE; 2]; motion.rotations.len()];
+        Self { used: (0..motion.key_count).collect(), moments: Vec::new(), firsts }
+    }
+
     fn new(job: &Job, slice: &Slice) -> Self {
         let mut used: Vec<usize> = Vec::new();
         let moment = |(column, frame): (usize, usize)| {
@@ -210,7 +239,8 @@ impl SliceKeys {
                 }
             }
             let later = used[used.len() - 1] - key;
-            Moment { span: 0, column: column as u32, key: (used.len() - 1 - later) as u32, fraction }
+            let (column, key) = (column as u32, (used.len() - 1 - later) as u32);
+            Moment { span: 0, column, key, fraction, frame: column, frame_fraction: 0.0 }
         };
         let moments = slice.frames.clone().enumerate().map(moment).collect();
         Self { used, moments, firsts: vec![[NONE; 2]; job.motion.rotations.len()] }

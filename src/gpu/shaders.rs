@@ -24,5 +24,11 @@ pub(super) const STAGES_WGSL: &str = concat!(
 pub(super) const BATCH: Kernel =
     Kernel { entry: "batch", sources: &[MATH_WGSL, STAGES_WGSL, include_str!("../../shaders/batch.wgsl")] };
 
-/// Threads in one of [`BATCH`]'s workgroups.
+const CROWD_WGSL: &[&str] = &[MATH_WGSL, STAGES_WGSL, include_str!("../../shaders/crowd.wgsl")];
+/// The retarget of a crowd's instances, and the two ways to write out what it leaves in `bones`.
+pub(super) const CROWD: Kernel = Kernel { entry: "crowd", sources: CROWD_WGSL };
+pub(super) const LOCAL_POSES: Kernel = Kernel { entry: "local_poses", sources: CROWD_WGSL };
+pub(super) const SKINNING_MATRICES: Kernel = Kernel { entry: "skinning_matrices", sources: CROWD_WGSL };
+
+/// Threads in a workgroup of each of these kernels.
 pub(super) const WORKGROUP_SIZE: u32 = 64;

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 use fastrand::Rng;
 use wgpu::naga;
 
-use super::layout::{self, FlatOp, Moment, Span};
+use super::layout::{self, Entry, FlatOp, Moment, OwnJoint, Span};
 use super::*;
 use crate::error::{ErrorKind, Result};
 use crate::parity::Parity;
@@ -30,7 +30,7 @@ fn sharing(targets: usize, keys: usize, count: usize) -> Vec<Job> {
 
 #[test]
 fn structs_and_constants_match_the_wgsl() {
-    let module = naga::front::wgsl::parse_str(&shaders::BATCH.sources.concat()).unwrap();
+    let module = naga::front::wgsl::parse_str(&shaders::CROWD.sources.concat()).unwrap();
     macro_rules! check {
         ($name:ident: $($field:ident)*) => {
             let (_, found) = module.types.iter().find(|(_, ty)| ty.name.as_deref() == Some(stringify!($name))).unwrap();
@@ -40,9 +40,12 @@ fn structs_and_constants_match_the_wgsl() {
             assert_eq!(*span as usize, size_of::<$name>());
         };
     }
-    check!(Moment: span column key fraction);
+    check!(Moment: span column key fraction frame frame_fraction);
     check!(Span: source_turn shift columns first_source source_count first_target target_count first_travel first_op
-        op_count first_cue first_track track_count first_bone first_result);
+        op_count first_cue first_track track_count first_bone first_result frame_count first_joint first_entry
+        entry_count);
+    check!(OwnJoint: rotation translation parent scale rotation_node inherited_scale position_node);
+    check!(Entry: inverse_bind joint);
     check!(TargetNode: rotation from_first from_second offset parent twist_axis share first second travel joint);
     check!(Travel: rest_gap target_base scale source_base anchor padding source_ends more_padding);
     check!(FlatOp: rotation vector amount nodes cue kind);
@@ -58,7 +61,10 @@ fn structs_and_constants_match_the_wgsl() {
     constants!("": HINGE_PULL TIGHTEST_FOLD SHARE_FADE_COSINE);
     let [from, to] = stages::HINGE_FADE;
     assert!(shaders::STAGES_WGSL.contains(&format!("const HINGE_FADE = vec2f({from}, {to});")));
-    assert_eq!(module.entry_points[0].workgroup_size, [shaders::WORKGROUP_SIZE, 1, 1]);
+    let batch = naga::front::wgsl::parse_str(&shaders::BATCH.sources.concat()).unwrap();
+    for entry in module.entry_points.iter().chain(&batch.entry_points) {
+        assert_eq!(entry.workgroup_size, [shaders::WORKGROUP_SIZE, 1, 1]);
+    }
 }
 
 #[test]

@@ -1,0 +1,187 @@
+//! Retargeting inside a wgpu renderer: clips go up once, and each frame's poses stay on the device.
+//!
+//! ```no_run
+//! use rigshift::crowd::{Crowd, Instance, Layout, wgpu};
+//! use rigshift::{Asset, Settings, Target};
+//!
+//! # fn host(device: &wgpu::Device, queue: &wgpu::Queue, encoder: &mut wgpu::CommandEncoder) -> rigshift::Result<()> {
+//! let library = [Asset::load("walk.bvh")?, Asset::load("wave.fbx")?];
+//! let cast = [Target::new(Asset::load("hero.glb")?, Settings::default())?];
+//! let mut crowd = Crowd::new(device, queue, &library, &cast, Layout::SkinningMatrices, 1000)?;
+//!
+//! // Each frame, before the passes that read `crowd.buffer()`:
+//! crowd.record(encoder, &[Instance::new(0, 0.25, 0), Instance::new(1, 1.5, 0)])?;
+//! # Ok(()) }
+//! ```
+
+use glam::{Mat4, Vec3};
+use rayon::prelude::*;
+/// The version of wgpu that a host's device must come from.
+pub use wgpu;
+
+use crate::engine::{Prepared, Source, Target};
+use crate::error::{Error, ErrorKind, Result};
+use crate::formats::Asset;
+use crate::gpu::{Cast, Resident};
+use crate::model::SkinBone;
+
+/// What the elements of [`Crowd::buffer`] are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Layout {
+    /// For each joint of the character's skeleton, its transform in its parent's space, in 48 bytes:
+    /// `struct { rotation: vec4f, translation: vec3f, scale: vec3f }`. A rotation is x, y, z, w, of either sign.
+    LocalPoses,
+    /// For each bone of the character's [`Skin`], a `mat4x4f` (64 bytes, column by column) that takes a vertex to the
+    /// character's model space: the joint's model matrix times the bone's inverse bind matrix.
+    SkinningMatrices,
+}
+
+/// One character at one moment of one clip.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Instance {
+    /// Counts through the clips of the crowd's sources, in order.
+    pub clip: usize,
+    /// The time in the retargeted clip. Times outside it give its first or last pose.
+    pub seconds: f64,
+    /// An index into the crowd's targets.
+    pub target: usize,
+}
+
+impl Instance {
+    /// The pose of a clip at a time, on a target.
+    pub const fn new(clip: usize, seconds: f64, target: usize) -> Self {
+        Self { clip, seconds, target }
+    }
+}
+
+/// A library of clips and a cast of characters on a renderer's device.
+///
+/// At a clip's frames, the poses are those of [`Target::bake`]. Between them, the source is sampled and retargeted.
+/// A crowd never submits, polls, reads back or waits, and leaves the device's callbacks and error scopes alone.
+#[derive(Debug)]
+pub struct Crowd {
+    /// Its casts are by clip, then by target.
+    resident: Resident,
+    clips: usize,
+    targets: usize,
+    capacity: usize,
+}
+
+impl Crowd {
+    /// Plans every clip of `sources` for every target, and uploads them, for up to `capacity` instances a frame.
+    /// A clip's keys are shared between targets. The upload goes with the queue's next submission.
+    ///
+    /// Fails if a clip does not fit a target, if skinning matrices are asked of a target with no skin, or if the
+    /// crowd is past the device's limits. WebGPU's default limits will do.
+    pub fn new(
+        device: &wgpu::Device,
+        queue: &wgpu::Queue,
+        sources: &[Asset],
+        targets: &[Target],
+        layout: Layout,
+        capacity: usize,
+    ) -> Result<Self> {
+        let clips =
+            sources.iter().flat_map(|asset| asset.clips().iter().map(move |clip| Source::new(asset, Some(clip))));
+        let clips: Vec<Source> = clips.collect();
+        if clips.is_empty() || targets.is_empty() {
+            return Err(Error::new(ErrorKind::NoMotion, "a crowd needs a clip and a target"));
+        }
+        let characters = targets.iter().map(|target| elements(target, layout)).collect::<Result<Vec<_>>>()?;
+        let prepared =
+            clips.par_iter().flat_map_iter(|clip| targets.iter().map(move |target| target.prepare_one(clip)));
+        let prepared: Vec<Prepared> = prepared.collect::<Result<_>>()?;
+        let casts = prepared.iter().zip((0..targets.len()).cycle());
+        let casts: Vec<Cast> = casts
+            .map(|(Prepared { job, plan, .. }, character)| Cast { job, output: &plan.output, character })
+            .collect();
+        let resident =
+            Resident::new((device, queue), &casts, &characters, layout == Layout::SkinningMatrices, capacity)?;
+        Ok(Self { resident, clips: clips.len(), targets: targets.len(), capacity })
+    }
+
+    /// Records the work that fills [`buffer`](Self::buffer) with these instances, in order. Later commands see the
+    /// result, until the next call's commands run. Small staging buffers are reused as the device gives them back;
+    /// nothing else is created.
+    ///
+    /// Fails, and records nothing, if there are too many instances or one has an index that is out of range.
+    pub fn record(&mut self, encoder: &mut wgpu::CommandEncoder, instances: &[Instance]) -> Result<()> {
+        let Self { clips, targets, capacity, .. } = *self;
+        if instances.len() > capacity {
+            let cause = format!("there are {} instances, and the crowd has room for {capacity}", instances.len());
+            return Err(Error::new(ErrorKind::Limit, cause));
+        }
+        let moment = |&Instance { clip, seconds, target }| Ok((cast(clip, clips, target, targets)?, seconds));
+        self.resident.record(encoder, instances.iter().map(moment))
+    }
+
+    /// The poses: an array in which instance `i` starts at element `i * stride()`. Its usages include `STORAGE` and
+    /// `COPY_SRC`, and it is the same buffer for the crowd's whole life, so one bind group serves.
+    pub fn buffer(&self) -> &wgpu::Buffer {
+        self.resident.output()
+    }
+
+    /// The elements for each instance, which is the most that any target has. Those that a target lacks are not written.
+    pub fn stride(&self) -> u32 {
+        self.resident.stride()
+    }
+
+    /// How long a clip lasts on a target, whose settings may trim it.
+    pub fn duration_seconds(&self, clip: usize, target: usize) -> Result<f64> {
+        let frames = self.resident.frames(cast(clip, self.clips, target, self.targets)?);
+        Ok((frames.count - 1) as f64 / frames.rate)
+    }
+}
+
+fn cast(clip: usize, clips: usize, target: usize, targets: usize) -> Result<usize> {
+    match clip < clips && target < targets {
+        true => Ok(clip * targets + target),
+        false => Err(Error::mismatch(format!(
+            "there is no clip {clip} on target {target} in a crowd of {clips} clips and {targets} targets"
+        ))),
+    }
+}
+
+fn elements(target: &Target, layout: Layout) -> Result<Vec<SkinBone>> {
+    let joints = 0..target.asset().rest().skeleton().len();
+    Ok(match layout {
+        Layout::LocalPoses => joints.map(|joint| SkinBone { joint, inverse_bind: Mat4::IDENTITY }).collect(),
+        Layout::SkinningMatrices => {
+            Skin::of(target)?.bones.into_iter().map(|(joint, inverse_bind)| SkinBone { joint, inverse_bind }).collect()
+        }
+    })
+}
+
+/// All of a character's skinned meshes as one.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Skin {
+    /// What each skinning matrix is made from: a joint of the skeleton, and its inverse bind matrix.
+    pub bones: Vec<(usize, Mat4)>,
+    /// For each vertex, where it is before skinning.
+    pub positions: Vec<Vec3>,
+    /// For each vertex, the four `bones` that move it.
+    pub influences: Vec<[u32; 4]>,
+    /// For each vertex, the weights of those bones, which sum to one.
+    pub weights: Vec<[f32; 4]>,
+    /// Vertices, anticlockwise seen from outside.
+    pub triangles: Vec<[u32; 3]>,
+}
+
+impl Skin {
+    /// Fails if the character has no skinned mesh, or it cannot be decoded.
+    pub fn of(target: &Target) -> Result<Self> {
+        let (asset, limits) = (target.asset(), target.settings().limits.clone().unwrap_or_default());
+        let bare = || Error::unsupported("it has no skinned mesh, so only local poses can be had").in_file(&asset.path);
+        let mesh = asset.mesh(&limits)?.ok_or_else(bare)?;
+        Ok(Self {
+            bones: mesh.bones.iter().map(|bone| (bone.joint, bone.inverse_bind)).collect(),
+            positions: mesh.vertices.iter().map(|vertex| vertex.position).collect(),
+            influences: mesh.vertices.iter().map(|vertex| vertex.bones).collect(),
+            weights: mesh.vertices.iter().map(|vertex| vertex.weights).collect(),
+            triangles: mesh.triangles.clone(),
+        })
+    }
+}
