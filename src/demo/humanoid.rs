@@ -171,7 +171,7 @@ impl Layout {
         if !unreal {
             layout.add("HeadTop_End", Some(layout.parts.head), Vec3::Y * height);
         }
-        layout.parts.sides = [0, 1].map(|side| layout.add_side(build, side, chest, thigh_y, neck_y - 0.036 * height));
+        layout.parts.sides = [0, 1].map(|side| layout.add_side(build, side, chest, thigh_y, neck_y - (0.022 + 0.02 * build.girth) * height));
         if unreal {
             layout.add_ik_joints(top);
         }

@@ -154,9 +154,9 @@ impl<'a> Figure<'a> {
             section(level(0.38, 0.006), 0.42 * (seat + ribs), 0.094 * flesh),
             section(level(0.62, 0.01), 0.95 * ribs, 0.11 * flesh),
             section(level(0.84, 0.008), 1.04 * ribs, 0.115 * flesh),
-            section(level(1.03, 0.0), shoulder_width, 0.085 * flesh),
-            section(high.lerp(head, 0.36), 0.62 * shoulder_width, 0.064 * flesh),
-            section(high.lerp(head, 0.56), 0.056 * flesh, 0.053 * flesh),
+            section(level(1.03, 0.0), shoulder_width + 0.015 * flesh, 0.085 * flesh),
+            section(high.lerp(head, 0.36), 0.8 * shoulder_width, 0.066 * flesh),
+            section(high.lerp(head, 0.58), 0.058 * flesh, 0.053 * flesh),
             section(head, 0.046 * flesh, 0.048 * flesh),
         ];
         let handover = |pair: &[usize]| {
