@@ -22,7 +22,6 @@ const FINGERS: [(&str, [f32; 3], [f32; 3], f32); 5] = [
 /// The joints of one side of the body.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Side {
-    pub(crate) clavicle: usize,
     /// Upper arm, forearm and hand.
     pub(crate) arm: [usize; 3],
     /// Thigh, shin and foot.
@@ -171,7 +170,8 @@ impl Layout {
         if !unreal {
             layout.add("HeadTop_End", Some(layout.parts.head), Vec3::Y * height);
         }
-        layout.parts.sides = [0, 1].map(|side| layout.add_side(build, side, chest, thigh_y, neck_y - (0.022 + 0.02 * build.girth) * height));
+        layout.parts.sides = [0, 1]
+            .map(|side| layout.add_side(build, side, chest, thigh_y, neck_y - (0.022 + 0.02 * build.girth) * height));
         if unreal {
             layout.add_ik_joints(top);
         }
@@ -230,7 +230,7 @@ impl Layout {
         } else {
             add("Toe_End", "", toe, ball + Vec3::Z * 0.036 * height);
         }
-        Side { clavicle, arm: [upper_arm, forearm, hand], leg: [thigh, shin, foot], toe, fingers }
+        Side { arm: [upper_arm, forearm, hand], leg: [thigh, shin, foot], toe, fingers }
     }
 
     /// No made clip moves these.

@@ -21,12 +21,13 @@ pub(crate) fn soma77() -> RestPose {
 }
 
 /// The 30 joints of SOMA that Kimodo generates, in its order.
+#[cfg(test)]
 pub(crate) fn soma30() -> RestPose {
     static REST: LazyLock<RestPose> = LazyLock::new(|| soma_part(&soma::GENERATED));
     REST.clone()
 }
 
-/// Those 30, and after them each hand's index, middle and little knuckles, which say how the palm lies.
+/// The 30 that Kimodo generates, then each hand's index, middle and little knuckles, which say how the palm lies.
 pub(crate) fn soma30_with_knuckles() -> RestPose {
     static REST: LazyLock<RestPose> = LazyLock::new(|| {
         let is_knuckle = |name: &str| ["Index2", "Middle2", "Pinky2"].iter().any(|knuckle| name.ends_with(knuckle));

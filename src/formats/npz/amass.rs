@@ -28,6 +28,9 @@ struct Rotations {
 }
 
 pub(super) fn read(archive: &mut Archive) -> Result<(Rig, Vec<Clip>)> {
+    // The smallest array comes first, so that a clip with too many frames is refused before the largest is unpacked.
+    let trans = archive.require("trans")?;
+    archive.limits.check_frames(trans.shape.first().map_or(0, |&frames| frames as u64), BODY_JOINTS)?;
     let (parts, is_smplx) = read_rotations(archive)?;
     let frames = parts[0].array.shape[0];
     let has_fingers = parts.iter().map(|part| part.used.len()).sum::<usize>() > BODY_JOINTS;
@@ -49,7 +52,6 @@ pub(super) fn read(archive: &mut Archive) -> Result<(Rig, Vec<Clip>)> {
             rotations.push(compact(rate, (0..frames).map(key).collect::<Result<_>>()?));
         }
     }
-    let trans = archive.require("trans")?;
     trans.expect_shape(&[frames, 3])?;
     let pelvis = |frame: usize| Ok(trans.vector(frame)? + PELVIS[usize::from(is_smplx)]);
     let mut travel: Vec<Vec3> = (0..frames).map(pelvis).collect::<Result<_>>()?;

@@ -1,6 +1,6 @@
 //! The ZIP around the arrays. Only arrays that are asked for are unpacked, and only within the limits.
 
-use std::io::{Cursor, Read, Write};
+use std::io::{Cursor, Write};
 
 use zip::ZipArchive;
 use zip::write::{SimpleFileOptions, ZipWriter};
@@ -54,18 +54,12 @@ impl<'a> Archive<'a> {
         let Some((name, index)) = names.iter().find_map(|name| Some((name, self.index_of(name)?))) else {
             return Ok(None);
         };
-        let damaged = |cause: &dyn std::fmt::Display| Error::malformed(format!("`{name}` cannot be unpacked: {cause}"));
-        let entry = self.zip.by_index(index).map_err(|cause| damaged(&cause))?;
+        let damaged = |cause| Error::malformed(format!("`{name}` cannot be unpacked: {cause}"));
+        let entry = self.zip.by_index(index).map_err(damaged)?;
         let size = entry.size();
         self.unpacked_bytes = self.unpacked_bytes.saturating_add(size);
         self.limits.check_unpacked_bytes(self.unpacked_bytes)?;
-        // The stated size can be a lie. Asking for one byte more finds that, and reaches the checksum.
-        let mut bytes = Vec::with_capacity(size as usize);
-        entry.take(size.saturating_add(1)).read_to_end(&mut bytes).map_err(|cause| damaged(&cause))?;
-        if bytes.len() as u64 != size {
-            return Err(damaged(&"it is not the size that the archive states"));
-        }
-        Array::parse(name, bytes).map(Some)
+        Array::read(name, entry, size).map(Some)
     }
 }
 

@@ -3,11 +3,15 @@
 //! Its header is a Python literal. It is searched for its three fields and never parsed as Python, since a
 //! general parser can be made to recurse without bound.
 
+use std::io::Read;
+
 use glam::Vec3;
 
 use crate::error::{Error, Result};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
+/// NumPy itself refuses longer ones.
+const LONGEST_HEADER: u64 = 10_012;
 const MOST_AXES: usize = 8;
 /// No angle in radians or length in metres is larger.
 const LARGEST: f64 = 1e9;
@@ -24,7 +28,11 @@ pub(super) struct Array {
 }
 
 impl Array {
-    pub(super) fn parse(name: &str, mut bytes: Vec<u8>) -> Result<Self> {
+    /// From an `.npy` file of `size` bytes, whose header is checked before its items are read.
+    pub(super) fn read(name: &str, mut file: impl Read, size: u64) -> Result<Self> {
+        let damaged = |cause: &dyn std::fmt::Display| Error::malformed(format!("`{name}` cannot be unpacked: {cause}"));
+        let mut bytes = Vec::new();
+        file.by_ref().take(LONGEST_HEADER).read_to_end(&mut bytes).map_err(|cause| damaged(&cause))?;
         let malformed = |cause: &str| Error::malformed(format!("the array `{name}` {cause}"));
         let (header, start) = split_header(&bytes).ok_or_else(|| malformed("does not start as a NumPy array does"))?;
         let field = |key: &str, open: char, close: char| {
@@ -58,15 +66,21 @@ impl Array {
         let shape =
             shape.filter(|shape| shape.len() <= MOST_AXES).ok_or_else(|| malformed("has a shape that is not valid"))?;
         // Empty axes count as one here, so that no product of the others can overflow later.
-        let size = shape.iter().try_fold(kind.1, |size, &axis| size.checked_mul(axis.max(1)));
-        if size.map(|size| if shape.contains(&0) { 0 } else { size }) != Some(bytes.len() - start) {
-            return Err(malformed(&format!(
-                "has {} bytes, which do not make its shape {shape:?}",
-                bytes.len() - start
-            )));
+        let needed = shape.iter().try_fold(kind.1, |bytes, &axis| bytes.checked_mul(axis.max(1)));
+        let needed = needed.map(|bytes| if shape.contains(&0) { 0 } else { bytes as u64 });
+        if needed.and_then(|bytes| bytes.checked_add(start as u64)) != Some(size) {
+            return Err(malformed(&format!("has {size} bytes, which do not make its shape {shape:?}")));
         }
+        let first_axis_fastest = field("fortran_order", 'T', 'e').is_some();
 
-        if field("fortran_order", 'T', 'e').is_some() {
+        // The stated size can be a lie. Asking for one byte more finds that, and reaches the checksum.
+        let unread = size.saturating_sub(bytes.len() as u64);
+        bytes.reserve_exact(unread as usize);
+        file.take(unread + 1).read_to_end(&mut bytes).map_err(|cause| damaged(&cause))?;
+        if bytes.len() as u64 != size {
+            return Err(damaged(&"it is not the size that the archive states"));
+        }
+        if first_axis_fastest {
             let reordered = last_axis_fastest(&bytes[start..], &shape, kind.1);
             bytes[start..].copy_from_slice(&reordered);
         }
@@ -147,7 +161,7 @@ fn split_header(bytes: &[u8]) -> Option<(&str, usize)> {
         [2 | 3, _, a, b, c, d, after @ ..] => (u32::from_le_bytes([*a, *b, *c, *d]) as usize, after),
         _ => return None,
     };
-    let header = after.get(..length).filter(|header| header.len() <= u16::MAX as usize)?;
+    let header = after.get(..length)?;
     Some((std::str::from_utf8(header).ok()?, bytes.len() - after.len() + length))
 }
 

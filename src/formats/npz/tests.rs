@@ -159,7 +159,10 @@ fn arrays_read_in_either_byte_order_and_either_axis_order() {
     let mut file = encode(">i2", &[2, 3], [0, 3, 1, 4, 2, -5].into_iter().flat_map(i16::to_be_bytes));
     let at = file.windows(5).position(|word| word == b"False").unwrap();
     file[at..at + 5].copy_from_slice(b"True ");
-    assert_eq!(Array::parse("a", file).unwrap().numbers(0).unwrap(), [0.0, 1.0, 2.0, 3.0, 4.0, -5.0]);
+    assert_eq!(
+        Array::read("a", &file[..], file.len() as u64).unwrap().numbers(0).unwrap(),
+        [0.0, 1.0, 2.0, 3.0, 4.0, -5.0]
+    );
 }
 
 #[test]
@@ -190,13 +193,17 @@ fn what_cannot_be_read_says_why() {
 fn a_zip_bomb_is_stopped_whether_or_not_it_admits_its_size() {
     let poses = doubles(&[200, 156], &[0.0; 200 * 156]);
     let size = (poses.len() as u32).to_le_bytes();
-    let mut bomb = pack(&[("poses", poses)], Deflated).unwrap();
+    let mut bomb = pack(&with(&amass(156, 22), "poses", poses), Deflated).unwrap();
     let limits = Limits { unpacked_bytes: 10_000, ..Limits::default() };
     assert_eq!(Asset::from_bytes(&bomb, "a.npz", &limits).unwrap_err().kind(), ErrorKind::Limit);
     while let Some(at) = bomb.windows(4).position(|field| field == size) {
         bomb[at..at + 4].copy_from_slice(&1000u32.to_le_bytes());
     }
-    assert!(Asset::from_bytes(&bomb, "a.npz", &limits).unwrap_err().cause().contains("cannot be unpacked"));
+    assert_eq!(Asset::from_bytes(&bomb, "a.npz", &limits).unwrap_err().kind(), ErrorKind::Malformed);
+
+    let small = doubles(&[1], &[0.0]);
+    let endless = std::io::Read::chain(&small[..], std::io::repeat(0));
+    assert!(Array::read("a", endless, small.len() as u64).unwrap_err().cause().contains("not the size"));
 }
 
 fn written() -> (Vec<u8>, crate::Clip) {
