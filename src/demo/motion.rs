@@ -32,7 +32,6 @@ pub(crate) enum Motion {
 }
 
 impl Motion {
-    #[cfg(test)]
     pub(crate) const ALL: [Self; 6] =
         [Self::Walk, Self::TurningWalk, Self::Treadmill, Self::Jump, Self::Wave, Self::Clap];
 

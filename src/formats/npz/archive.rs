@@ -40,7 +40,7 @@ impl<'a> Archive<'a> {
         let names: Vec<String> = self.zip.file_names().flatten().take(SHOWN).map(|name| show(&name)).collect();
         match self.zip.len() {
             0 => "no arrays".into(),
-            ..=SHOWN => names.join(", "),
+            1..=SHOWN => names.join(", "),
             _ => names.join(", ") + " and others",
         }
     }
