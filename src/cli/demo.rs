@@ -36,7 +36,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<Exit> {
-    let [characters, clips, results] = ["characters", "clips", "out"].map(|folder| args.out.join(folder));
+    let [characters, clips, results, report] =
+        ["characters", "clips", "out", "report"].map(|folder| args.out.join(folder));
     let mut options = Options::new([&clips], [], &results);
     let mut command = format!("rigshift run {}", quoted(&clips));
     for build in Build::READY_MADE {
@@ -50,7 +51,12 @@ pub(super) fn run(args: Args) -> Result<Exit> {
     }
     let (cast, takes) = (Build::READY_MADE.len(), CLIPS.len());
     output::text(format_args!("Made {cast} characters and {takes} clips in {}. Running:", args.out.display()));
-    output::text(format_args!("  {command} --route ik --with-mesh --out {}", quoted(&results)));
+    output::text(format_args!(
+        "  {command} --route ik --with-mesh --out {} --report {}",
+        quoted(&results),
+        quoted(&report)
+    ));
+    options.report = Some(report);
 
     let mut printer = Printer::new(&options, false);
     let summary = interruptible(Arc::new(Engine::new(Backend::Auto)?), options, |event| printer.print(event))?;

@@ -79,6 +79,36 @@ impl TargetFlags {
     }
 }
 
+/// The limits that clips are held to, and the page that shows them.
+#[derive(Debug, clap::Args)]
+pub(super) struct GateFlags {
+    /// The most that a measure may be, or `off`. Such as penetration_cm=4, skate_cm_per_second=2 or pop_cm=off
+    #[arg(long, value_name = "NAME=VALUE", help_heading = "Judging")]
+    gate: Vec<String>,
+    /// Write a page, DIR/index.html, that shows every clip with its measures, worst first
+    #[arg(long, value_name = "DIR", help_heading = "Judging")]
+    pub(super) report: Option<PathBuf>,
+}
+
+impl GateFlags {
+    /// The settings with these gates. Stating one asks for judging.
+    pub(super) fn over(&self, mut settings: Settings) -> Result<Settings> {
+        for flag in &self.gate {
+            let limit = |value: &str| {
+                if value == "off" { Some(-1.0) } else { value.parse().ok().filter(|limit| *limit >= 0.0) }
+            };
+            let Some((name, Some(limit))) = flag.split_once('=').map(|(name, value)| (name, limit(value))) else {
+                return Err(Error::settings(format!(
+                    "--gate {flag}: write NAME=LIMIT, such as penetration_cm=4, or NAME=off"
+                )));
+            };
+            settings.gates.insert(name.to_owned(), limit);
+            settings.judge = Some(true);
+        }
+        Ok(settings)
+    }
+}
+
 /// Bounds on the size of inputs.
 #[derive(Debug, clap::Args)]
 pub(super) struct LimitFlags {

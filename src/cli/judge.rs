@@ -1,11 +1,178 @@
 //! `rigshift judge`.
 
-use super::Exit;
-use crate::error::{Error, Result};
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::flags::{self, GateFlags, SettingsFlags, TargetFlags};
+use super::sources::Sources;
+use super::verdicts::{Layout, Sheet};
+use super::{Exit, output};
+use crate::engine::{Backend, Engine, Target};
+use crate::error::{Error, ErrorKind, Result};
+use crate::formats::Asset;
+use crate::model::Clip;
+use crate::quality::Judge;
+use crate::report::{Report, data_name};
+use crate::runner::inputs::{self, Input};
+use crate::runner::{Outcome, Summary, guarded, is_chosen, no_such_clip};
+
+const EXAMPLES: &str = "\
+Examples:
+  rigshift judge out/ --target hero.glb
+      a table, worst first; exits with 1 if a clip misses a gate
+  rigshift judge out/ --target hero.glb --source clips/ --report report/
+      also compares each clip with its source, and writes a page that shows them
+  rigshift judge walk.glb --target hero.glb --gate penetration_cm=3 --gate pop_cm=off --csv";
+/// Files that are read at once, for each core.
+const FILES_IN_HAND_PER_CORE: usize = 4;
 
 #[derive(Debug, clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    #[command(flatten)]
+    docket: Docket,
+    /// Print JSON Lines: one for each clip, then a summary
+    #[arg(long)]
+    json: bool,
+    /// Print CSV, with a row for each clip
+    #[arg(long, conflicts_with = "json")]
+    csv: bool,
+}
 
-pub(super) fn run(_args: Args) -> Result<Exit> {
-    Err(Error::unsupported("`rigshift judge` is not built yet"))
+/// What is to be judged, and how.
+#[derive(Debug, clap::Args)]
+pub(super) struct Docket {
+    /// Files of clips that are on the character, and folders to search for them
+    #[arg(value_name = "CLIP", required = true)]
+    pub(super) clips: Vec<PathBuf>,
+    #[command(flatten)]
+    pub(super) targets: TargetFlags,
+    /// The files that the clips were made from, or their folders. They are paired by name, as `run` names its outputs
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    source: Vec<PathBuf>,
+    /// What does the mesh work. `gpu` accepts a software adapter and never falls back
+    #[arg(long, value_parser = flags::backends(), default_value = "auto")]
+    backend: Backend,
+    #[command(flatten)]
+    pub(super) gates: GateFlags,
+    #[command(flatten)]
+    settings: SettingsFlags,
+}
+
+pub(super) fn run(args: Args) -> Result<Exit> {
+    let layout = if args.json {
+        Layout::Json
+    } else if args.csv {
+        Layout::Csv
+    } else {
+        Layout::Table
+    };
+    Ok(Exit::failure_if(args.docket.judge(layout)?.failed > 0))
+}
+
+impl Docket {
+    pub(super) fn judge(&self, layout: Layout) -> Result<Summary> {
+        let started = std::time::Instant::now();
+        let mut settings = self.gates.over(self.settings.over(&self.targets.only()?)?)?;
+        settings.judge = Some(true);
+        let (judge, engine) = (Judge::new(Target::load(settings)?)?, Engine::new(self.backend)?);
+        let (inputs, sources) = (inputs::list(&self.clips, None)?, Sources::list(&self.source)?);
+        let report =
+            self.gates.report.as_deref().map(|folder| Report::create(folder, [&judge].into_iter())).transpose()?;
+        let court = Court { judge: &judge, engine: &engine, sources, report: report.as_ref() };
+
+        let (mut sheet, mut summary) = (Sheet::new(layout), Summary::default());
+        for inputs in inputs.chunks(FILES_IN_HAND_PER_CORE * rayon::current_num_threads()) {
+            for outcome in inputs.par_iter().flat_map(|input| court.hear(input)).collect::<Vec<Outcome>>() {
+                summary.count(&outcome);
+                report.iter().for_each(|report| outcome.add_to(report));
+                sheet.add(outcome);
+            }
+        }
+        if summary.done + summary.failed == 0 {
+            return Err(match &judge.target().settings().clip {
+                Some(wanted) => no_such_clip(wanted, []),
+                None => Error::new(ErrorKind::NoMotion, "none of the files holds a clip to judge"),
+            });
+        }
+        (summary.seconds, summary.backend) = (started.elapsed().as_secs_f64(), engine.description());
+        summary.notices.extend(judge.warning());
+        if let Some(report) = &report {
+            let character = judge.target().asset().path.file_name().unwrap_or_default().to_string_lossy();
+            report.close(&[format!("Clips are measured as they are, on {character}.")])?;
+            summary.report = self.gates.report.as_deref().map(Report::index);
+        }
+        summary.notices.iter().for_each(output::warning);
+        sheet.close(&summary);
+        Ok(summary)
+    }
+}
+
+/// What all the files of one call share.
+struct Court<'a> {
+    judge: &'a Judge,
+    engine: &'a Engine,
+    sources: Sources,
+    report: Option<&'a Report>,
+}
+
+impl Court<'_> {
+    fn hear(&self, input: &Input) -> Vec<Outcome> {
+        let target = self.judge.target();
+        let mut outcome = Outcome::new(&input.path, &target.asset().path);
+        let read = || match (&input.fault, self.load(&input.path)) {
+            (Some(fault), _) => Err(Error::clone(fault)),
+            (_, Ok(asset)) if asset.clips.is_empty() => {
+                Err(Error::new(ErrorKind::NoMotion, "it has a skeleton but no animation"))
+            }
+            (_, asset) => asset,
+        };
+        match (!input.is_hidden()).then(|| guarded(read)) {
+            Some(Ok(asset)) => {
+                // A clip that `run` wrote by itself is named after its file, so --clip then names the source's.
+                let wanted =
+                    target.settings().clip.as_deref().filter(|_| asset.clips.len() > 1 || self.sources.is_empty());
+                let try_clip = |(index, clip): (usize, &Clip)| {
+                    let mut outcome =
+                        Outcome { clip: Some(clip.name.clone()), warnings: asset.warnings.clone(), ..outcome.clone() };
+                    guarded(|| self.try_clip(&asset, index, &mut outcome)).unwrap_or_else(|error| outcome.fail(&error));
+                    outcome
+                };
+                asset
+                    .clips
+                    .par_iter()
+                    .enumerate()
+                    .filter(|(_, clip)| is_chosen(wanted, &asset, clip))
+                    .map(try_clip)
+                    .collect()
+            }
+            Some(Err(error)) if error.kind() != ErrorKind::NoMotion || input.is_named => {
+                outcome.fail(&error);
+                vec![outcome]
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn load(&self, path: &Path) -> Result<Asset> {
+        Asset::load_within(path, &self.judge.target().settings().limits.clone().unwrap_or_default())
+    }
+
+    fn try_clip(&self, asset: &Asset, index: usize, outcome: &mut Outcome) -> Result<()> {
+        let clip = &asset.clips[index];
+        let source = self.sources.find(asset, clip, self.judge.target().settings(), |path| self.load(path))?;
+        let prepared =
+            source.map(|(source, index)| self.judge.prepare(clip, &source, &source.clips[index])).transpose()?;
+        let trial = self.judge.try_clip(self.engine, Some(asset), clip, prepared.as_ref())?;
+        outcome.frames = Some(trial.motion.key_count as u64);
+        outcome.notes.extend(trial.verdict.notice().map(str::to_owned));
+        if let Some(report) = self.report {
+            let name = data_name(&format!("{:?} {index}", asset.path));
+            report.add_motion(&name, 0, self.judge, &trial)?;
+            outcome.motion = Some(name);
+        }
+        outcome.take(&trial.verdict);
+        Ok(())
+    }
 }

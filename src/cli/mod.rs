@@ -11,6 +11,8 @@ mod progress;
 mod rig;
 mod run;
 mod serve;
+mod sources;
+mod verdicts;
 mod view;
 
 use std::process::ExitCode;

@@ -146,6 +146,7 @@ impl Printer {
 
         let (frames, seconds) = (summary.frames, summary.seconds);
         let mut text = match summary.done {
+            0 if summary.rejected > 0 => "Nothing new passed".to_owned(),
             0 => "Nothing written".to_owned(),
             done => format!(
                 "{} written to {} ({} in {seconds:.2} s, {} frames/s, on {})",
@@ -156,8 +157,12 @@ impl Printer {
                 summary.backend,
             ),
         };
-        let others =
-            [(summary.skipped, "up to date"), (summary.failed, "failed"), (summary.passed_over, "passed over")];
+        let others = [
+            (summary.skipped, "up to date"),
+            (summary.failed - summary.rejected, "failed"),
+            (summary.rejected, "rejected"),
+            (summary.passed_over, "passed over"),
+        ];
         for (count, what) in others.into_iter().filter(|(count, _)| *count > 0) {
             text += &format!("; {} {what}", HumanCount(count));
         }
@@ -168,6 +173,7 @@ impl Printer {
         if summary.cancelled {
             text += "\nInterrupted; run the same command again to finish.";
         }
+        text.extend(summary.report.iter().map(|page| format!("\nThe report is {}", page.display())));
         self.say(&text);
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use super::flags::{self, SettingsFlags, TargetFlags};
+use super::flags::{self, GateFlags, SettingsFlags, TargetFlags};
 use super::progress::Printer;
 use super::{Exit, output};
 use crate::engine::{Backend, Engine};
@@ -59,6 +59,11 @@ pub(super) struct Args {
     /// Print JSON Lines: one for each clip, then a summary
     #[arg(long)]
     json: bool,
+    /// Measure every result, and put those that miss a gate in the subfolder `rejected`. --gate and --report imply it
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true, help_heading = "Judging")]
+    judge: Option<bool>,
+    #[command(flatten)]
+    gates: GateFlags,
     #[command(flatten)]
     settings: SettingsFlags,
 }
@@ -67,8 +72,10 @@ pub(super) fn run(args: Args) -> Result<Exit> {
     let format = args.format.or(runner::format_of_one_file(&args.out)?);
     let mut options = Options::new(args.inputs, [], args.out);
     (options.force, options.shard, options.verify) = (args.force, args.shard, args.verify);
+    options.report.clone_from(&args.gates.report);
     for (base, profile) in args.targets.settings()? {
-        let mut settings = args.settings.over(&base)?;
+        let mut settings = args.gates.over(args.settings.over(&base)?)?;
+        settings.judge = args.judge.or(settings.judge);
         settings.format = format.or(settings.format);
         settings.with_mesh = args.with_mesh.or(settings.with_mesh);
         options.targets.push(settings);

@@ -1,8 +1,198 @@
 //! Moves hands and forearms out of the body.
+//!
+//! The nearest way out flips as a hand goes deep, so it is not used. An arm has two ways out that change only as
+//! smoothly as the pose does: the elbow lifts, and the whole arm swings away from the spine about the shoulder, which
+//! keeps the elbow's bend and is always in reach. Each frame asks for an angle, and gets a smooth curve above those.
+
+use glam::{Affine3A, Quat, Vec3, Vec3A};
 
 use super::goals::Goals;
-use crate::plan::{AvoidBody, Plan, Recipe};
+use super::signal::{envelope, smoothed};
+use crate::model::{Rigid, RigidPose};
+use crate::plan::{AvoidBody, CueKind, Plan, Recipe};
+use crate::program::Cue;
+use crate::rig::proxies::{ARMS, Proxies, bits};
+use crate::stages::Frame;
+
+/// Later rounds mend what easing and the solver left.
+const ROUNDS: [Way; 4] = [Way::Lift, Way::Swing, Way::Swing, Way::Swing];
+const STEP_DEGREES: f32 = 3.0;
+const MOST_STEPS: usize = 20;
+/// Where no angle is clear, a step must gain this much depth to be worth taking.
+const STEP_COST_CM: f32 = 0.1;
+/// Flesh gives at the elbow, where an arm lies against the ribs.
+const FOREARM_GIVE_CM: f32 = 1.0;
+/// The lean of the way out to the arm's own side and to the front, which decides it for a hand near the spine.
+const BIAS_CM: Vec3 = Vec3::new(5.0, 0.0, 3.0);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Lift,
+    Swing,
+}
+
+/// The target as the solver poses it, on the stage and in centimetres.
+struct Posed<'a> {
+    proxies: &'a Proxies,
+    models: Vec<Rigid>,
+    moves: Vec<Affine3A>,
+}
+
+/// What one arm needs in one frame.
+#[derive(Clone, Copy)]
+struct Need {
+    radians: f32,
+    /// From shoulder to wrist.
+    reach: Vec3,
+    away: Vec3,
+}
 
 impl Goals<'_> {
-    pub(super) fn avoid_body(&mut self, _plan: &Plan, _recipe: &Recipe, _op: &AvoidBody) {}
+    pub(super) fn avoid_body(&mut self, plan: &Plan, recipe: &Recipe, op: &AvoidBody) {
+        let Some(proxies) = &recipe.proxies else { return };
+        let (before, radius) =
+            ((self.shifts.clone(), self.swivels.clone()), self.course.frames(op.ease_seconds / 2.0).max(1));
+        for way in ROUNDS {
+            let needs = self.needs(plan, recipe, proxies, way, op.margin_cm);
+            for side in [0, 1] {
+                let laid_out = || (0..self.course.len()).map(|frame| needs[self.course.own_frame(frame)][side]);
+                let angles = envelope(&laid_out().map(|need| need.radians).collect::<Vec<f32>>(), radius);
+                let aways = smoothed(&laid_out().map(|need| need.away).collect::<Vec<Vec3>>(), radius / 2);
+                let reaches: Vec<Vec3> = laid_out().map(|need| need.reach).collect();
+                for (frame, (radians, reach)) in angles.into_iter().zip(reaches).enumerate() {
+                    match way {
+                        Way::Lift => self.swivels[2 + side][frame] += (outwards(side) * radians / 2.0).tan(),
+                        Way::Swing => {
+                            self.shifts[2 + side][frame] +=
+                                (swing(reach, aways[frame], radians) * reach - reach) * self.centimetre
+                        }
+                    }
+                }
+            }
+            if way == Way::Swing && needs.iter().flatten().all(|need| need.radians == 0.0) {
+                break;
+            }
+        }
+        for limb in 2..4 {
+            self.shifts[limb].iter_mut().zip(&before.0[limb]).for_each(|(now, was)| *now = was.lerp(*now, op.weight));
+            self.swivels[limb]
+                .iter_mut()
+                .zip(&before.1[limb])
+                .for_each(|(now, was)| *now = was + (*now - was) * op.weight);
+        }
+    }
+
+    /// For each of the clip's own frames and each arm, with the goals as they now stand.
+    fn needs(&self, plan: &Plan, recipe: &Recipe, proxies: &Proxies, way: Way, margin_cm: f32) -> Vec<[Need; 2]> {
+        let (job, character) = (&self.course.job, &recipe.character);
+        let (program, skeleton) = (&*job.program, character.skeleton());
+        let cues: Vec<Option<Vec<Cue>>> =
+            plan.cues.iter().map(|&kind| matches!(kind, CueKind::Limb(_)).then(|| self.cues(kind))).collect();
+        let mut locals = RigidPose::from_transforms(skeleton, plan.output.held()).locals;
+        let (mut frame, mut posed) = (Frame::new(program), Posed { proxies, models: Vec::new(), moves: Vec::new() });
+        let need = |index: usize| {
+            frame.sample(program, &job.motion, job.frames.locate(index));
+            frame.transfer(program, &job.placement);
+            frame.finish(program, |slot| cues[slot as usize].as_ref().map_or(Cue::STILL, |cues| cues[index]));
+            program
+                .target
+                .iter()
+                .zip(&frame.target_locals)
+                .skip(1)
+                .for_each(|(node, local)| locals[node.joint as usize] = *local);
+            posed.models.clear();
+            for (joint, local) in locals.iter().enumerate() {
+                let parent = skeleton
+                    .parent(joint)
+                    .map_or(Rigid::new(character.to_stage(), Vec3::ZERO), |parent| posed.models[parent]);
+                posed.models.push(parent * Rigid { position: local.position / self.centimetre, ..*local });
+            }
+            proxies.moves(&posed.models, &mut posed.moves);
+            [0, 1].map(|side| self.need(&posed, side, way, margin_cm))
+        };
+        (0..job.frames.count).map(need).collect()
+    }
+
+    fn need(&self, posed: &Posed, side: usize, way: Way, margin_cm: f32) -> Need {
+        let at = |joint: usize| posed.models[joint].point();
+        let [shoulder, _, wrist] = self.body.arms[side].joints.map(at);
+        let [hips, top] = [self.body.thighs(), self.body.shoulders()].map(|[left, right]| at(left).midpoint(at(right)));
+        let bias = posed.moves[self.body.chest()].transform_vector3(BIAS_CM * Vec3::new(outwards(side), 1.0, 1.0));
+        let (reach, away) = (wrist - shoulder, ((wrist - hips).reject_from(top - hips) + bias).normalize_or_zero());
+        let depth = |steps: usize| {
+            let radians = (STEP_DEGREES * steps as f32).to_radians();
+            let turn = match way {
+                Way::Lift => Quat::from_axis_angle(reach.normalize_or(Vec3::X), outwards(side) * radians),
+                Way::Swing => swing(reach, away, radians),
+            };
+            posed.depth(side, way, [shoulder, wrist], turn, margin_cm)
+        };
+        let (mut best, mut last) = ((depth(0), 0.0), 0.0);
+        for steps in 1..=MOST_STEPS {
+            if best.0 <= STEP_COST_CM * (steps - 1) as f32 {
+                break;
+            }
+            last = if steps == 1 { best.0 } else { last };
+            let now = depth(steps);
+            if now <= 0.0 {
+                // A clear angle always wins, however shallow the fault was.
+                best = (0.0, (steps - 1) as f32 + last / (last - now));
+            } else if now + STEP_COST_CM * (steps as f32) < best.0 {
+                best = (now + STEP_COST_CM * steps as f32, steps as f32);
+            }
+            last = now;
+        }
+        Need { radians: (STEP_DEGREES * best.1).to_radians(), reach, away }
+    }
+}
+
+impl Posed<'_> {
+    /// How far short of the margin an arm is once it is turned about its shoulder. The hand keeps its orientation, as
+    /// the solver has it. Lifting can help only the forearm's half at the elbow.
+    fn depth(&self, side: usize, way: Way, [shoulder, wrist]: [Vec3; 2], turn: Quat, margin_cm: f32) -> f32 {
+        const FAR_CM: f32 = 2.0;
+        let (proxies, hand) = (self.proxies, ARMS[side] as u32 + 2);
+        let turned = Affine3A::from_rotation_translation(turn, shoulder - turn * shoulder);
+        let carried = Affine3A::from_translation(turned.transform_point3(wrist) - wrist);
+        let is_arm = |part: u32| (ARMS[0]..ARMS[1] + 3).contains(&(part as usize));
+        let body =
+            proxies.lofts.iter().zip(0..).fold(0, |lofts, (loft, bit)| lofts | u32::from(!is_arm(loft.part)) << bit);
+        let entries: Vec<Affine3A> = proxies.lofts.iter().map(|loft| loft.entry(&self.moves)).collect();
+        let elbow_half = 0.25 * shoulder.distance(wrist);
+        let mut deepest = -FAR_CM;
+        for patch in
+            proxies.patches.iter().filter(|patch| patch.part == hand - 1 || (patch.part == hand && way == Way::Swing))
+        {
+            let (centre, radius) = proxies.ball(patch, &self.moves);
+            if way == Way::Lift && centre.distance(Vec3A::from(wrist)) < elbow_half {
+                continue;
+            }
+            let (moved, margin) =
+                if patch.part == hand { (carried, margin_cm) } else { (turned, margin_cm - FOREARM_GIVE_CM) };
+            let centre = moved.transform_point3a(centre);
+            for index in bits(patch.lofts & body) {
+                let loft = &proxies.lofts[index];
+                if loft.is_near(entries[index].transform_point3a(centre), radius + margin_cm + FAR_CM) {
+                    let (entry, probes) = (entries[index] * moved, proxies.probes_of(patch).iter());
+                    let points =
+                        probes.filter(|probe| probe.lofts >> index & 1 == 1).map(|probe| probe.skinned(&self.moves));
+                    deepest =
+                        points.map(|point| loft.depth(entry.transform_point3a(point)) + margin).fold(deepest, f32::max);
+                }
+            }
+        }
+        deepest
+    }
+}
+
+/// The sign of x on an arm's side, which is also that of the swivel that lifts its elbow.
+fn outwards(side: usize) -> f32 {
+    if side == 0 { 1.0 } else { -1.0 }
+}
+
+/// Turns `reach` towards `away`. It fades out where the arm already points that way, and has no side to turn to.
+fn swing(reach: Vec3, away: Vec3, radians: f32) -> Quat {
+    const FADE_SINE: f32 = 0.3;
+    let axis = reach.normalize_or_zero().cross(away.normalize_or_zero());
+    Quat::from_scaled_axis(axis * (radians / axis.length().max(FADE_SINE)))
 }

@@ -2,12 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use glam::{Mat4, Vec3};
+
 use super::fill::Fill;
 use super::retargeter::{AvoidBody, HandGoals, IkChains, Step};
 use super::{Character, IkRig, Provider, RestFile, Retargeter};
 use crate::error::{Error, Result};
 use crate::formats::Asset;
 use crate::limits::Limits;
+use crate::model::SkinnedMesh;
+use crate::rig::proxies::{Proxies, Surface};
 use crate::settings::{Align, RootMotion, Route, Settings};
 
 #[derive(Debug)]
@@ -23,6 +27,8 @@ pub(crate) struct Recipe {
     /// Whether each leg, then each arm, may be solved.
     pub(crate) goals: [bool; 4],
     pub(super) fill: Option<Fill>,
+    /// Fitted only if the stack keeps hands out of the body.
+    pub(crate) proxies: Option<Proxies>,
 }
 
 impl Recipe {
@@ -56,7 +62,9 @@ impl Recipe {
             (None, _) => None,
         };
         let source_rest = settings.source_rest.as_deref().map(|path| RestFile::load(path, &limits)).transpose()?;
-        Ok(Self { settings, limits, character, source_rest, provider, retargeter, source_rig, goals, fill })
+        let avoids_body = retargeter.iter().flat_map(|stack| &stack.ops).any(|step| matches!(step, Step::AvoidBody(_)));
+        let proxies = avoids_body.then(|| proxies(asset, &character, &limits).map_err(in_target)).transpose()?;
+        Ok(Self { settings, limits, character, source_rest, provider, retargeter, source_rig, goals, fill, proxies })
     }
 
     pub(crate) fn aligns(&self) -> bool {
@@ -79,6 +87,31 @@ impl Recipe {
         let rigs = self.retargeter.iter().flat_map(|stack| stack.source_rig.iter().chain(&stack.target_rig)).cloned();
         self.settings.clone().files_mut().into_iter().map(|file| file.clone()).chain(rigs).collect()
     }
+}
+
+impl Character {
+    /// A mesh of this character in its rest pose, on the stage. `centimetre` is in the character's units.
+    pub(crate) fn surface(&self, mesh: &SkinnedMesh, centimetre: f32) -> Surface {
+        let to_stage =
+            Mat4::from_scale_rotation_translation(Vec3::splat(centimetre.recip()), self.to_stage(), Vec3::ZERO);
+        let matrices: Vec<Mat4> =
+            self.nodes.model_matrices(&self.locals).iter().map(|model| to_stage * *model).collect();
+        Surface::new(mesh, &matrices, self.skeleton(), self.body.as_ref().ok().map(|body| (body, &self.rest)))
+    }
+
+    /// The proxies of its surface, or why it has none.
+    pub(crate) fn proxies(&self, surface: Option<&Surface>) -> Result<Proxies, String> {
+        let body = self.body.as_ref().map_err(|_| "the character is no humanoid")?;
+        Proxies::fit(surface.ok_or("the character has no mesh")?, body, &self.rest)
+    }
+}
+
+fn proxies(asset: &Asset, character: &Character, limits: &Limits) -> Result<Proxies> {
+    let (mesh, body) = (asset.mesh(limits)?, character.body.as_ref().ok());
+    let surface = mesh.zip(body).map(|(mesh, body)| character.surface(&mesh, body.centimetre(&character.rest)));
+    character.proxies(surface.as_ref()).map_err(|why| {
+        Error::settings(format!("hands cannot be kept out of the body, since {why}; leave out `avoid_body`"))
+    })
 }
 
 /// `provider_rig` alone decides the route, and anything that contradicts it is refused.

@@ -1,1 +1,180 @@
-//! Measures and gates.
+//! Measures clips on a character, and holds them to limits.
+//!
+//! ```no_run
+//! use rigshift::quality::Judge;
+//! use rigshift::{Asset, Backend, Engine, Settings, Target};
+//!
+//! let engine = Engine::new(Backend::Auto)?;
+//! let judge = Judge::new(Target::new(Asset::load("hero.glb")?, Settings::default())?)?;
+//! for clip in Asset::load("out/walk.glb")?.clips() {
+//!     for reading in judge.measure(&engine, clip)?.missed() {
+//!         println!("{}: {reading}", clip.name());
+//!     }
+//! }
+//! # Ok::<(), rigshift::Error>(())
+//! ```
+//!
+//! Lengths are centimetres on a body scaled to an 85 cm leg, so that one limit suits every character.
+
+mod backend;
+#[cfg(feature = "gpu")]
+mod device;
+mod drift;
+mod flow;
+pub(crate) mod gates;
+mod ground;
+mod place;
+mod rebind;
+#[cfg(test)]
+mod tests;
+mod touch;
+mod trial;
+mod verdict;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+pub(crate) use backend::compute_and_touch;
+use place::Placer;
+pub(crate) use touch::Touch;
+pub(crate) use trial::{INSIDE_CM, Trial};
+pub use verdict::{Reading, Verdict};
+
+use crate::engine::{Engine, Prepared, Source, Target};
+use crate::error::{Error, Result};
+use crate::formats::Asset;
+use crate::model::{Clip, Rigid};
+use crate::rig::proxies::{Proxies, Surface};
+
+const STANDARD_LEG_CM: f32 = 85.0;
+/// A surface whose lowest point at rest is this near the skeleton's floor stands on that point.
+const SOLE_CM: f32 = 12.0;
+/// A clip and its source may differ in length by this share, and by two frames.
+const SAME_DURATION: f64 = 0.05;
+
+/// Measures clips on one character, against the gates in its settings. `Send + Sync`.
+#[derive(Debug)]
+pub struct Judge {
+    target: Arc<Target>,
+    pub(crate) surface: Option<Surface>,
+    /// Or why there are none.
+    proxies: Result<Arc<Proxies>, String>,
+    /// Each joint's model transform at rest, on the stage and in centimetres.
+    pub(crate) rest: Vec<Rigid>,
+    /// In the character's units.
+    centimetre: f32,
+    pub(crate) floor_cm: f32,
+    /// Tells its clips from another judge's in one batch.
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
+    number: u32,
+}
+
+impl Judge {
+    /// Reads the character's mesh and fits proxies to it. Fails on a damaged mesh, or a gate that names no measure.
+    pub fn new(target: impl Into<Arc<Target>>) -> Result<Self> {
+        static MADE: AtomicU32 = AtomicU32::new(0);
+        let target: Arc<Target> = target.into();
+        gates::check_gates(target.settings())?;
+        let (character, centimetre) = (target.character(), target.leg_length() / STANDARD_LEG_CM);
+        let mesh = target.asset().mesh(&target.settings().limits.clone().unwrap_or_default())?;
+        let surface = mesh.map(|mesh| character.surface(&mesh, centimetre));
+        let proxies = character.proxies(surface.as_ref()).map(Arc::new);
+        let floor_cm = character.floor_height() / centimetre;
+        let soles = proxies.iter().flat_map(|proxies| &proxies.probes).map(|probe| probe.position.y).reduce(f32::min);
+        Ok(Self {
+            floor_cm: soles.filter(|soles| (soles - floor_cm).abs() < SOLE_CM).unwrap_or(floor_cm),
+            rest: character
+                .rest
+                .models
+                .iter()
+                .map(|model| Rigid { position: model.position / centimetre, ..*model })
+                .collect(),
+            number: MADE.fetch_add(1, Ordering::Relaxed),
+            target,
+            surface,
+            proxies,
+            centimetre,
+        })
+    }
+
+    /// The character, with its settings.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// Measures a clip that is on the character, or on a skeleton with the same joint names.
+    pub fn measure(&self, engine: &Engine, clip: &Clip) -> Result<Verdict> {
+        Ok(self.try_clip(engine, None, clip, None)?.verdict)
+    }
+
+    /// As [`measure`](Self::measure), and compares the clip with the one in `source` that it was made from.
+    pub fn measure_against(&self, engine: &Engine, clip: &Clip, source: &Asset, source_clip: &Clip) -> Result<Verdict> {
+        Ok(self.try_clip(engine, None, clip, Some(&self.prepare(clip, source, source_clip)?))?.verdict)
+    }
+
+    /// A source as a run would take it, under the character's settings.
+    pub(crate) fn prepare(&self, clip: &Clip, source: &Asset, source_clip: &Clip) -> Result<Prepared> {
+        let mut variants = self.target.prepare(&Source::new(source, Some(source_clip)))?;
+        let chosen = variants.iter().rposition(|variant| clip.name().ends_with(&variant.suffix)).unwrap_or(0);
+        let prepared = variants.swap_remove(chosen);
+        let frames = prepared.job.frames;
+        let (ours, theirs) = (clip.duration_seconds(), (frames.count - 1) as f64 / frames.rate);
+        if (ours - theirs).abs() > SAME_DURATION * theirs + 2.0 / clip.rate().min(frames.rate) {
+            let (name, file) = (clip.name(), source.path.display());
+            return Err(Error::mismatch(format!(
+                "clip `{name}` lasts {ours:.2} s and its source in {file} {theirs:.2} s, so they cannot be compared; \
+                 give the --trim or --source-fps that it was made with"
+            )));
+        }
+        Ok(prepared)
+    }
+
+    /// A clip from anywhere. Its `file` lets `[[clips]]` tables match it where there is no source.
+    pub(crate) fn try_clip<'a>(
+        &self,
+        engine: &Engine,
+        file: Option<&Asset>,
+        clip: &Clip,
+        source: Option<&'a Prepared>,
+    ) -> Result<Trial<'a>> {
+        let recipe = match source {
+            Some(prepared) => prepared.recipe.clone(),
+            None => self.target.recipe_for(&Source::new(file.unwrap_or(self.target.asset()), Some(clip)))?,
+        };
+        let motion = rebind::rebind(clip, self.target.character(), &recipe.limits)?;
+        let (touches, notice) = self.touch(engine, &motion)?;
+        let mut trial = Trial::new(self, motion, clip.rate(), touches, source, &recipe.settings.gates)?;
+        trial.verdict.notice = notice;
+        Ok(trial)
+    }
+
+    /// A run's result, with what [`compute_and_touch`] found of it.
+    pub(crate) fn try_result<'a>(
+        &self,
+        engine: &Engine,
+        clip: &Clip,
+        prepared: &'a Prepared,
+        touches: Option<Vec<Touch>>,
+    ) -> Result<Trial<'a>> {
+        let mut motion = crate::program::Motion::of_clip(clip, &prepared.recipe.limits)?;
+        // A clip in which nothing moves has no keys to count its frames by.
+        motion.key_count = prepared.job.frames.count;
+        let touches = touches.or_else(|| self.touch_on_cpu(engine, &motion));
+        Trial::new(self, motion, prepared.job.frames.rate, touches, Some(prepared), &prepared.recipe.settings.gates)
+    }
+
+    /// What the user should be told once, if the character leaves something unmeasured.
+    pub(crate) fn warning(&self) -> Option<String> {
+        Some(format!("{}: penetration is unmeasured, since {}", self.target.asset().path.display(), self.blind_spot()?))
+    }
+
+    /// Why penetration cannot be measured on this character.
+    fn blind_spot(&self) -> Option<&str> {
+        self.proxies.as_ref().err().map(String::as_str)
+    }
+
+    pub(crate) fn placer(&self) -> Placer<'_> {
+        let character = self.target.character();
+        Placer { skeleton: character.skeleton(), to_stage: character.to_stage(), centimetre: self.centimetre }
+    }
+}

@@ -1,1 +1,153 @@
-//! The page that shows a run.
+//! A page that shows judged clips, and opens from disk with no server.
+//!
+//! Browsers let such a page load scripts but not fetch, so each data file is one call with JSON in it. Files are
+//! written as clips are judged, so a report of any size takes next to no memory.
+
+mod scene;
+
+use std::collections::HashSet;
+use std::fs;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use serde::Serialize;
+use serde_json::json;
+use tempfile::NamedTempFile;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::error::{Error, Result};
+use crate::quality::gates::MEASURES;
+use crate::quality::{Judge, Trial};
+
+const INDEX: &str = "index.html";
+/// The page, with the index last so that it never lacks the rest.
+const PAGE: [(&str, &str); 9] = [
+    ("report.css", include_str!("page/report.css")),
+    ("data.js", include_str!("page/data.js")),
+    ("table.js", include_str!("page/table.js")),
+    ("pose.js", include_str!("page/pose.js")),
+    ("shaders.js", include_str!("page/shaders.js")),
+    ("stage.js", include_str!("page/stage.js")),
+    ("timeline.js", include_str!("page/timeline.js")),
+    ("report.js", include_str!("page/report.js")),
+    (INDEX, include_str!("page/index.html")),
+];
+/// Tells an earlier report's index from a page of the user's own.
+const MARK: &str = r#"<meta name="generator" content="rigshift">"#;
+
+/// A report as it is being written, from any number of threads.
+pub(crate) struct Report {
+    folder: PathBuf,
+    /// For each judge, the name of its character's data.
+    characters: Vec<String>,
+    rows: Mutex<Option<Rows>>,
+}
+
+struct Rows {
+    file: BufWriter<NamedTempFile>,
+    fault: Option<io::Error>,
+    /// The data files that this report uses.
+    used: HashSet<u64>,
+}
+
+/// Names a data file by what it was made from.
+pub(crate) fn data_name(origin: &str) -> String {
+    format!("{:016x}", xxh3_64(origin.as_bytes()))
+}
+
+fn number(name: &str) -> Option<u64> {
+    u64::from_str_radix(name, 16).ok().filter(|_| name.len() == 16)
+}
+
+impl Report {
+    /// Makes the folder if need be, and writes the characters.
+    pub(crate) fn create<'a>(folder: &Path, judges: impl Iterator<Item = &'a Judge>) -> Result<Self> {
+        if !fs::read(folder.join(INDEX)).map_or(true, |page| memchr::memmem::find(&page, MARK.as_bytes()).is_some()) {
+            return Err(Error::settings(
+                "this page is no report, and is never replaced; give --report a folder of its own",
+            )
+            .in_file(&folder.join(INDEX)));
+        }
+        let mut report = Self { folder: folder.to_owned(), characters: Vec::new(), rows: Mutex::default() };
+        let data = folder.join("data");
+        let mut file = BufWriter::new(
+            fs::create_dir_all(&data).and_then(|()| part(&data)).map_err(|cause| report.failed(&cause))?,
+        );
+        file.write_all(b"rigshift.rows([\n").map_err(|cause| report.failed(&cause))?;
+        for judge in judges {
+            let character = scene::character(judge).to_string();
+            report.characters.push(data_name(&character));
+            report.deliver(&data_name(&character), &character)?;
+        }
+        let used = report.characters.iter().filter_map(|name| number(name)).collect();
+        report.rows = Mutex::new(Some(Rows { file, fault: None, used }));
+        Ok(report)
+    }
+
+    pub(crate) fn index(folder: &Path) -> PathBuf {
+        folder.join(INDEX)
+    }
+
+    /// Whether an earlier report left a motion of this name.
+    pub(crate) fn has_motion(&self, name: &str) -> bool {
+        number(name).is_some() && self.data_file(name).is_file()
+    }
+
+    /// Writes what the player needs of a clip. `character` counts the judges that the report was made with.
+    pub(crate) fn add_motion(&self, name: &str, character: usize, judge: &Judge, trial: &Trial) -> Result<()> {
+        self.deliver(name, &scene::motion(&self.characters[character], judge, trial).to_string())
+    }
+
+    /// Adds a clip's event to the table. A fault comes out of [`close`](Self::close).
+    pub(crate) fn add_row(&self, event: &impl Serialize, motion: Option<&str>) {
+        if let Some(rows) = &mut *self.rows.lock().unwrap_or_else(PoisonError::into_inner) {
+            rows.used.extend(motion.and_then(number));
+            let written = serde_json::to_writer(&mut rows.file, event).map_err(io::Error::from);
+            rows.fault = rows.fault.take().or(written.and_then(|()| rows.file.write_all(b",\n")).err());
+        }
+    }
+
+    /// Writes the page, and removes the data that only an earlier report used. `lines` say what was done.
+    pub(crate) fn close(&self, lines: &[String]) -> Result<()> {
+        let Some(Rows { mut file, fault, used }) = self.rows.lock().unwrap_or_else(PoisonError::into_inner).take()
+        else {
+            return Ok(());
+        };
+        let finish = || {
+            fault.map_or(Ok(()), Err)?;
+            writeln!(file, "], {});", json!({ "lines": lines, "measures": MEASURES }))?;
+            file.into_inner()?.persist(self.data_file("clips"))?;
+            PAGE.iter().try_for_each(|(name, text)| fs::write(self.folder.join(name), text))?;
+            for entry in fs::read_dir(self.folder.join("data"))? {
+                let path = entry?.path();
+                let own = path.file_name().and_then(|name| number(name.to_str()?.strip_suffix(".js")?));
+                own.filter(|own| !used.contains(own)).map_or(Ok(()), |_| fs::remove_file(&path))?;
+            }
+            Ok(())
+        };
+        finish().map_err(|cause| self.failed(&cause))
+    }
+
+    fn deliver(&self, name: &str, json: &str) -> Result<()> {
+        let write = || {
+            let mut file = part(&self.folder.join("data"))?;
+            file.write_all(format!("rigshift.deliver(\"{name}\", {json});\n").as_bytes())?;
+            Ok(file.persist(self.data_file(name)).map(drop)?)
+        };
+        write().map_err(|cause| self.failed(&cause))
+    }
+
+    fn data_file(&self, name: &str) -> PathBuf {
+        self.folder.join("data").join(name).with_extension("js")
+    }
+
+    fn failed(&self, cause: &io::Error) -> Error {
+        Error::io(&self.folder, format!("the report cannot be written: {cause}"))
+    }
+}
+
+/// A hidden file with the usual permissions, which a temporary file otherwise lacks.
+fn part(folder: &Path) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))
+}

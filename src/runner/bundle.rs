@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use super::Outcome;
-use super::files::write_whole;
+use super::files::{Protected, write_whole};
+use super::judging::REJECTED;
 use super::names::Taken;
 use super::setup::Destination;
 use crate::error::Result;
@@ -34,14 +35,18 @@ impl Bundle {
         self.held.lock().unwrap_or_else(PoisonError::into_inner).push(held);
     }
 
-    /// Writes each destination's file, unless it has no clip.
-    pub(super) fn write(&self, destinations: &[Destination]) -> Vec<Outcome> {
+    /// Writes each destination's file, and one in the `rejected` subfolder beside it, unless it has no clip.
+    pub(super) fn write(&self, destinations: &[Destination], protected: &Protected) -> Vec<Outcome> {
         let mut held = std::mem::take(&mut *self.held.lock().unwrap_or_else(PoisonError::into_inner));
         held.sort_by_key(|held| held.input);
         let mut all = Vec::new();
-        for (index, (destination, file)) in destinations.iter().zip(&self.files).enumerate() {
+        for (index, is_rejected) in (0..destinations.len()).flat_map(|index| [(index, false), (index, true)]) {
+            let (destination, own) = (&destinations[index], &self.files[index]);
+            let apart = || own.with_file_name(REJECTED).join(own.file_name().unwrap_or_default());
+            let file = &if is_rejected { apart() } else { own.clone() };
+            let belongs = |held: &mut Held| held.destination == index && held.outcome.missed.is_empty() != is_rejected;
             let (mut clips, mut outcomes): (Vec<Clip>, Vec<Outcome>) =
-                held.extract_if(.., |held| held.destination == index).map(|held| (held.clip, held.outcome)).unzip();
+                held.extract_if(.., belongs).map(|held| (held.clip, held.outcome)).unzip();
             if clips.is_empty() {
                 continue;
             }
@@ -50,7 +55,10 @@ impl Bundle {
                 clip.name = taken.claim(&clip.name);
                 outcome.clip = Some(clip.name.clone());
             }
-            let written: Result<()> = destination.writer.encode(&clips).and_then(|bytes| write_whole(file, &bytes));
+            let written: Result<()> = protected
+                .check(file)
+                .and_then(|()| destination.writer.encode(&clips))
+                .and_then(|bytes| write_whole(file, &bytes));
             for outcome in &mut outcomes {
                 match &written {
                     Ok(()) => outcome.output = Some(file.clone()),

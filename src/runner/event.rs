@@ -102,6 +102,12 @@ pub struct Outcome {
     /// What was measured on the result, by name.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub measures: Map<String, Value>,
+    /// The gates that it missed. It has then failed, and its `output` is in the `rejected` subfolder.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missed: Vec<String>,
+    /// The name of its data in the report.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) motion: Option<String>,
 }
 
 impl Outcome {
@@ -120,11 +126,14 @@ impl Outcome {
             warnings: Vec::new(),
             notes: Vec::new(),
             measures: Map::new(),
+            missed: Vec::new(),
+            motion: None,
         }
     }
 
     /// The message always starts with the source, even when another file is the cause.
     pub(crate) fn fail(&mut self, error: &Error) {
+        self.missed.clear();
         (self.status, self.error_kind) = (Status::Failed, Some(error.kind()));
         self.error = Some(match error.file() == Some(&self.source) {
             true => error.to_string(),
@@ -150,6 +159,9 @@ pub struct Summary {
     pub done: u64,
     /// Clips and files that failed.
     pub failed: u64,
+    /// Those of the failed that missed a gate.
+    #[serde(default)]
+    pub rejected: u64,
     /// Clips that were up to date.
     pub skipped: u64,
     /// Files that look like clips by their names, but hold none to take.
@@ -166,10 +178,14 @@ pub struct Summary {
     pub backend: String,
     /// What the user should know about the run as a whole, such as that the GPU was lost.
     pub notices: Vec<String>,
+    /// The report's page, if one was written.
+    #[serde(default, skip_serializing_if = "Option::is_none", serialize_with = "as_optional_text")]
+    pub report: Option<PathBuf>,
 }
 
 impl Summary {
-    pub(super) fn count(&mut self, outcome: &Outcome) {
+    pub(crate) fn count(&mut self, outcome: &Outcome) {
+        self.rejected += u64::from(!outcome.missed.is_empty());
         match outcome.status {
             Status::Done => {
                 self.done += 1;

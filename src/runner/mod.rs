@@ -27,6 +27,7 @@ mod bundle;
 mod event;
 pub(crate) mod files;
 pub(crate) mod inputs;
+mod judging;
 mod names;
 mod options;
 mod record;
@@ -45,6 +46,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::engine::Engine;
 use crate::error::{Error, ErrorKind, Result, suggestion};
+use crate::report::Report;
 
 /// Does a run on the current tokio runtime, which must have its timer enabled.
 ///
@@ -73,9 +75,17 @@ pub async fn run(
     let is_complete = teller.work_through(&run).await;
     let ending = run.clone();
     let outcomes = teller.wait_for(move || close(&ending, is_complete)).await.ok_or_else(shut_down)?;
-    teller.tell_outcomes(outcomes);
+    teller.tell_outcomes(&run, outcomes);
+
+    let ending = run.clone();
+    let lines = routes.clone();
+    let closed = teller.wait_for(move || ending.report.as_ref().map(|report| report.close(&lines))).await.flatten();
+    let report = closed
+        .and_then(|closed| closed.map_err(|error| run.notices.add(error)).ok())
+        .and(run.options.report.as_deref());
 
     let summary = Summary {
+        report: report.map(Report::index),
         seconds: teller.seconds(),
         cancelled: !is_complete,
         routes,
@@ -108,7 +118,7 @@ pub fn run_blocking(
 /// Returns the outcomes that had to wait for the end.
 fn close(run: &Run, is_complete: bool) -> Vec<Outcome> {
     match &run.sink {
-        Sink::File(bundle) if is_complete => return bundle.write(&run.destinations),
+        Sink::File(bundle) if is_complete => return bundle.write(&run.destinations, &run.protected),
         Sink::File(_) => {}
         Sink::Folder(record) => record.close().unwrap_or_else(|error| run.notices.add(error)),
     }
@@ -132,4 +142,4 @@ pub(crate) fn no_such_clip<'a>(wanted: &str, others: impl IntoIterator<Item = &'
 }
 
 #[cfg(feature = "cli")]
-pub(crate) use {setup::format_of_one_file, worker::is_chosen};
+pub(crate) use {setup::format_of_one_file, worker::guarded, worker::is_chosen};

@@ -30,6 +30,9 @@ pub struct Options {
     /// Whether to compute every clip on the reference back end too, and fail it if they differ. Implies `force`.
     #[serde(default)]
     pub verify: bool,
+    /// A folder for a page, `index.html`, that shows every clip and its measures. Implies `judge` for every target.
+    #[serde(default)]
+    pub report: Option<PathBuf>,
     /// By position in `targets`: the profile that each came from, which tells apart two for one character.
     #[serde(skip)]
     pub(crate) profiles: Vec<Option<PathBuf>>,
@@ -49,6 +52,7 @@ impl Options {
             force: false,
             shard: None,
             verify: false,
+            report: None,
             profiles: Vec::new(),
         }
     }

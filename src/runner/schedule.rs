@@ -64,9 +64,10 @@ impl<F: FnMut(&Event) -> ControlFlow<()>> Teller<F> {
         }
     }
 
-    pub(super) fn tell_outcomes(&mut self, outcomes: Vec<Outcome>) {
+    pub(super) fn tell_outcomes(&mut self, run: &Run, outcomes: Vec<Outcome>) {
         for outcome in outcomes {
             self.summary.count(&outcome);
+            run.report.iter().for_each(|report| outcome.add_to(report));
             if outcome.error_kind == Some(ErrorKind::Settings) {
                 let (count, first) = &mut self.failed_by_settings;
                 (*count, *first) = (*count + 1, first.take().or_else(|| outcome.error.clone()));
@@ -116,7 +117,7 @@ impl<F: FnMut(&Event) -> ControlFlow<()>> Teller<F> {
                     let Some((outcomes, files, bytes)) = finished(ended) else { return false };
                     bytes_in_hand -= bytes;
                     self.progress.files_done += files;
-                    self.tell_outcomes(outcomes);
+                    self.tell_outcomes(run, outcomes);
                 }
                 turn = &mut queued, if may_start => {
                     queued.set(TURNS.acquire());

@@ -11,17 +11,23 @@ use super::Options;
 use super::bundle::Bundle;
 use super::files::{Protected, hash};
 use super::inputs::{self, Input};
+use super::judging::keep_clear_of_rejected;
 use super::names::{Names, Taken, file_name};
 use super::record::Record;
 use crate::engine::{Engine, Target};
 use crate::error::{Error, Result};
 use crate::formats::{Format, Writer, is_clip_file, read_file};
 use crate::limits::Limits;
+use crate::quality::Judge;
+use crate::quality::gates::check_gates;
+use crate::report::Report;
 use crate::settings::Settings;
 
 /// A character, and how its results are written.
 pub(super) struct Destination {
-    pub(super) target: Target,
+    pub(super) target: Arc<Target>,
+    /// Only if results are judged.
+    pub(super) judge: Option<Judge>,
     pub(super) writer: Writer,
     pub(super) limits: Limits,
     /// Changes whenever the same source would give another output.
@@ -34,9 +40,11 @@ pub(super) struct Destination {
 impl Destination {
     fn load(settings: Settings, folder: String, engine: &Engine) -> Result<Self> {
         let (format, limits) = (settings.format.unwrap_or_default(), settings.limits.clone().unwrap_or_default());
-        let target = Target::load(settings)?;
+        check_gates(&settings)?;
+        let target = Arc::new(Target::load(settings)?);
+        let judge = (target.settings().judge == Some(true)).then(|| Judge::new(target.clone())).transpose()?;
         let (writer, recipe) = (target.writer()?, recipe(&target, engine, &limits)?);
-        Ok(Self { target, writer, limits, recipe, folder, format })
+        Ok(Self { target, judge, writer, limits, recipe, folder, format })
     }
 
     /// An output's path from the output folder.
@@ -84,6 +92,7 @@ pub(super) struct Run {
     /// The folder that outputs' names start from.
     pub(super) folder: PathBuf,
     pub(super) sink: Sink,
+    pub(super) report: Option<Report>,
     pub(super) cancel: CancellationToken,
     /// Some of the clips that the `clip` setting turned down, to suggest in its place.
     pub(super) other_clips: Remarks,
@@ -106,6 +115,10 @@ impl Run {
                 false => format!("there is no BVH, glTF, GLB, VRM, VRMA, FBX or NPZ file in {}", paths.join(", ")),
             }));
         }
+        let judges = || destinations.iter().filter_map(|destination| destination.judge.as_ref());
+        if judges().next().is_some() {
+            keep_clear_of_rejected(&mut inputs);
+        }
         let names = Names::tell_apart(&mut inputs);
 
         let is_written = |format| destinations.iter().any(|destination| destination.format == format);
@@ -126,8 +139,23 @@ impl Run {
         } else {
             (out.clone(), Sink::Folder(Record::open(out)?))
         };
-        let (other_clips, notices) = Default::default();
-        Ok(Self { engine, options, destinations, inputs, names, protected, folder, sink, cancel, other_clips, notices })
+        let (other_clips, notices): (Remarks, Remarks) = Default::default();
+        judges().filter_map(Judge::warning).for_each(|warning| notices.add(warning));
+        let report = options.report.as_deref().map(|folder| Report::create(folder, judges())).transpose()?;
+        Ok(Self {
+            engine,
+            options,
+            destinations,
+            inputs,
+            names,
+            protected,
+            folder,
+            sink,
+            report,
+            cancel,
+            other_clips,
+            notices,
+        })
     }
 }
 
@@ -155,6 +183,7 @@ fn destinations(options: &Options, one_file: Option<Format>, engine: &Engine) ->
     let mut taken = Taken::default();
     let load = |(index, settings): (usize, &Settings)| {
         let mut settings = settings.clone();
+        settings.judge = options.report.as_ref().map(|_| true).or(settings.judge);
         if let Some(format) = one_file {
             if let Some(other) = settings.format.replace(format).filter(|other| *other != format) {
                 let (format, other) = (format.extension(), other.extension());

@@ -7,6 +7,7 @@ use std::path::Path;
 use super::bundle::Held;
 use super::files::{hash, write_through};
 use super::inputs::Input;
+use super::judging::REJECTED;
 use super::record::{Entry, Record};
 use super::setup::{Destination, Run, Sink};
 use super::{Outcome, Status};
@@ -16,6 +17,8 @@ use crate::formats::{Asset, read_file};
 use crate::model::Clip;
 use crate::parity::Parity;
 use crate::program::{Job, Poses};
+use crate::quality::{Touch, compute_and_touch};
+use crate::report::data_name;
 
 /// The results that one dispatch may make, on a back end that wants batches.
 const BATCH_BYTES: usize = 16 << 20;
@@ -179,16 +182,17 @@ impl Worker<'_> {
         if waiting.is_empty() {
             return;
         }
-        let jobs: Vec<Job> = waiting.iter().map(|clip| clip.prepared.job.clone()).collect();
-        let results: Vec<Result<Poses>> = match guarded(|| self.run.engine.compute(&jobs)) {
-            Ok(computed) => {
+        let judge = |clip: &Waiting| self.run.destinations[self.tasks[clip.task].destination].judge.as_ref();
+        let batch: Vec<_> = waiting.iter().map(|clip| (&clip.prepared, judge(clip))).collect();
+        let results: Vec<Result<_>> = match guarded(|| compute_and_touch(&self.run.engine, &batch)) {
+            Ok((computed, touches)) => {
                 computed.notice.into_iter().for_each(|notice| self.run.notices.add(notice));
-                computed.poses.into_iter().map(Ok).collect()
+                computed.poses.into_iter().zip(touches).map(Ok).collect()
             }
-            Err(error) => vec![Err(error); jobs.len()],
+            Err(error) => vec![Err(error); batch.len()],
         };
         for (mut clip, poses) in waiting.into_iter().zip(results) {
-            match poses.and_then(|poses| guarded(|| self.deliver(&mut clip, poses))) {
+            match poses.and_then(|(poses, touches)| guarded(|| self.deliver(&mut clip, poses, touches))) {
                 Ok(()) if matches!(self.run.sink, Sink::File(_)) => continue,
                 Ok(()) => {}
                 Err(error) => clip.outcome.fail(&error),
@@ -198,7 +202,7 @@ impl Worker<'_> {
     }
 
     /// Turns a computed clip into its output, and fills in its outcome. A bundle takes over the outcome.
-    fn deliver(&self, waiting: &mut Waiting, poses: Poses) -> Result<()> {
+    fn deliver(&self, waiting: &mut Waiting, poses: Poses, touches: Option<Vec<Touch>>) -> Result<()> {
         let (run, Waiting { task, prepared, output, outcome }) = (self.run, waiting);
         let Task { input, destination, .. } = self.tasks[*task];
         outcome.frames = Some(prepared.job.frames.count as u64);
@@ -206,12 +210,34 @@ impl Worker<'_> {
             verify(&run.destinations[destination].target, &prepared.job, &poses, outcome)?;
         }
         let clip = prepared.finish(poses)?;
+        if let Some(judge) = &run.destinations[destination].judge {
+            let trial = judge.try_result(&run.engine, &clip, prepared, touches)?;
+            if let Some(report) = &run.report {
+                let Entry { recipe, source_hash, companions, .. } = &self.tasks[*task].entry;
+                let name = data_name(&format!("{recipe} {source_hash} {companions:?} {output}"));
+                report.add_motion(&name, destination, judge, &trial)?;
+                outcome.motion = Some(name);
+            }
+            outcome.take(&trial.verdict);
+        }
         match &run.sink {
             Sink::File(bundle) => bundle.hold(Held { destination, input, clip, outcome: outcome.clone() }),
             Sink::Folder(record) => {
+                let mut other_place = format!("{REJECTED}/{output}");
+                if !outcome.missed.is_empty() {
+                    std::mem::swap(output, &mut other_place);
+                }
                 let (bytes, path) = (run.destinations[destination].writer.encode(&[clip])?, run.folder.join(&*output));
                 run.protected.check(&path)?;
                 write_through(&record.part(), &path, &bytes)?;
+                // An earlier run's result must not stay where it would pass for this one's.
+                let stale = run.folder.join(other_place);
+                if run.destinations[destination].judge.is_some()
+                    && stale.is_file()
+                    && run.protected.check(&stale).is_ok()
+                {
+                    std::fs::remove_file(&stale).map_err(|cause| Error::io(&stale, cause))?;
+                }
                 (outcome.output, outcome.output_hash) = (Some(output.as_str().into()), Some(hash(&bytes)));
             }
         }
@@ -252,7 +278,10 @@ fn up_to_date(
         && entry.source_hash == source_hash
         && entry.companions.iter().all(|(name, recorded)| holds(&input.path.with_file_name(name), recorded))
         && !entry.clips.is_empty()
-        && entry.clips.iter().all(is_whole);
+        && entry.clips.iter().all(is_whole)
+        && run.report.as_ref().is_none_or(|report| {
+            entry.clips.iter().all(|clip| clip.motion.as_deref().is_some_and(|name| report.has_motion(name)))
+        });
     for clip in &mut entry.clips {
         (clip.source, clip.target) = (input.path.clone(), destination.character().to_owned());
         if clip.status == Status::Done {
@@ -283,7 +312,7 @@ fn no_clip(reason: &str) -> Error {
 }
 
 /// A bug that one clip meets must not cost the rest of a night's run.
-fn guarded<T>(step: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(crate) fn guarded<T>(step: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(step))
         .unwrap_or_else(|_| Err(Error::unsupported("this met a bug in rigshift; please report it with the file")))
 }

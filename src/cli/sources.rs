@@ -1,0 +1,87 @@
+//! Finds the source that a retargeted clip was made from, by undoing the way that `run` names its outputs.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::error::{Error, Result};
+use crate::formats::Asset;
+use crate::model::Clip;
+use crate::runner::inputs;
+use crate::settings::Settings;
+
+pub(super) struct Sources {
+    /// By the letters and digits of their stems.
+    files: HashMap<String, Vec<PathBuf>>,
+    /// The last one read, since a file's many clips come one after another.
+    last: Mutex<Option<Arc<Asset>>>,
+}
+
+/// What is left of a name once it has been a file's.
+fn bare(name: &str) -> String {
+    name.replace(|letter: char| !letter.is_alphanumeric(), "").to_lowercase()
+}
+
+fn stem(path: &Path) -> String {
+    bare(&path.file_stem().unwrap_or_default().to_string_lossy())
+}
+
+impl Sources {
+    pub(super) fn list(paths: &[PathBuf]) -> Result<Self> {
+        let mut files: HashMap<String, Vec<PathBuf>> = HashMap::new();
+        for input in inputs::list(paths, None)?.into_iter().filter(|input| !input.is_hidden()) {
+            files.entry(stem(&input.path)).or_default().push(input.path);
+        }
+        match paths.first() {
+            Some(path) if files.is_empty() => {
+                Err(Error::settings("--source names no file that holds clips").in_file(path))
+            }
+            _ => Ok(Self { files, last: Mutex::default() }),
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.files.is_empty()
+    }
+
+    /// The source, and its clip's index there. `None` if no sources were given.
+    pub(super) fn find(
+        &self,
+        file: &Asset,
+        clip: &Clip,
+        settings: &Settings,
+        load: impl Fn(&Path) -> Result<Asset>,
+    ) -> Result<Option<(Arc<Asset>, usize)>> {
+        if self.is_empty() {
+            return Ok(None);
+        }
+        let (own, suffix) = (bare(clip.name()), bare(settings.mirror_suffix.as_deref().unwrap_or("mirrored")));
+        let names = [own.as_str(), own.strip_suffix(&suffix).filter(|_| settings.mirror.is_some()).unwrap_or(&own)];
+        let folder = file.path.parent().unwrap_or(Path::new(""));
+        // `NAME.glb`, or `NAME/CLIP.glb`, or the only source that there is.
+        let by_name = names.iter().find_map(|name| Some((self.files.get(*name)?, folder)));
+        let by_folder = || Some((self.files.get(&bare(&folder.file_name()?.to_string_lossy()))?, folder.parent()?));
+        let only = || Some((self.files.values().next().filter(|_| self.files.len() == 1)?, folder));
+        let unpaired = |why: &str| Error::mismatch(format!("clip `{}` cannot be compared: {why}", clip.name()));
+        let (paths, folder) =
+            by_name.or_else(by_folder).or_else(only).ok_or_else(|| unpaired("no source has its name"))?;
+
+        let shared =
+            |path: &Path| path.iter().rev().skip(1).zip(folder.iter().rev()).take_while(|(a, b)| a == b).count();
+        let most = paths.iter().map(|path| shared(path)).max();
+        let [path] = paths.iter().filter(|path| Some(shared(path)) == most).collect::<Vec<_>>()[..] else {
+            return Err(unpaired("several sources have its name; give --source the right one"));
+        };
+        let last = || self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = last().clone().filter(|known| known.path == *path);
+        let source = known.map_or_else(|| load(path).map(Arc::new), Ok)?;
+        *last() = Some(source.clone());
+        let stated = settings.clip.as_deref().map(bare);
+        let mut wanted = stated.as_deref().into_iter().chain(names);
+        let named = wanted.find_map(|name| source.clips.iter().position(|clip| bare(clip.name()) == name));
+        let index = named.or((source.clips.len() == 1).then_some(0));
+        let index =
+            index.ok_or_else(|| unpaired(&format!("{} has no clip of its name; --clip names one", path.display())))?;
+        Ok(Some((source, index)))
+    }
+}

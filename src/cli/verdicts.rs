@@ -1,0 +1,140 @@
+//! Prints judged clips: as a table for people, or as JSON Lines or CSV for programs.
+
+use serde_json::Value;
+
+use super::output::{self, counted};
+use crate::quality::gates::MEASURES;
+use crate::runner::{Event, Outcome, Status, Summary};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Layout {
+    Table,
+    Json,
+    Csv,
+    /// The totals alone.
+    Totals,
+}
+
+pub(super) struct Sheet {
+    layout: Layout,
+    /// The table's, which wait to be sorted.
+    lines: Vec<Line>,
+}
+
+struct Line {
+    severity: f64,
+    /// One for each measure.
+    cells: Vec<Option<String>>,
+    name: String,
+}
+
+impl Sheet {
+    pub(super) fn new(layout: Layout) -> Self {
+        if layout == Layout::Csv {
+            let names =
+                ["file", "clip", "result", "frames"].into_iter().chain(MEASURES.iter().map(|measure| measure.name));
+            print_csv(
+                names
+                    .chain(["penetration_frame", "penetration_part", "penetration_other_part", "reason"])
+                    .map(str::to_owned),
+            );
+        }
+        Self { layout, lines: Vec::new() }
+    }
+
+    pub(super) fn add(&mut self, outcome: Outcome) {
+        let figure = |name: &str| outcome.measures.get(name).and_then(Value::as_f64);
+        let file = outcome.source.display().to_string();
+        let own_name =
+            outcome.clip.as_deref().filter(|clip| outcome.source.file_stem().is_none_or(|stem| stem != *clip));
+        let clip = own_name.map_or_else(String::new, |clip| format!(" (clip `{clip}`)"));
+        if let Some(error) =
+            outcome.error.as_ref().filter(|_| self.layout != Layout::Totals || outcome.missed.is_empty())
+        {
+            output::error(format_args!("{error}{clip}"));
+        }
+        match self.layout {
+            Layout::Json => output::json(&Event::Clip(Box::new(outcome))),
+            Layout::Csv => {
+                let result = match (outcome.status, outcome.missed.is_empty()) {
+                    (Status::Done, _) => "passed",
+                    (_, false) => "rejected",
+                    _ => "failed",
+                };
+                let number = |value: Option<f64>| value.map_or_else(String::new, |value| value.to_string());
+                let part = |end: usize| outcome.measures.get("penetration_parts").and_then(|parts| parts[end].as_str());
+                let first = [as_text(&file), as_text(outcome.clip.as_deref().unwrap_or_default()), result.to_owned()];
+                let figures = MEASURES.iter().map(|measure| {
+                    figure(measure.name).map_or_else(|| "unmeasured".to_owned(), |value| value.to_string())
+                });
+                let last = [part(0), part(1), outcome.error.as_deref()].map(|text| as_text(text.unwrap_or_default()));
+                let frames = number(outcome.frames.map(|frames| frames as f64));
+                print_csv(
+                    first
+                        .into_iter()
+                        .chain([frames])
+                        .chain(figures)
+                        .chain([number(figure("penetration_frame"))])
+                        .chain(last),
+                );
+            }
+            Layout::Table => self.lines.extend(figure("severity").map(|severity| {
+                let mark = |name: &str| if outcome.missed.iter().any(|missed| missed == name) { "!" } else { " " };
+                let cells =
+                    MEASURES.iter().map(|measure| Some(measure.show(figure(measure.name)?) + mark(measure.name)));
+                Line { severity, cells: cells.collect(), name: file.clone() + &clip }
+            })),
+            Layout::Totals => {}
+        }
+    }
+
+    pub(super) fn close(mut self, summary: &Summary) {
+        self.lines.sort_by(|a, b| b.severity.total_cmp(&a.severity));
+        let is_measured = |column: &usize| self.lines.iter().any(|line| line.cells[*column].is_some());
+        let (columns, unmeasured): (Vec<usize>, Vec<usize>) = (0..MEASURES.len()).partition(is_measured);
+        let print = |cell: &dyn Fn(usize) -> String, name: &str| {
+            let cells = columns
+                .iter()
+                .map(|&column| format!("{:>1$} ", cell(column), MEASURES[column].label.len().max(10) + 1));
+            output::text(cells.collect::<String>() + name);
+        };
+        if !self.lines.is_empty() {
+            print(&|column| format!("{} ", MEASURES[column].label), "clip");
+            for line in &self.lines {
+                print(&|column| line.cells[column].clone().unwrap_or_else(|| "unmeasured ".to_owned()), &line.name);
+            }
+            if !unmeasured.is_empty() {
+                let labels: Vec<&str> = unmeasured.iter().map(|&column| MEASURES[column].label).collect();
+                output::text(format_args!("Unmeasured: {}.", labels.join(", ")));
+            }
+        }
+        let mut totals = format!("{} passed, {} missed a gate", counted(summary.done, "clip"), summary.rejected);
+        if summary.failed > summary.rejected {
+            totals += &format!(", {} could not be judged", summary.failed - summary.rejected);
+        }
+        totals += &format!(" ({:.2} s on {}).", summary.seconds, summary.backend);
+        totals.extend(summary.report.iter().map(|page| format!("\nThe report is {}", page.display())));
+        match self.layout {
+            Layout::Table | Layout::Totals => output::text(totals),
+            Layout::Csv => output::aside(totals),
+            Layout::Json => output::json(&Event::Summary(summary.clone())),
+        }
+    }
+}
+
+/// A spreadsheet runs a cell that starts with one of these as a formula, unless an apostrophe comes first.
+fn as_text(text: &str) -> String {
+    if text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']) {
+        format!("'{text}")
+    } else {
+        text.to_owned()
+    }
+}
+
+fn print_csv(cells: impl Iterator<Item = String>) {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    // Writing to memory cannot fail.
+    if let (Ok(()), Ok(line)) = (writer.write_record(cells), writer.into_inner()) {
+        output::text(String::from_utf8_lossy(&line));
+    }
+}

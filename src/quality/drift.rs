@@ -1,0 +1,113 @@
+//! How far a clip is from its source: in pose, in the path of its root, and in heading.
+
+use glam::{Quat, Vec3};
+
+use super::place::{Paths, Placer};
+use super::verdict::Found;
+use crate::engine::Prepared;
+use crate::math::degrees_apart;
+use crate::model::JointKind;
+use crate::program::Frames;
+use crate::rig::Body;
+use crate::settings::RootMotion;
+
+/// The source on the stage, in the result's frames and at the target's size.
+pub(crate) struct Original<'a> {
+    pub(crate) prepared: &'a Prepared,
+    pub(crate) paths: Paths,
+    /// The joints that have paths.
+    pub(crate) joints: Vec<usize>,
+}
+
+impl<'a> Original<'a> {
+    /// `centimetre` is in the target's units.
+    pub(super) fn new(prepared: &'a Prepared, count: usize, centimetre: f32) -> Self {
+        let (reference, job) = (&prepared.study.reference, &prepared.job);
+        let skeleton = &reference.skeleton;
+        let (joints, centimetre) = match &reference.body {
+            Ok(body) => {
+                let trunk = body.spine.iter().chain(&body.neck).chain(&body.head).chain(&body.head_tip);
+                let knuckles = body.fingers.iter().filter_map(|hand| hand[2].joints.first());
+                let more = trunk.chain(body.clavicles.iter().flatten()).chain(knuckles).copied();
+                (body.landmarks().into_iter().chain(more).collect(), body.centimetre(&reference.pose))
+            }
+            Err(_) => {
+                let joints = (0..skeleton.len()).filter(|&joint| skeleton.kind(joint) != JointKind::Container);
+                (joints.collect::<Vec<usize>>(), centimetre / prepared.plan.scale.max(f32::EPSILON))
+            }
+        };
+        let (placer, frames) =
+            (Placer { skeleton, to_stage: job.placement.source_turn, centimetre }, Frames { count, ..job.frames });
+        let paths = placer.paths(&job.motion, (0..count).map(|frame| frames.locate(frame)), &joints);
+        Self { prepared, paths, joints }
+    }
+
+    /// Whether each foot is down in each of the result's frames.
+    pub(super) fn planted(&self, count: usize) -> Option<Vec<[bool; 2]>> {
+        let contacts = self.prepared.contacts.as_ref()?;
+        let nearest = |frame: usize| (frame * (contacts.len() - 1) + (count - 1) / 2) / (count - 1).max(1);
+        Some((0..count).map(|frame| contacts[nearest(frame)]).map(|[a, b, c, d]| [a || b, c || d]).collect())
+    }
+
+    /// Pose, path and heading error.
+    pub(super) fn errors(&self, body: &Body, paths: &Paths, centimetre: f32) -> [Result<Found, String>; 3] {
+        let Prepared { study, recipe, plan, .. } = self.prepared;
+        let Ok(source) = &study.reference.body else {
+            return std::array::from_fn(|_| Err("the source is no humanoid".to_owned()));
+        };
+        let stack = recipe.retargeter.as_ref().and_then(|stack| stack.pelvis_motion());
+        let stride =
+            plan.scale * stack.map_or(1.0, |op| op.horizontal_scale) * source.centimetre(&study.reference.pose)
+                / centimetre;
+        let (mut pose, mut path, mut heading) = (Vec::new(), Vec::new(), Vec::new());
+        let starts = [Figure::at(source, &self.paths, 0).root, Figure::at(body, paths, 0).root];
+        for frame in 0..paths[body.pelvis].len() {
+            let (theirs, ours) = (Figure::at(source, &self.paths, frame), Figure::at(body, paths, frame));
+            let yaw = theirs.yaw_to(&ours);
+            let turn = Quat::from_rotation_y(yaw);
+            let angles = theirs.bones.iter().zip(ours.bones).map(|(&theirs, ours)| degrees_apart(turn * theirs, ours));
+            pose.push(angles.sum::<f32>() / ours.bones.len() as f32);
+            path.push(((ours.root - starts[1]) - (theirs.root - starts[0]) * stride).with_y(0.0).length());
+            heading.push(yaw.abs().to_degrees());
+        }
+        let path = match recipe.settings.root_motion {
+            Some(RootMotion::Strip) => Err("the root's travel is stripped".to_owned()),
+            _ => Ok(Found::peak(path)),
+        };
+        [Ok(Found::mean(pose)), path, Ok(Found::mean(heading))]
+    }
+}
+
+/// One frame of a body.
+struct Figure {
+    /// Between the thighs.
+    root: Vec3,
+    hip_line: Vec3,
+    /// The directions of the trunk and of each limb's two bones.
+    bones: [Vec3; 9],
+}
+
+impl Figure {
+    fn at(body: &Body, paths: &Paths, frame: usize) -> Self {
+        let at = |joint: usize| paths[joint][frame];
+        let ([left, right], shoulders) = (body.thighs().map(at), body.shoulders().map(at));
+        let (root, limbs) = (left.midpoint(right), [&body.arms[0], &body.arms[1], &body.legs[0], &body.legs[1]]);
+        let bone = |index: usize| match index.checked_sub(1) {
+            None => shoulders[0].midpoint(shoulders[1]) - root,
+            Some(bone) => at(limbs[bone / 2].joints[bone % 2 + 1]) - at(limbs[bone / 2].joints[bone % 2]),
+        };
+        Self {
+            root,
+            hip_line: (left - right).normalize_or_zero(),
+            bones: std::array::from_fn(|index| bone(index).normalize_or_zero()),
+        }
+    }
+
+    /// The turn about +Y that best takes this hip line and trunk onto the other's. They cannot both be vertical, so
+    /// this holds for a body that lies or tumbles too.
+    fn yaw_to(&self, other: &Self) -> f32 {
+        let pairs = [(self.hip_line, other.hip_line), (self.bones[0], other.bones[0])];
+        let sine: f32 = pairs.iter().map(|(from, to)| from.z * to.x - from.x * to.z).sum();
+        sine.atan2(pairs.iter().map(|(from, to)| from.x * to.x + from.z * to.z).sum())
+    }
+}

@@ -1,0 +1,80 @@
+//! The measures, and the limits that they are held to.
+
+use std::collections::BTreeMap;
+
+use crate::error::{Error, Result, suggestion};
+use crate::settings::Settings;
+
+/// One kind of figure. Less is always better.
+#[derive(Debug, PartialEq, serde::Serialize)]
+pub(crate) struct Measure {
+    /// In gates, events and tables.
+    pub(crate) name: &'static str,
+    pub(crate) label: &'static str,
+    /// Empty for a share of the frames.
+    pub(crate) unit: &'static str,
+    default_limit: Option<f64>,
+}
+
+macro_rules! measures {
+    ($($constant:ident: $name:literal, $label:literal, $unit:literal, $limit:expr;)*) => {
+        $(pub(crate) const $constant: &Measure = &Measure { name: $name, label: $label, unit: $unit, default_limit: $limit };)*
+        /// In the order of a verdict's readings.
+        pub(crate) const MEASURES: &[&Measure] = &[$($constant),*];
+    };
+}
+
+measures! {
+    PENETRATION: "penetration_cm", "penetration", "cm", Some(8.0);
+    PENETRATING: "penetration_share", "penetrating", "", None;
+    HANDS_INSIDE: "hands_inside_share", "hands inside", "", None;
+    FLOOR: "floor_cm", "under floor", "cm", Some(10.0);
+    FLOATING: "floating_cm", "floating", "cm", Some(5.0);
+    SKATE: "skate_cm_per_second", "foot skate", "cm/s", Some(25.0);
+    POP: "pop_cm", "pop", "cm", Some(20.0);
+    FROZEN: "frozen_share", "frozen", "", Some(0.95);
+    POSE: "pose_degrees", "pose error", "°", Some(15.0);
+    PATH: "path_cm", "path error", "cm", Some(30.0);
+    HEADING: "heading_degrees", "heading error", "°", Some(20.0);
+}
+
+impl Measure {
+    /// The limit, if there is one, and whether the user stated it. A stated one that is negative or infinite is none.
+    pub(super) fn limit(&self, gates: &BTreeMap<String, f64>) -> (Option<f64>, bool) {
+        match gates.get(self.name) {
+            Some(&limit) => (Some(limit).filter(|limit| (0.0..f64::INFINITY).contains(limit)), true),
+            None => (self.default_limit, false),
+        }
+    }
+
+    /// A value with its unit.
+    pub(crate) fn show(&self, value: f64) -> String {
+        match self.unit {
+            "" => format!("{:.0}%", 100.0 * value),
+            "°" => format!("{value:.1}°"),
+            unit => format!("{value:.1} {unit}"),
+        }
+    }
+}
+
+/// Fails on a gate that names no measure, or whose limit means nothing.
+pub(crate) fn check_gates(settings: &Settings) -> Result<()> {
+    let names = || MEASURES.iter().map(|measure| measure.name);
+    for (name, &limit) in settings.clips.iter().chain([settings]).flat_map(|settings| &settings.gates) {
+        match MEASURES.iter().find(|measure| measure.name == name) {
+            None => {
+                let all = names().collect::<Vec<_>>().join(", ");
+                return Err(Error::settings(format!(
+                    "there is no measure called `{name}`{} (there are {all})",
+                    suggestion(name, names())
+                )));
+            }
+            Some(_) if limit.is_nan() => return Err(Error::settings(format!("the gate `{name}` must be a number"))),
+            Some(measure) if measure.unit.is_empty() && limit > 1.0 && limit.is_finite() => {
+                return Err(Error::settings(format!("the gate `{name}` is a share from 0 to 1, not {limit}")));
+            }
+            Some(_) => {}
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,101 @@
+//! Puts a clip that was saved for a character back on that character's own skeleton.
+
+use std::sync::Arc;
+
+use glam::{Quat, Vec3};
+
+use crate::error::{Error, Result};
+use crate::limits::Limits;
+use crate::math::degrees_apart;
+use crate::model::{Clip, JointKind, Rigid, RigidPose};
+use crate::plan::Character;
+use crate::program::Motion;
+
+/// Bones that point further than this from the character's, in their joints' own axes, are another rig's.
+const SAME_AXES_DEGREES: f32 = 20.0;
+/// Sizes further apart than this are in other units, and not just other proportions.
+const SAME_UNITS_RATIO: f32 = 2.0;
+
+/// The clip's keys, by the character's joints. Joints are matched by name, in model space, since formats differ in
+/// the nodes above a skeleton, in units, and (BVH) in the axes of joints.
+pub(super) fn rebind(clip: &Clip, character: &Character, limits: &Limits) -> Result<Motion> {
+    let (theirs, ours, motion) = (clip.rest().skeleton(), character.skeleton(), Motion::of_clip(clip, limits)?);
+    if theirs == ours {
+        return Ok(motion);
+    }
+    limits.check_frames(motion.key_count as u64, ours.len())?;
+    let bare = |name: &str| name.replace(|letter: char| !letter.is_alphanumeric(), "");
+    let bare_names: Vec<String> = theirs.joints().iter().map(|joint| bare(joint.name())).collect();
+    let find = |name: &str| {
+        let wanted = bare(name);
+        theirs.find(name).or_else(|| bare_names.iter().position(|name| *name == wanted))
+    };
+    let is_bone = |joint: &usize| ours.kind(*joint) == JointKind::Bone;
+    let matched: Vec<Option<usize>> =
+        (0..ours.len()).map(|joint| find(ours.name(joint)).filter(|_| is_bone(&joint))).collect();
+    let needed = character.body.as_ref().map_or_else(
+        |_| (0..ours.len()).filter(is_bone).collect::<Vec<usize>>(),
+        |body| body.arms.iter().chain(&body.legs).flat_map(|limb| limb.joints).chain([body.pelvis]).collect(),
+    );
+    let elsewhere = |why: String| {
+        Error::mismatch(format!(
+            "clip `{}` is not on the target's rig: {why}; `rigshift run --judge` retargets and measures it",
+            clip.name()
+        ))
+    };
+    if let Some(&joint) = needed.iter().find(|&&joint| matched[joint].is_none()) {
+        return Err(elsewhere(format!("it has no joint `{}`", ours.name(joint))));
+    }
+
+    let rest = RigidPose::from_transforms(ours, &character.locals);
+    let (their_rest, first) = (RigidPose::from_transforms(theirs, clip.rest().locals()), motion.pose(theirs, 0));
+    // Each needed joint, from the nearest such above it: our joint above, and the bone in both rigs' own axes.
+    let bones: Vec<(usize, Vec3, Vec3)> = (needed.iter())
+        .filter_map(|&joint| {
+            let above = ours.parent(joint).filter(|above| needed.contains(above))?;
+            let their_bone = first.models[matched[above]?].relative(&first.models[matched[joint]?]).point();
+            Some((above, rest.locals[joint].point(), their_bone))
+        })
+        .collect();
+    let through_rests: Vec<Quat> = (0..ours.len())
+        .map(|joint| {
+            matched[joint].map_or(Quat::IDENTITY, |their| their_rest.rotation(their).conjugate() * rest.rotation(joint))
+        })
+        .collect();
+    let error = |turns: &[Quat]| {
+        bones.iter().map(|&(above, our, their)| degrees_apart(turns[above] * our, their)).fold(0.0, f32::max)
+    };
+    let as_they_are = vec![Quat::IDENTITY; ours.len()];
+    let turns = if error(&as_they_are) <= error(&through_rests) + 0.5 { as_they_are } else { through_rests };
+    if error(&turns) > SAME_AXES_DEGREES {
+        return Err(elsewhere("its joints have the same names but other axes".to_owned()));
+    }
+    let ratio =
+        bones.iter().map(|bone| bone.1.length()).sum::<f32>() / bones.iter().map(|bone| bone.2.length()).sum::<f32>();
+    let scale = if ratio.is_normal() && ratio.max(ratio.recip()) > SAME_UNITS_RATIO { ratio } else { 1.0 };
+
+    let (mut rotations, mut offsets) = (vec![Vec::new(); ours.len()], vec![Vec::new(); ours.len()]);
+    let mut models = rest.models.clone();
+    for key in 0..motion.key_count {
+        let pose = motion.pose(theirs, key);
+        for joint in 0..ours.len() {
+            let parent = ours.parent(joint).map_or(Rigid::IDENTITY, |parent| models[parent]);
+            let placed =
+                |their: usize| Rigid::new((pose.rotation(their) * turns[joint]).normalize(), pose.at(their) * scale);
+            let local = matched[joint].map_or(rest.locals[joint], |their| parent.relative(&placed(their)));
+            models[joint] = matched[joint].map_or(parent * local, placed);
+            rotations[joint].push(local.rotation.normalize());
+            offsets[joint].push(local.point());
+        }
+    }
+    // The way through model space leaves rounding noise on what is constant.
+    let noise = 1e-5 * bones.iter().map(|bone| bone.1.length()).sum::<f32>();
+    fn settled<T: Copy>(keys: Vec<T>, is_same: impl Fn(T, T) -> bool) -> Arc<Vec<T>> {
+        Arc::new(if keys.iter().all(|&key| is_same(key, keys[0])) { vec![keys[0]] } else { keys })
+    }
+    Ok(Motion {
+        rotations: rotations.into_iter().map(|keys| settled(keys, |a, b| a.abs_diff_eq(b, 1e-6))).collect(),
+        offsets: offsets.into_iter().map(|keys| settled(keys, |a, b| a.abs_diff_eq(b, noise))).collect(),
+        key_count: motion.key_count,
+    })
+}

@@ -1,0 +1,108 @@
+//! Takes every measure of one clip, once the mesh work is done.
+
+use std::collections::BTreeMap;
+
+use super::drift::Original;
+use super::gates::MEASURES;
+use super::ground::{Ground, floating, sinking};
+use super::verdict::Found;
+use super::{Judge, Reading, Touch, Verdict, flow};
+use crate::engine::Prepared;
+use crate::error::{Error, Result};
+use crate::model::{JointKind, RigidPose};
+use crate::program::Motion;
+use crate::rig::proxies::{ARMS, PART_NAMES};
+
+/// A part that is deeper than this in another is inside it.
+pub(crate) const INSIDE_CM: f32 = 1.0;
+/// Farther out than this, f32 no longer holds a tenth of a centimetre.
+const FARTHEST_CM: f32 = 1e6;
+
+/// A verdict, with all that a report shows beside it.
+pub(crate) struct Trial<'a> {
+    pub(crate) verdict: Verdict,
+    pub(crate) motion: Motion,
+    pub(crate) rate: f64,
+    pub(crate) touches: Option<Vec<Touch>>,
+    /// For each frame and foot; empty for a character that has no feet.
+    pub(crate) planted: Vec<[bool; 2]>,
+    pub(crate) source: Option<Original<'a>>,
+}
+
+impl<'a> Trial<'a> {
+    pub(super) fn new(
+        judge: &Judge,
+        motion: Motion,
+        rate: f64,
+        touches: Option<Vec<Touch>>,
+        source: Option<&'a Prepared>,
+        gates: &BTreeMap<String, f64>,
+    ) -> Result<Self> {
+        let (character, count) = (judge.target.character(), motion.key_count);
+        let (skeleton, body) = (character.skeleton(), character.body.as_ref().ok());
+        let bones = || (0..skeleton.len()).filter(|&joint| skeleton.kind(joint) == JointKind::Bone).collect();
+        let watched: Vec<usize> =
+            body.map_or_else(bones, |body| body.landmarks().into_iter().chain(body.head).collect());
+        let paths = judge.placer().paths(&motion, (0..count).map(|key| (key, 0.0)), &watched);
+        if !paths.iter().flatten().all(|point| point.abs().cmplt(glam::Vec3::splat(FARTHEST_CM)).all()) {
+            return Err(Error::unsupported("the clip goes over 10 km from the origin, which is too far to measure it"));
+        }
+        let source = source.map(|prepared| Original::new(prepared, count, judge.centimetre));
+        fn unmeasured<const N: usize>(why: &str) -> [Result<Found, String>; N] {
+            std::array::from_fn(|_| Err(why.to_owned()))
+        }
+
+        let of_mesh = match &touches {
+            Some(touches) => penetration(touches).map(Ok),
+            None => unmeasured(judge.blind_spot().unwrap_or_default()),
+        };
+        let mut planted = Vec::new();
+        let of_ground = body.map_or(unmeasured("the character is no humanoid"), |body| {
+            let ground = Ground { body, rest: &judge.rest, paths: &paths, rate };
+            let heights = match &touches {
+                Some(touches) => touches.iter().map(|touch| touch.lowest_cm() - judge.floor_cm).collect(),
+                None => ground.heights(judge.floor_cm),
+            };
+            let stated = source.as_ref().and_then(|source| source.planted(count));
+            let floating = floating(&heights, stated.as_deref());
+            planted = stated.unwrap_or_else(|| ground.planted());
+            [sinking(&heights), floating, ground.skate(&planted)].map(Ok)
+        });
+
+        // A body that glides about in its rest pose is frozen all the same, but a still source makes a still result.
+        let limbs: Vec<usize> =
+            body.map_or_else(bones, |body| body.joints().into_iter().filter(|&joint| joint != body.pelvis).collect());
+        let rests = [&character.locals[..], character.nodes.locals()]
+            .map(|locals| RigidPose::from_transforms(skeleton, locals));
+        let frozen = match &source {
+            Some(source) if !source.prepared.study.reference.moves.contains(&true) => Found::peak(vec![0.0; count]),
+            _ => flow::frozen(&motion, &limbs, rests.each_ref().map(|rest| &rest.locals[..])),
+        };
+        let of_source = match (&source, body) {
+            (Some(source), Some(body)) => source.errors(body, &paths, judge.centimetre),
+            (None, _) => unmeasured("no source was given"),
+            (_, None) => unmeasured("the character is no humanoid"),
+        };
+
+        let found =
+            of_mesh.into_iter().chain(of_ground).chain([Ok(flow::pops(&paths, count)), Ok(frozen)]).chain(of_source);
+        let readings = MEASURES.iter().zip(found).map(|(measure, found)| Reading::new(measure, found, gates)).collect();
+        Ok(Self { verdict: Verdict { readings, notice: None }, motion, rate, touches, planted, source })
+    }
+}
+
+/// The greatest depth, the share of frames with a part inside another, and the share with a hand inside the body.
+fn penetration(touches: &[Touch]) -> [Found; 3] {
+    let depths: Vec<f32> = touches.iter().map(|touch| touch.depth(touch.deepest_part()).0).collect();
+    let inside = Found::share(depths.iter().map(|&depth| depth > INSIDE_CM));
+    let mut deepest = Found::peak(depths);
+    deepest.parts = deepest.frame().map(|frame| {
+        let part = touches[frame].deepest_part();
+        [PART_NAMES[part], PART_NAMES[touches[frame].depth(part).1]]
+    });
+    let is_arm = |part: usize| (ARMS[0]..ARMS[1] + 3).contains(&part);
+    let has_hand_inside = |touch: &Touch| {
+        ARMS.iter().map(|arm| touch.depth(arm + 2)).any(|(depth, other)| depth > INSIDE_CM && !is_arm(other))
+    };
+    [deepest, inside, Found::share(touches.iter().map(has_hand_inside))]
+}

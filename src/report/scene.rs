@@ -1,0 +1,121 @@
+//! Geometry and keys in the form that the page draws: centimetres on the stage, as Base64 of little-endian numbers.
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use bytemuck::Pod;
+use glam::Vec3;
+use serde_json::{Value, json};
+
+use crate::demo::mannequin;
+use crate::quality::{INSIDE_CM, Judge, Touch, Trial};
+use crate::rig::proxies::{Owner, PART_NAMES, Surface};
+
+/// The part of a vertex that belongs to none.
+const NO_PART: f32 = 31.0;
+
+fn packed<T: Pod>(values: impl IntoIterator<Item = T>) -> String {
+    STANDARD.encode(bytemuck::cast_slice(&values.into_iter().collect::<Vec<T>>()))
+}
+
+/// The skeleton and its surface. A character with no mesh is given a plain one to be seen by.
+pub(super) fn character(judge: &Judge) -> Value {
+    let (character, placer) = (judge.target().character(), judge.placer());
+    let stand_in;
+    let surface = match &judge.surface {
+        Some(surface) => surface,
+        None => {
+            let rest = character.nodes.posed(character.locals.clone());
+            stand_in = character.surface(&mannequin(rest.as_ref().unwrap_or(&character.nodes)), placer.centimetre);
+            &stand_in
+        }
+    };
+    let vertices =
+        surface.vertices.iter().zip(&surface.owners).zip(normals(surface)).map(|((vertex, owner), normal)| {
+            let part = if let Owner::Body { part, .. } = owner { *part as f32 } else { NO_PART };
+            [
+                vertex.position.extend(part).to_array(),
+                normal.extend(0.0).to_array(),
+                vertex.joints.map(|joint| joint as f32),
+                vertex.weights,
+            ]
+        });
+    let body = character.body.as_ref().ok();
+    json!({
+        "parents": placer.skeleton.joints().iter().map(|joint| joint.parent().map_or(-1, |parent| parent as i64)).collect::<Vec<_>>(),
+        "toStage": placer.to_stage,
+        "floor": judge.floor_cm,
+        "restRotations": packed(judge.rest.iter().map(|model| model.rotation)),
+        "restPositions": packed(judge.rest.iter().map(|model| model.point())),
+        "thighs": body.map(|body| body.thighs()),
+        "feet": body.map(|body| [0, 1].map(|side| [body.feet()[side], body.toes[side].unwrap_or(body.feet()[side])])),
+        "height": surface.vertices.iter().map(|vertex| vertex.position.y - judge.floor_cm).fold(1.0, f32::max),
+        "vertices": packed(vertices),
+        "triangles": packed(surface.triangles.iter().copied()),
+    })
+}
+
+fn normals(surface: &Surface) -> impl Iterator<Item = Vec3> {
+    let mut normals = vec![Vec3::ZERO; surface.vertices.len()];
+    for triangle in &surface.triangles {
+        let [a, b, c] = triangle.map(|corner| surface.vertices[corner as usize].position);
+        triangle.iter().for_each(|&corner| normals[corner as usize] += (b - a).cross(c - a));
+    }
+    normals.into_iter().map(|normal| normal.normalize_or(Vec3::Y))
+}
+
+/// A clip's keys, its source's joints, and each measure frame by frame.
+pub(super) fn motion(character: &str, judge: &Judge, trial: &Trial) -> Value {
+    let (motion, centimetre) = (&trial.motion, judge.placer().centimetre);
+    let rotations = motion.rotations.iter().flat_map(|keys| keys.iter());
+    let readings = trial.verdict.readings().iter().map(|reading| {
+        json!({
+            "name": reading.name(),
+            "value": reading.value().ok(),
+            "unmeasured": reading.value().err(),
+            "limit": reading.limit(),
+            "passes": reading.passes(),
+            "frame": reading.frame(),
+            "timeline": packed(reading.timeline().iter().copied()),
+        })
+    });
+    let touches = || trial.touches.iter().flatten();
+    json!({
+        "character": character,
+        "frames": motion.key_count,
+        "rate": trial.rate,
+        "rotationKeys": motion.rotations.iter().map(|keys| keys.len()).collect::<Vec<_>>(),
+        "rotations": packed(rotations.map(|key| key.to_array().map(|number| (number * f32::from(i16::MAX)).round() as i16))),
+        "offsetKeys": motion.offsets.iter().map(|keys| keys.len()).collect::<Vec<_>>(),
+        "offsets": packed(motion.offsets.iter().flat_map(|keys| keys.iter()).map(|&key| key / centimetre)),
+        "planted": packed(trial.planted.iter().map(|feet| feet.map(u8::from))),
+        "inside": packed(touches().map(parts_inside)),
+        "pairs": packed(touches().map(|touch| [touch.deepest_part() as u8, touch.depth(touch.deepest_part()).1 as u8])),
+        "parts": PART_NAMES,
+        "readings": readings.collect::<Vec<_>>(),
+        "source": source(judge, trial),
+    })
+}
+
+/// A bit for each part that is inside another, and 16 places up one for each that it is inside.
+fn parts_inside(touch: &Touch) -> u32 {
+    let inside = (0..PART_NAMES.len()).filter(|&part| touch.depth(part).0 > INSIDE_CM);
+    inside.fold(0, |bits, part| bits | 1 << part | 1 << (16 + touch.depth(part).1))
+}
+
+fn source(judge: &Judge, trial: &Trial) -> Option<Value> {
+    let source = trial.source.as_ref()?;
+    let (reference, joints) = (&source.prepared.study.reference, &source.joints);
+    let place = |joint: usize| joints.iter().position(|&shown| shown == joint);
+    let bone =
+        |(index, &joint): (usize, &usize)| Some([reference.skeleton.lineage(joint).skip(1).find_map(place)?, index]);
+    let body = reference.body.as_ref().ok();
+    let lift = Vec3::Y * (source.prepared.job.placement.shift.y / judge.placer().centimetre + judge.floor_cm);
+    let frames = 0..trial.motion.key_count;
+    Some(json!({
+        "joints": joints.len(),
+        "bones": joints.iter().enumerate().filter_map(bone).collect::<Vec<_>>(),
+        "thighs": body.map(|body| body.thighs().map(place)),
+        "head": body.and_then(|body| place(body.head?)),
+        "positions": packed(frames.flat_map(|frame| joints.iter().map(move |&joint| source.paths[joint][frame] + lift))),
+    }))
+}

@@ -1,0 +1,104 @@
+//! The parts that a surface is divided into, and the rigid pieces that stand in for them.
+
+use glam::Vec3;
+
+use crate::model::{RigidPose, Skeleton};
+use crate::rig::Body;
+
+pub(crate) const PART_NAMES: [&str; 15] = [
+    "hips",
+    "chest",
+    "head",
+    "left upper arm",
+    "left forearm",
+    "left hand",
+    "right upper arm",
+    "right forearm",
+    "right hand",
+    "left thigh",
+    "left shin",
+    "left foot",
+    "right thigh",
+    "right shin",
+    "right foot",
+];
+const HIPS: usize = 0;
+const CHEST: usize = 1;
+const HEAD: usize = 2;
+/// The first of each limb's three parts, left then right.
+pub(crate) const ARMS: [usize; 2] = [3, 6];
+const LEGS: [usize; 2] = [9, 12];
+
+/// The hips reach this share of the way from the thighs to the shoulders.
+const WAIST: f32 = 0.4;
+/// Spine joints closer than this share of the trunk share a piece, which also bounds the number of pieces.
+const SHORTEST_PIECE: f32 = 0.12;
+const MOST_TRUNK_PIECES: usize = 10;
+
+/// Whether two parts are one, or join. Skin folds into itself at every joint, and between the thighs.
+pub(super) fn are_neighbours(a: usize, b: usize) -> bool {
+    let parent = |part: usize| match part {
+        HIPS | CHEST => HIPS,
+        _ if LEGS.contains(&part) => HIPS,
+        _ if part == HEAD || ARMS.contains(&part) => CHEST,
+        _ => part - 1,
+    };
+    a == b || parent(a) == b || parent(b) == a || (LEGS.contains(&a) && LEGS.contains(&b))
+}
+
+/// A stretch of the body that moves with one joint.
+pub(super) struct Piece {
+    pub(super) part: usize,
+    pub(super) joint: usize,
+    pub(super) axis: Vec3,
+    /// Whether the body goes on past its start, and past its end.
+    pub(super) is_joined: [bool; 2],
+}
+
+impl Piece {
+    pub(super) fn is_trunk(&self) -> bool {
+        self.part <= CHEST
+    }
+
+    pub(super) fn is_hand(&self) -> bool {
+        ARMS.iter().any(|arm| arm + 2 == self.part)
+    }
+}
+
+/// The trunk's pieces come first, from the pelvis up.
+pub(super) fn pieces(body: &Body, rest: &RigidPose) -> Vec<Piece> {
+    let piece = |part, joint, axis: Vec3, is_joined| Piece { part, joint, axis: axis.normalize_or(Vec3::Y), is_joined };
+    let height = |joint: usize| (rest.at(joint).y - rest.midpoint(body.thighs()).y) / body.trunk(rest).y;
+    let mut pieces = vec![piece(HIPS, body.pelvis, Vec3::Y, [true; 2])];
+    let mut below = height(body.pelvis);
+    for &joint in &body.spine {
+        if height(joint) > below + SHORTEST_PIECE && pieces.len() < MOST_TRUNK_PIECES {
+            below = height(joint);
+            let part = if below < WAIST && joint != body.chest() { HIPS } else { CHEST };
+            pieces.push(piece(part, joint, Vec3::Y, [true; 2]));
+        }
+    }
+    let top = pieces.len() - 1;
+    pieces[top].is_joined[1] = false;
+    pieces.extend(body.neck.first().map(|&neck| piece(HEAD, neck, Vec3::Y, [true; 2])));
+    pieces.extend(body.head.map(|head| piece(HEAD, head, Vec3::Y, [false; 2])));
+    for (limbs, firsts) in [(&body.arms, ARMS), (&body.legs, LEGS)] {
+        for (limb, first) in limbs.iter().zip(firsts) {
+            let ([upper, lower], is_arm) = (limb.bones(rest), firsts == ARMS);
+            pieces.push(piece(first, limb.joints[0], upper, [true; 2]));
+            pieces.push(piece(first + 1, limb.joints[1], lower, [true; 2]));
+            pieces.push(piece(first + 2, limb.joints[2], if is_arm { lower } else { Vec3::Z }, [is_arm, false]));
+        }
+    }
+    pieces
+}
+
+/// For each joint, the piece that it is or hangs from.
+pub(super) fn owners(skeleton: &Skeleton, pieces: &[Piece]) -> Vec<Option<usize>> {
+    let mut owners: Vec<Option<usize>> = Vec::with_capacity(skeleton.len());
+    for joint in 0..skeleton.len() {
+        let own = pieces.iter().position(|piece| piece.joint == joint);
+        owners.push(own.or_else(|| owners[skeleton.parent(joint)?]));
+    }
+    owners
+}
