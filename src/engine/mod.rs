@@ -9,6 +9,8 @@ mod samples;
 mod saved;
 mod t_pose;
 mod target;
+#[cfg(test)]
+mod tests;
 
 #[cfg(feature = "gpu")]
 pub(crate) use compute::Offered;

@@ -41,7 +41,10 @@ pub(crate) struct Fitted {
 
 pub(crate) fn fit(clip: &Clip, study: &Study, plan: &Plan, recipe: &Recipe, wants_contacts: bool) -> Result<Fitted> {
     check_something_moves(study, plan)?;
-    let frames = frames(study, recipe)?;
+    let kept = frames(study, recipe)?;
+    // Ops look at the whole clip, so that trimming changes none of the frames that it keeps.
+    let (frames, skipped) = if plan.cues.is_empty() { (kept, 0) } else { untrimmed(kept, study) };
+    let own = skipped..skipped + kept.count;
     recipe.limits.check_frames(frames.count as u64, plan.program.target.len())?;
     let height = floor::height(study, plan, recipe);
     let placement = Placement { source_turn: study.turn, shift: glam::Vec3::Y * height.shift };
@@ -67,23 +70,22 @@ pub(crate) fn fit(clip: &Clip, study: &Study, plan: &Plan, recipe: &Recipe, want
             .as_ref()
             .zip(bodies)
             .and_then(|(feet, bodies)| Goals::new(&course, feet, bodies, plan, recipe, &height));
-        contacts = feet.map(|feet| course.within(&feet.contacts).into());
+        contacts = feet.map(|feet| course.within(&feet.contacts)[own.clone()].into());
         let cues = |kind: &CueKind| match (kind, &goals) {
             (CueKind::Strip | CueKind::Extract, _) => root::cues(&course, *kind, plan, recipe),
             (_, Some(goals)) => goals.cues(*kind),
             (_, None) => vec![Cue::STILL; frames.count],
         };
-        job.cues = plan.cues.iter().map(cues).collect();
+        job.cues = plan.cues.iter().map(|kind| cues(kind)[own.clone()].to_vec()).collect();
         if !bytemuck::cast_slice::<Cue, f32>(&job.cues.concat()).iter().all(|number| number.is_finite()) {
             return Err(Error::unsupported("the clip's positions are too large to work with"));
         }
     }
-    Ok(Fitted {
-        job,
-        height,
-        contacts,
-        source_seconds: [frames.first_key, frames.last_key].map(|key| key / study.rate),
-    })
+    job.frames = match job.frames == frames {
+        true => kept,
+        false => Frames { first_key: own.start as f64, last_key: (own.end - 1) as f64, ..kept },
+    };
+    Ok(Fitted { job, height, contacts, source_seconds: [kept.first_key, kept.last_key].map(|key| key / study.rate) })
 }
 
 /// A clip whose moving joints are all unmapped would come out frozen, and look like a failed import.
@@ -116,4 +118,20 @@ fn frames(study: &Study, recipe: &Recipe) -> Result<Frames> {
         (first, last) = (key(trim.start_seconds), key(trim.end_seconds).min(last));
     }
     Frames::spanning(first, last, (last - first) / study.rate, recipe.settings.fps.unwrap_or(study.rate))
+}
+
+/// The same frames, continued in step to both ends of the clip; and how many were added before them.
+fn untrimmed(frames: Frames, study: &Study) -> (Frames, usize) {
+    let step = frames.key_position(1) - frames.first_key;
+    // A trim of a few thousandths of a key would make the whole clip millions of frames.
+    if step * frames.rate < 0.4 * study.rate {
+        return (frames, 0);
+    }
+    let before = ((frames.first_key - study.first_key as f64) / step) as usize;
+    let after = (((study.motion.key_count - 1) as f64 - frames.last_key) / step) as usize;
+    let (first_key, last_key) = (frames.first_key - before as f64 * step, frames.last_key + after as f64 * step);
+    (
+        Frames { count: before + frames.count + after, first_key: first_key.max(0.0), last_key, rate: frames.rate },
+        before,
+    )
 }

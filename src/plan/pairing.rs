@@ -5,6 +5,9 @@ use crate::model::{JointKind, RigidPose, Skeleton};
 use crate::rig::{Body, Finger, Limb, Name};
 use crate::settings::Mode;
 
+/// How much farther down a chain one last bone's middle must lie than another's to count as longer.
+const LONG_BONE_SHARE: f32 = 0.08;
+
 /// A body at rest.
 pub(super) type Resting<'a> = (&'a Body, &'a RigidPose);
 
@@ -44,12 +47,14 @@ pub(super) fn pair_bodies(source: Resting, target: Resting, one_to_one: bool) ->
     drives[to.pelvis] = Some(Drive { travel: Some([from.thighs(), to.thighs()]), ..pelvis });
 
     let spine = |(body, rest): Resting| Chain::new(rest, body.pelvis, &body.spine, rest.midpoint(body.shoulders()));
-    share_out(&spine(source), &spine(target), one_to_one, &mut drives);
+    // Without clavicles to carry the shoulders, the chest must turn just as the source's does.
+    let chest_is_free = to.clavicles.iter().chain(&from.clavicles).all(Option::is_some);
+    share_out(&spine(source), &spine(target), one_to_one, chest_is_free, &mut drives);
     let neck = |(body, rest): Resting| {
         let joints: Vec<usize> = body.neck.iter().chain(&body.head).copied().collect();
         Chain::new(rest, body.chest(), &joints, rest.at(joints.last().copied().unwrap_or(body.chest())))
     };
-    share_out(&neck(source), &neck(target), one_to_one, &mut drives);
+    share_out(&neck(source), &neck(target), one_to_one, false, &mut drives);
 
     for side in 0..2 {
         let shoulder = from.clavicles[side].unwrap_or(from.chest());
@@ -74,7 +79,7 @@ fn finger_for(fingers: &[Finger; 5], number: usize) -> Option<&Finger> {
     nearest.map(|other| &fingers[other])
 }
 
-/// Joints with the place of each one's bone along a chain, from 0 for the base's to 1 for the last joint's.
+/// Joints with the place of each one's bone along a chain, as a share of its length.
 struct Chain(Vec<(usize, f32)>);
 
 impl Chain {
@@ -89,7 +94,7 @@ impl Chain {
         let middles: Vec<f32> = middles.collect();
         // The base's own bone belongs to the chain below, so only its far end counts.
         let start = points[0].distance(points[1]) * 0.75;
-        let span = (middles[middles.len() - 1] - start).max(f32::MIN_POSITIVE);
+        let span = (travelled - start).max(f32::MIN_POSITIVE);
         Self(
             joints
                 .into_iter()
@@ -100,7 +105,8 @@ impl Chain {
     }
 }
 
-fn share_out(source: &Chain, target: &Chain, one_to_one: bool, drives: &mut [Option<Drive>]) {
+/// The last joint takes the source's last; unless it is free, and its bone is so long that it spans several of the source's.
+fn share_out(source: &Chain, target: &Chain, one_to_one: bool, last_is_free: bool, drives: &mut [Option<Drive>]) {
     let (source, target) = (&source.0, &target.0);
     for (index, &(joint, place)) in target.iter().enumerate().skip(1) {
         let after =
@@ -109,7 +115,12 @@ fn share_out(source: &Chain, target: &Chain, one_to_one: bool, drives: &mut [Opt
         let share = (place - low_place) / (high_place - low_place).max(f32::MIN_POSITIVE);
         drives[joint] = Some(if source.len() == target.len() {
             Drive::new(source[index].0, Found::Part)
-        } else if index == target.len() - 1 {
+        } else if index == target.len() - 1
+            && !(last_is_free
+                && !one_to_one
+                && target.len() < source.len()
+                && source[source.len() - 1].1 - place > LONG_BONE_SHARE)
+        {
             Drive::new(source[source.len() - 1].0, Found::Part)
         } else if one_to_one || low == high || !(0.02..0.98).contains(&share) {
             Drive::new(if share < 0.5 { low } else { high }, Found::Shared)

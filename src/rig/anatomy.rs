@@ -38,7 +38,11 @@ pub(super) fn complete(shape: &Shape, limbs: &FourLimbs) -> Option<Body> {
     spine.extend((arm_fork != pelvis).then_some(arm_fork));
     spine.retain(|&joint| shape.skeleton.kind(joint) == JointKind::Bone);
 
-    let (mut neck, head, head_tip) = find_head(shape, arm_fork, limbs);
+    let ends = limbs.legs.map(|leg| find_toe(shape, leg));
+    // A rig that ends its toes in joints of their own ends its fingers and its head so too.
+    let has_tips =
+        ends.iter().all(|(toe, tip)| toe.and(*tip).is_some_and(|tip| shape.skeleton.kind(tip) == JointKind::Bone));
+    let (mut neck, head, head_tip) = find_head(shape, arm_fork, limbs, has_tips);
     // Biped hangs its clavicles from the neck.
     let shoulders = shape.pose.midpoint(limbs.arms.map(|arm| arm[0]));
     let trunk = shoulders - shape.pose.midpoint(limbs.legs.map(|leg| leg[0]));
@@ -47,7 +51,6 @@ pub(super) fn complete(shape: &Shape, limbs: &FourLimbs) -> Option<Body> {
         neck.splice(..0, spine.pop());
     }
 
-    let ends = limbs.legs.map(|leg| find_toe(shape, leg));
     Some(Body {
         pelvis,
         leg_carrier: if leg_fork == base { pelvis } else { leg_fork },
@@ -57,7 +60,7 @@ pub(super) fn complete(shape: &Shape, limbs: &FourLimbs) -> Option<Body> {
         head_tip,
         clavicles: limbs.arms.map(|arm| find_clavicle(shape, arm_fork, arm[0])),
         arms: limbs.arms.map(|arm| limb(shape, arm)),
-        fingers: limbs.arms.map(|arm| find_fingers(shape, arm)),
+        fingers: limbs.arms.map(|arm| find_fingers(shape, arm, has_tips)),
         legs: limbs.legs.map(|leg| limb(shape, leg)),
         toes: ends.map(|(toe, _)| toe),
         foot_tips: ends.map(|(_, tip)| tip),
@@ -124,7 +127,12 @@ fn find_pelvis(shape: &Shape, base: usize, limbs: &FourLimbs) -> usize {
 }
 
 /// The neck, the head and the marker above it.
-fn find_head(shape: &Shape, arm_fork: usize, limbs: &FourLimbs) -> (Vec<usize>, Option<usize>, Option<usize>) {
+fn find_head(
+    shape: &Shape,
+    arm_fork: usize,
+    limbs: &FourLimbs,
+    has_tips: bool,
+) -> (Vec<usize>, Option<usize>, Option<usize>) {
     let pose = shape.pose;
     let shoulders = pose.midpoint(limbs.arms.map(|arm| arm[0]));
     let trunk = shoulders - pose.midpoint(limbs.legs.map(|leg| leg[0]));
@@ -150,6 +158,11 @@ fn find_head(shape: &Shape, arm_fork: usize, limbs: &FourLimbs) -> (Vec<usize>, 
         let mut chain = shape.between(arm_fork, top);
         chain.push(top);
         chain.retain(|joint| free.contains(joint) && shape.role(*joint) != Some(Role::Tip));
+        if chain.last().is_some_and(|&last| {
+            shape.is_tip(last, has_tips) && (chain.len() > 2 || chain.len() == 2 && height(last) > 0.45)
+        }) {
+            chain.pop();
+        }
         // Eyes, jaw and hair all start at the head. Without them, the skull is the first long step up the chain.
         let is_head = |index: usize| {
             let (joint, next) = (chain[index], chain.get(index + 1));
@@ -158,7 +171,9 @@ fn find_head(shape: &Shape, arm_fork: usize, limbs: &FourLimbs) -> (Vec<usize>, 
             let neck_step = index.checked_sub(1).map_or(f32::INFINITY, |before| shape.distance(chain[before], joint));
             let to_crown =
                 next.is_some_and(|&next| height(next) > 0.5) || step > 1.5 * neck_step && step > 0.13 * trunk.length();
-            carries_face || next.is_none() || (index > 0 && neck_step > 0.0 && (to_crown || step == 0.0))
+            carries_face
+                || next.is_none()
+                || (index > 0 && neck_step > 0.0 && (to_crown || step < 0.01 * trunk.length()))
         };
         (0..chain.len()).find(|&index| is_head(index)).map(|index| chain[index])
     };
@@ -201,7 +216,7 @@ fn limb(shape: &Shape, joints: [usize; 3]) -> Limb {
             let fits = match shape.role(joint) {
                 Some(Role::Helper | Role::Tip) => false,
                 Some(Role::Twist) => off < 4.0 * TWIST_OFF_AXIS,
-                _ => off < TWIST_OFF_AXIS,
+                _ => off < 2.0 * TWIST_OFF_AXIS,
             };
             let is_twist = fits && shape.skeleton.kind(joint) == JointKind::Bone && (-0.05..=1.05).contains(&along);
             is_twist.then(|| Twist {

@@ -6,7 +6,7 @@ use super::names::Role;
 use crate::model::JointKind;
 
 /// From thumb to little finger.
-pub(super) fn find_fingers(shape: &Shape, [_, elbow, hand]: [usize; 3]) -> [Finger; 5] {
+pub(super) fn find_fingers(shape: &Shape, [_, elbow, hand]: [usize; 3], has_tips: bool) -> [Finger; 5] {
     let mut chains = chains(shape, hand);
     let forearm = shape.distance(elbow, hand);
     chains.retain(|chain| chain.last().is_some_and(|&last| shape.distance(hand, last) < 1.5 * forearm));
@@ -16,16 +16,16 @@ pub(super) fn find_fingers(shape: &Shape, [_, elbow, hand]: [usize; 3]) -> [Fing
             .rev()
             .find_map(|&joint| if let Some(Role::Finger(number)) = shape.role(joint) { Some(number) } else { None })
     };
-    let numbered: Vec<(usize, Vec<usize>)> =
-        match chains.iter().any(|chain| named(chain).is_some_and(|number| number > 0)) {
-            true => chains.into_iter().filter_map(|chain| Some((named(&chain)?, chain))).collect(),
-            false => by_shape(shape, hand, chains),
-        };
+    let mut numbers: Vec<usize> = chains.iter().filter_map(named).collect();
+    numbers.sort_unstable();
+    let names_tell = numbers.last() > Some(&0) && numbers.is_sorted_by(|a, b| a < b);
+    let numbered: Vec<(usize, Vec<usize>)> = match names_tell {
+        true => chains.into_iter().filter_map(|chain| Some((named(&chain)?, chain))).collect(),
+        false => by_shape(shape, hand, chains),
+    };
     let mut fingers: [Finger; 5] = Default::default();
     for (number, chain) in numbered {
-        if fingers[number].joints.is_empty() {
-            fingers[number] = split(shape, hand, &chain, number == 0);
-        }
+        fingers[number] = split(shape, hand, &chain, number == 0, has_tips);
     }
     fingers
 }
@@ -73,8 +73,9 @@ fn by_shape(shape: &Shape, hand: usize, mut chains: Vec<Vec<usize>>) -> Vec<(usi
     chains.sort_by(|a, b| thumbness(b).total_cmp(&thumbness(a)));
     let thumb = chains.remove(0);
 
-    let knuckle =
-        |chain: &[usize]| shape.pose.at(split(shape, hand, chain, false).joints.first().copied().unwrap_or(chain[0]));
+    let knuckle = |chain: &[usize]| {
+        shape.pose.at(split(shape, hand, chain, false, false).joints.first().copied().unwrap_or(chain[0]))
+    };
     let ends = chains.iter().flat_map(|a| chains.iter().map(|b| knuckle(a) - knuckle(b)));
     let across = ends.max_by(|a, b| a.length().total_cmp(&b.length())).unwrap_or_default();
     let middle = chains.iter().map(|chain| knuckle(chain)).sum::<glam::Vec3>() / chains.len() as f32;
@@ -90,8 +91,8 @@ fn bone_lengths<'a>(shape: &'a Shape, hand: usize, chain: &'a [usize]) -> impl I
 }
 
 /// Numbers mislead: `Index1` is a knuckle in one family and a metacarpal in another, and `Index4` may be a tip.
-fn split(shape: &Shape, hand: usize, chain: &[usize], is_thumb: bool) -> Finger {
-    let is_tip = |joint: usize| shape.role(joint) == Some(Role::Tip);
+fn split(shape: &Shape, hand: usize, chain: &[usize], is_thumb: bool, has_tips: bool) -> Finger {
+    let is_tip = |joint: usize| shape.is_tip(joint, has_tips && chain.len() > 1);
     let lengths: Vec<f32> = bone_lengths(shape, hand, chain).take(2).collect();
     let in_palm = !is_thumb && lengths.len() == 2 && lengths[1] > lengths[0] && !is_tip(chain[1]);
     let rest = &chain[usize::from(in_palm)..];

@@ -6,6 +6,7 @@
 use glam::Vec3;
 
 use super::names::{Name, Role};
+use crate::math::degrees_apart;
 use crate::model::{JointKind, Rig, RigidPose, Skeleton};
 
 /// Twist joints inside one bone's chain.
@@ -83,6 +84,11 @@ impl<'a> Shape<'a> {
         let length = |child: usize| self.reach[child] + self.distance(joint, child);
         let candidates = self.children[joint].iter().copied().filter(|&child| self.role(child) != Some(Role::Helper));
         candidates.max_by(|&a, &b| length(a).total_cmp(&length(b)))
+    }
+
+    /// Whether a joint only marks a chain's end. In a rig that `has_tips`, every leaf does.
+    pub(super) fn is_tip(&self, joint: usize, has_tips: bool) -> bool {
+        self.children[joint].is_empty() && (has_tips || self.role(joint) == Some(Role::Tip))
     }
 
     /// Children that carry more joints in their turn, as a hand's fingers do.
@@ -169,6 +175,11 @@ fn candidates(shape: &Shape) -> Vec<Candidate> {
                     .iter()
                     .filter(|&&joint| shape.unbound[joint] || shape.skeleton.kind(joint) != JointKind::Bone);
                 let cost = upper_cost + lower_cost + unusual(ratio, [0.8, 1.15]) + odd_joints.count() as f32;
+                // Foot-roll controls run to and fro, as no limb does; and twist joints come in both bones or neither.
+                let is_folded =
+                    degrees_apart(shape.pose.between(upper, middle), shape.pose.between(middle, end)) > 160.0;
+                let is_lopsided = (upper_cost > 0.0) != (lower_cost > 0.0);
+                let cost = cost + 4.0 * f32::from(is_folded) + 0.7 * f32::from(is_lopsided);
                 if (0.2..5.0).contains(&ratio) {
                     found.push(Candidate { joints, bones, score: -cost });
                 }
@@ -230,7 +241,8 @@ fn as_legs(shape: &Shape, pair: &Pair) -> f32 {
 fn as_arms(shape: &Shape, pair: &Pair) -> f32 {
     let (width, lead, remainder) = proportions(shape, pair);
     let fingers = if pair.limbs.iter().all(|limb| shape.branches(limb[2]) >= 2) { 2.0 } else { 0.0 };
-    fingers - (unusual(width, [0.35, 1.3]) + unusual(lead, [0.0, 0.9]) + unusual(remainder, [0.0, 0.55]))
+    let clavicles = if shape.skeleton.parent(pair.limbs[0][0]) == Some(pair.fork) { 0.0 } else { 0.8 };
+    fingers + clavicles - (unusual(width, [0.35, 1.3]) + unusual(lead, [0.0, 0.9]) + unusual(remainder, [0.0, 0.55]))
 }
 
 /// `None` unless the arms hang from a spine that starts where the legs do.

@@ -12,6 +12,8 @@ mod names;
 pub(crate) mod proxies;
 mod stance;
 pub(crate) mod stated;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use align::{aligned, relaxed_fingers, t_posed};
 pub(crate) use bind::{RestGap, bind_pose};

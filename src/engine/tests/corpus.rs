@@ -1,0 +1,78 @@
+//! Real rigs.
+
+use super::*;
+use crate::plan::Character;
+
+fn files() -> impl Iterator<Item = Asset> {
+    let corpus = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/corpus");
+    let folders = ["bvh", "gltf", "gltf/fox", "gltf/ual", "fbx", "vrm", "npz"]
+        .map(|folder| std::fs::read_dir(corpus.join(folder)).unwrap());
+    folders.into_iter().flatten().filter_map(|entry| Asset::load(entry.unwrap().path()).ok())
+}
+
+fn body(asset: &Asset) -> Result<crate::rig::Body, String> {
+    Character::new(asset, None, None, &Default::default()).unwrap().body
+}
+
+#[test]
+#[ignore = "needs ../shared/corpus"]
+fn scrambled_names_give_the_same_body() {
+    let (mut humanoids, mut unlike) = (0, Vec::new());
+    // An NPZ file has no names of its own.
+    for mut asset in files().filter(|asset| !asset.path.to_string_lossy().ends_with("npz")) {
+        asset.rig.humanoid.clear();
+        let scrambled = renamed(&asset, |index, _| format!("Bone.{:03}", index * 389 % 997));
+        let [named, nameless] =
+            [&asset, &scrambled].map(|asset| body(asset).map(|body| body.parts()).unwrap_or_default());
+        humanoids += usize::from(!named.is_empty());
+        for (ours, theirs, how) in [(&named, &nameless, "with"), (&nameless, &named, "without")] {
+            let only = ours.iter().filter(|part| !theirs.contains(part));
+            unlike.extend(only.map(|(joint, part)| {
+                format!("{}: `{}` is {part} only {how} names", asset.path.display(), asset.rig.skeleton().name(*joint))
+            }));
+        }
+    }
+    assert!(unlike.is_empty(), "{unlike:#?}");
+    assert!(humanoids >= 42, "{humanoids}");
+}
+
+#[test]
+#[ignore = "needs ../shared/corpus"]
+fn every_humanoid_takes_a_walk_and_gives_its_clips() {
+    let (walk, target) = (performing(Build::ORDINARY, Motion::Walk, 1.0), character(Build::LANKY));
+    let original = Played::of(&walk.clips[0]);
+    for asset in files() {
+        let Ok(parts) = body(&asset) else { continue };
+        let (result, name) = (retarget(&walk, &asset, ""), asset.path.display());
+        let [thigh, shin] = parts.legs[0].bones(&result.frames[20]);
+        let knee = degrees_apart(original.bone(20, "LeftUpLeg", "LeftLeg"), original.bone(20, "LeftLeg", "LeftFoot"));
+        assert!((degrees_apart(thigh, shin) - knee).abs() < 0.1, "{name}");
+        if !asset.clips.is_empty() {
+            assert_eq!(attempt(&asset, &target, IK_AT_LOW_RATE).unwrap().len(), asset.clips.len(), "{name}");
+        }
+    }
+}
+
+const IK_AT_LOW_RATE: &str = "route = 'ik'\nfps = 15.0";
+
+#[test]
+#[ignore = "needs ../shared/corpus"]
+fn a_clip_onto_its_own_rig_keeps_its_local_rotations() {
+    let load = |name| Asset::load(format!("{}/../shared/corpus/fbx/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let (source, mannequin) = (load("ue4_walk.fbx"), load("ue4_mannequin.fbx"));
+    let target = Target::new(mannequin.clone(), settings("format = 'fbx'")).unwrap();
+    let bytes = target.encode(&Engine::new(Backend::Cpu).unwrap().retarget(&source, &target).unwrap()).unwrap();
+    let written = Asset::from_bytes(&bytes, "walk.fbx", &Default::default()).unwrap();
+    assert_eq!(written.rig.skeleton(), mannequin.rig.skeleton());
+    let (original, result) = (Played::of(&source.clips[0]), Played::of(&written.clips[0]));
+    for (joint, _) in body(&source).unwrap().parts() {
+        let name = original.skeleton.name(joint);
+        let apart = |frame: usize| {
+            degrees_between(
+                original.frames[frame].locals[joint].rotation,
+                result.frames[frame].locals[result.joint(name)].rotation,
+            ) as f32
+        };
+        assert!(original.worst(apart) < 0.1, "{name}: {}", original.worst(apart));
+    }
+}
