@@ -89,6 +89,8 @@ impl Target {
 impl Plan {
     /// Retargets one pose into `target_locals`, which has one entry per target joint. Does not allocate.
     ///
+    /// The result is that of [`Target::bake`], except that a palm's cupping is not passed to a hand with no metacarpals.
+    ///
     /// Fails if the pose belongs to another rest, or if the settings ask for what only [`Target::bake`] does: IK, root
     /// motion or mirroring.
     pub fn apply(&mut self, source_pose: &Pose, target_locals: &mut [Transform]) -> Result<()> {

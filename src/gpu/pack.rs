@@ -104,11 +104,18 @@ impl Packed {
     /// `bones`, in which each thread has one of the `columns`.
     pub(super) fn whole<'a>(jobs: impl Iterator<Item = &'a Job>, columns: u32) -> Self {
         let (mut packed, mut programs) = (Self::default(), Programs::new());
-        let mut motions: HashMap<*const Motion, SliceKeys> = HashMap::new();
+        // By track and not by motion, since a motion that was changed for one target shares most of its tracks.
+        let mut firsts: HashMap<*const (), u32> = HashMap::new();
         for job in jobs {
-            let keys = motions.entry(Arc::as_ptr(&job.motion)).or_insert_with(|| SliceKeys::all(&job.motion));
-            let span = Span { columns, ..packed.add_job(job, 0..job.frames.count, &mut programs, keys) };
+            let Motion { rotations, offsets, key_count } = &*job.motion;
+            let tracks = rotations.iter().zip(offsets);
+            let tracks =
+                tracks.map(|(rotations, offsets)| [Arc::as_ptr(rotations).cast(), Arc::as_ptr(offsets).cast()]);
+            let known = tracks.clone().map(|pair| pair.map(|track| firsts.get(&track).copied().unwrap_or(NONE)));
+            let mut keys = SliceKeys { used: (0..*key_count).collect(), moments: Vec::new(), firsts: known.collect() };
+            let span = Span { columns, ..packed.add_job(job, 0..job.frames.count, &mut programs, &mut keys) };
             packed.spans.push(span);
+            firsts.extend(tracks.flatten().zip(keys.firsts.into_iter().flatten()));
         }
         packed
     }
@@ -224,11 +231,6 @@ struct SliceKeys {
 }
 
 impl SliceKeys {
-    fn all(motion: &Motion) -> Self {
-        let firsts = vec![[NONE; 2]; motion.rotations.len()];
-        Self { used: (0..motion.key_count).collect(), moments: Vec::new(), firsts }
-    }
-
     fn new(job: &Job, slice: &Slice) -> Self {
         let mut used: Vec<usize> = Vec::new();
         let moment = |(column, frame): (usize, usize)| {

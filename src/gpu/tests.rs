@@ -103,6 +103,15 @@ fn shared_and_unused_data_does_not_go_up() {
 }
 
 #[test]
+fn a_crowd_holds_each_track_once() {
+    let job = Job { cues: Vec::new(), ..sharing(1, 50, 10).remove(0) };
+    let copy = Job { motion: Arc::new((*job.motion).clone()), ..job.clone() };
+    let keys = |jobs: &[&Job]| pack::Packed::whole(jobs.iter().copied(), 64).keys.len();
+    assert!(keys(&[&job]) > 50);
+    assert_eq!(keys(&[&job, &copy, &job]), keys(&[&job]));
+}
+
+#[test]
 fn the_device_times_itself_where_it_can() {
     let timings = GPU.run(&sharing(1, 500, 500)).unwrap().timings;
     assert!(timings.device.map_or(!GPU.is_software(), |device| !device.compute.is_zero()));
