@@ -1,0 +1,125 @@
+"""Skeletons, clips and poses as NumPy arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native
+from ._settings import FilePath
+
+_PACKED_WIDTH = 10
+_TRANSLATION, _ROTATION, _SCALE = slice(0, 3), slice(3, 7), slice(7, 10)
+
+
+@dataclass(frozen=True, eq=False)
+class Poses:
+    """Each joint's transform in its parent's space, as read-only arrays of shape (..., joints, 4 or 3).
+
+    Rotations are quaternions: x, y, z, w.
+    """
+
+    rotations: NDArray[np.float32]
+    translations: NDArray[np.float32]
+    scales: NDArray[np.float32]
+
+
+def unpack(data: bytes, shape: tuple[int, ...]) -> Poses:
+    packed = np.frombuffer(data, np.float32).reshape(*shape, _PACKED_WIDTH)
+    return Poses(packed[..., _ROTATION], packed[..., _TRANSLATION], packed[..., _SCALE])
+
+
+def pack(joints: int, rotations: ArrayLike, translations: ArrayLike, scales: ArrayLike) -> NDArray[np.float32]:
+    parts = {"translations": (translations, 3), "rotations": (rotations, 4), "scales": (scales, 3)}
+    arrays = [np.asarray(values, np.float32) for values, _ in parts.values()]
+    for array, (name, (_, width)) in zip(arrays, parts.items(), strict=True):
+        if array.shape[-2:] != (joints, width):
+            raise ValueError(f"{name} must have the shape (..., {joints}, {width}), not {array.shape}")
+    leading = np.broadcast_shapes(*(array.shape[:-1] for array in arrays))
+    return np.concatenate([np.broadcast_to(array, (*leading, array.shape[-1])) for array in arrays], axis=-1)
+
+
+class Clip:
+    """An animation of one skeleton. It comes from `Asset.clips`, `Asset.make_clip` or `Target.bake`."""
+
+    def __init__(self, native: _native.Clip) -> None:
+        self._native = native
+        self.name: str = native.name()
+        self.rate: float = native.rate()
+        self.duration_seconds: float = native.duration_seconds()
+        self.frame_count: int = native.frame_count()
+
+    @cached_property
+    def poses(self) -> Poses:
+        """Every frame, in arrays of shape (frames, joints, 4 or 3)."""
+        return unpack(self._native.poses(), (self.frame_count, -1))
+
+    def __repr__(self) -> str:
+        return f"<Clip {self.name!r}: {self.frame_count} frames at {self.rate:g} a second>"
+
+
+class Asset:
+    """A skeleton at its default pose, with its clips. It comes from `load` or `Asset.from_rest`.
+
+    Parents come before their children, and a root's is -1. `warnings` says what was odd about the file.
+    """
+
+    def __init__(self, native: _native.Asset) -> None:
+        self._native = native
+        joints = native.joints()
+        self.joint_names: tuple[str, ...] = tuple(name for name, _ in joints)
+        self.parents: tuple[int, ...] = tuple(parent for _, parent in joints)
+        self.rest: Poses = unpack(native.rest(), (len(joints),))
+        self.clips: tuple[Clip, ...] = tuple(map(Clip, native.clips()))
+        self.warnings: tuple[str, ...] = tuple(native.warnings())
+
+    @classmethod
+    def from_rest(
+        cls,
+        joint_names: Sequence[str],
+        parents: Sequence[int],
+        rotations: ArrayLike,
+        translations: ArrayLike,
+        scales: ArrayLike | None = None,
+        *,
+        name: str = "skeleton",
+    ) -> Asset:
+        """A skeleton from one local transform per joint, in any units and with any axis up."""
+        joints = list(zip(joint_names, parents, strict=True))
+        rest = pack(len(joints), rotations, translations, np.ones((len(joints), 3)) if scales is None else scales)
+        return cls(_native.Asset.from_rest(name, joints, rest.tobytes()))
+
+    def make_clip(
+        self,
+        rotations: ArrayLike,
+        translations: ArrayLike | None = None,
+        scales: ArrayLike | None = None,
+        *,
+        rate: float,
+        name: str = "clip",
+    ) -> Clip:
+        """A clip on this skeleton from arrays of shape (frames, joints, 4 or 3). What is left out stays at rest."""
+        frames = self._pack(rotations, translations, scales)
+        if frames.ndim != 3:
+            raise ValueError(f"a clip's poses must have the shape (frames, joints), not {frames.shape[:-1]}")
+        if not 0 < rate < np.inf:
+            raise ValueError(f"rate must be above zero, not {rate}")
+        return Clip(self._native.make_clip(name, rate, frames.tobytes()))
+
+    def _pack(
+        self, rotations: ArrayLike, translations: ArrayLike | None, scales: ArrayLike | None = None
+    ) -> NDArray[np.float32]:
+        translations = self.rest.translations if translations is None else translations
+        return pack(len(self.parents), rotations, translations, self.rest.scales if scales is None else scales)
+
+    def __repr__(self) -> str:
+        return f"<Asset: {len(self.parents)} joints, {len(self.clips)} clips>"
+
+
+def load(path: FilePath) -> Asset:
+    """Reads a BVH, glTF, GLB, VRM, VRMA, FBX or NPZ file."""
+    return Asset(_native.Asset.load(path))

@@ -1,0 +1,129 @@
+//! A character, and what is done on it: plan, apply, bake and judge.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use rigshift::{Engine, quality};
+use serde_json::{Value, json};
+
+use crate::calls::{self, interruptible, raised, wrong_value};
+use crate::model::{Asset, Clip, Packed, pack, to_bytes, unpack};
+
+/// Some tens of milliseconds of work.
+const POSES_BETWEEN_SIGNALS: usize = 8192;
+
+#[pyclass(frozen, module = "rigshift._native")]
+pub(crate) struct Target(Arc<rigshift::Target>);
+
+#[pymethods]
+impl Target {
+    #[new]
+    fn new(py: Python<'_>, character: Option<&Asset>, file: Option<PathBuf>, settings: String) -> PyResult<Self> {
+        let character = character.map(|asset| (*asset.0).clone());
+        interruptible(py, move || {
+            let settings = calls::settings(file, &settings)?;
+            let target = match character {
+                Some(character) => rigshift::Target::new(character, settings),
+                None => rigshift::Target::load(settings),
+            };
+            Ok(Self(target?.into()))
+        })
+    }
+
+    fn asset(&self) -> Asset {
+        Asset(self.0.asset().clone().into())
+    }
+
+    fn plan(&self, py: Python<'_>, source: &Asset, clip: Option<&Clip>) -> PyResult<Plan> {
+        let (target, source, clip) = (self.0.clone(), source.0.clone(), clip.map(|clip| clip.0.clone()));
+        interruptible(py, move || Ok(Plan { plan: target.plan(&source, clip.as_deref())?, source, target }))
+    }
+
+    fn bake(&self, py: Python<'_>, source: &Asset, clip: &Clip) -> PyResult<Clip> {
+        let (target, source, clip) = (self.0.clone(), source.0.clone(), clip.0.clone());
+        interruptible(py, move || Ok(Clip(target.bake(&source, &clip)?.into())))
+    }
+
+    fn encode(&self, py: Python<'_>, clips: Vec<PyRef<'_, Clip>>) -> PyResult<Vec<u8>> {
+        let (target, clips): (_, Vec<_>) = (self.0.clone(), clips.iter().map(|clip| (*clip.0).clone()).collect());
+        interruptible(py, move || target.encode(&clips))
+    }
+}
+
+#[pyclass(frozen, module = "rigshift._native")]
+pub(crate) struct Plan {
+    plan: rigshift::Plan,
+    source: Arc<rigshift::Asset>,
+    target: Arc<rigshift::Target>,
+}
+
+#[pymethods]
+impl Plan {
+    fn text(&self) -> String {
+        self.plan.to_string()
+    }
+
+    fn json(&self) -> PyResult<String> {
+        serde_json::to_string(&self.plan).map_err(wrong_value)
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, poses: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+        // Each call has its own working buffers, so threads may share a plan.
+        let (mut plan, mut pose) = (self.plan.clone(), self.source.rest().pose());
+        let (mut locals, mut results) = (self.target.asset().rest().locals().to_vec(), Vec::new());
+        let pose_bytes = size_of::<Packed>() * pose.locals().len();
+        for batch in poses.chunks(POSES_BETWEEN_SIGNALS * pose_bytes) {
+            let apply = |given: &[u8]| {
+                for (local, bytes) in pose.locals_mut().iter_mut().zip(given.chunks(size_of::<Packed>())) {
+                    *local = unpack(bytes)?;
+                }
+                plan.apply(&pose, &mut locals).map_err(raised)?;
+                results.extend(locals.iter().map(pack));
+                PyResult::Ok(())
+            };
+            py.detach(|| batch.chunks(pose_bytes).try_for_each(apply))?;
+            py.check_signals()?;
+        }
+        Ok(to_bytes(py, &results))
+    }
+}
+
+#[pyclass(frozen, module = "rigshift._native")]
+pub(crate) struct Judge(Arc<(quality::Judge, Engine)>);
+
+#[pymethods]
+impl Judge {
+    #[new]
+    fn new(py: Python<'_>, target: &Target, backend: &str) -> PyResult<Self> {
+        let (target, backend) = (target.0.clone(), calls::backend(backend)?);
+        interruptible(py, move || Ok(Self((quality::Judge::new(target)?, Engine::new(backend)?).into())))
+    }
+
+    /// The verdict as JSON.
+    fn measure(&self, py: Python<'_>, clip: &Clip, source: Option<(PyRef<Asset>, PyRef<Clip>)>) -> PyResult<String> {
+        let (shared, clip) = (self.0.clone(), clip.0.clone());
+        let source = source.map(|(asset, clip)| (asset.0.clone(), clip.0.clone()));
+        interruptible(py, move || {
+            let (judge, engine) = &*shared;
+            let verdict = match source {
+                Some((source, original)) => judge.measure_against(engine, &clip, &source, &original)?,
+                None => judge.measure(engine, &clip)?,
+            };
+            let readings: Vec<Value> = verdict.readings().iter().map(reading).collect();
+            Ok(json!({ "readings": readings, "notice": verdict.notice() }).to_string())
+        })
+    }
+}
+
+fn reading(reading: &quality::Reading) -> Value {
+    json!({
+        "name": reading.name(),
+        "value": reading.value().ok(),
+        "limit": reading.limit(),
+        "frame": reading.frame(),
+        "passes": reading.passes(),
+        "text": reading.to_string(),
+    })
+}
