@@ -1,1 +1,188 @@
-//! Parity and throughput of the back ends.
+//! Measures the speed of the back ends, and their parity with `reference`: the work behind `rigshift bench`.
+//!
+//! A `Cast` of clips and characters is prepared into a `Pile` of jobs, whose front makes a batch of any size. Each
+//! stage runs that batch on each back end (`trial`), and the results are compared (`agreement`) and told (`event`).
+//! [`Fixture`] gives the criterion benchmarks the same data. Nothing here is part of the stable interface.
+
+mod agreement;
+mod cast;
+mod event;
+mod fixture;
+mod pile;
+mod table;
+mod trial;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use agreement::{Agreement, Expected};
+use cast::Cast;
+use event::{Crossover, Row, Start, Sweep};
+pub(crate) use event::{Event, Stage, Summary};
+pub use fixture::Fixture;
+use pile::Pile;
+pub(crate) use table::Table;
+
+use crate::engine::{Backend, Engine};
+use crate::error::{Error, Result};
+use crate::settings::Settings;
+
+/// The least number of source frames in each batch. The first is one clip.
+const BATCH_FRAMES: [usize; 6] = [1, 480, 1920, 7680, 30_720, 122_880];
+const TARGET_COUNTS: [usize; 3] = [1, 2, 8];
+/// The time is shared between about this many rows, with room for making batches and checking them.
+const ROWS: u32 = 250;
+/// A batch is left out where one run of it would take this many times a row's share of the time.
+const LONGEST_RUN_IN_SHARES: u32 = 4;
+
+/// What to measure.
+#[derive(Clone, Debug)]
+pub(crate) struct Options {
+    /// Files and folders; none for the built-in clips.
+    pub(crate) clips: Vec<PathBuf>,
+    /// With no `target`, for the built-in characters.
+    pub(crate) settings: Settings,
+    /// None for all that this machine has.
+    pub(crate) backends: Vec<Backend>,
+    /// None for all.
+    pub(crate) stages: Vec<Stage>,
+    /// No batch is started after this long.
+    pub(crate) time: Duration,
+    /// Two points of each sweep, on very short clips, run once.
+    pub(crate) is_quick: bool,
+    /// The share of the usual tolerances that a back end may use.
+    pub(crate) tolerance_share: f32,
+}
+
+/// Tells each figure as it is measured. An error means that the input is wrong, or that a GPU failed.
+pub(crate) fn run(options: &Options, mut tell: impl FnMut(&Event)) -> Result<Summary> {
+    let (started, mut notices) = (Instant::now(), Vec::new());
+    let cast = Cast::new(options, &mut notices)?;
+    let engines = open_engines(&options.backends, &mut notices)?;
+    let stages = Stage::ALL.into_iter().filter(|stage| options.stages.is_empty() || options.stages.contains(stage));
+    let (mut piles, mut first_fault) = (Vec::new(), None);
+    for stage in stages {
+        match Pile::new(&cast, stage, 1, &mut notices) {
+            Ok(pile) => piles.push(pile),
+            Err(error) => {
+                notices.push(format!("the {stage} stage is left out: {error}"));
+                first_fault.get_or_insert(error);
+            }
+        }
+    }
+    if let Some(error) = first_fault.filter(|_| piles.is_empty()) {
+        return Err(error);
+    }
+    tell(&Event::Start(Start::new(&cast, engines.iter().find_map(Engine::gpu))));
+
+    let summary = Summary { notices, ..Summary::default() };
+    let mut session = Session { options, engines: &engines, tell: &mut tell, started, rates: HashMap::new(), summary };
+    for pile in piles {
+        session.sweep(&cast, pile)?;
+    }
+    let mut summary = Summary { seconds: started.elapsed().as_secs_f64(), ..session.summary };
+    let mut seen = std::collections::HashSet::new();
+    summary.notices.retain(|notice| seen.insert(notice.clone()));
+    tell(&Event::Summary(summary.clone()));
+    Ok(summary)
+}
+
+/// A missing GPU is an error only if it was asked for by name.
+fn open_engines(named: &[Backend], notices: &mut Vec<String>) -> Result<Vec<Engine>> {
+    let mut engines = Vec::new();
+    for backend in [Backend::Reference, Backend::Cpu, Backend::Gpu] {
+        match (named.is_empty() || named.contains(&backend)).then(|| Engine::new(backend)) {
+            Some(Err(error)) if named.is_empty() => notices.push(format!("the gpu back end is left out: {error}")),
+            Some(engine) => engines.push(engine?),
+            None => {}
+        }
+    }
+    Ok(engines)
+}
+
+struct Session<'a> {
+    options: &'a Options,
+    engines: &'a [Engine],
+    tell: &'a mut dyn FnMut(&Event),
+    started: Instant,
+    /// Each back end's latest frames per second in this stage, which tell whether it has time for a batch.
+    rates: HashMap<Backend, f64>,
+    summary: Summary,
+}
+
+impl Session<'_> {
+    /// Every row of one stage.
+    fn sweep(&mut self, cast: &Cast, mut pile: Pile<'_>) -> Result<()> {
+        let (stage, is_quick) = (pile.stage, self.options.is_quick);
+        let points = |all: usize| if is_quick { 2 } else { all };
+        self.rates.clear();
+        if stage != Stage::Judge {
+            self.measure(Sweep::OneCore, &mut pile, 1)?;
+        }
+        let mut rows = Vec::new();
+        let scale = |frames: usize| if is_quick { frames / 24 } else { frames };
+        for frames in &BATCH_FRAMES[..points(BATCH_FRAMES.len())] {
+            rows.extend(self.measure(Sweep::Batch, &mut pile, scale(*frames))?);
+        }
+        drop(pile);
+        if let Some(crossover) = Crossover::of(stage, &rows) {
+            (self.tell)(&Event::Crossover(crossover));
+        }
+        // The judge takes a hundred times as long as the rest.
+        let frames = scale(if stage == Stage::Judge { BATCH_FRAMES[0] } else { BATCH_FRAMES[2] });
+        for other in cast.of_other_sizes().take(points(usize::MAX)) {
+            let mut pile = Pile::new(&other, stage, 1, &mut self.summary.notices)?;
+            self.measure(Sweep::Joints, &mut pile, frames)?;
+        }
+        for &targets in &TARGET_COUNTS[..points(TARGET_COUNTS.len())] {
+            let mut pile = Pile::new(cast, stage, targets, &mut self.summary.notices)?;
+            self.measure(Sweep::Targets, &mut pile, frames)?;
+        }
+        Ok(())
+    }
+
+    /// One batch on each back end that has time for it.
+    fn measure(&mut self, sweep: Sweep, pile: &mut Pile<'_>, source_frames: usize) -> Result<Vec<Row>> {
+        let share = if self.options.is_quick { Duration::ZERO } else { self.options.time / ROWS };
+        let longest = (share * LONGEST_RUN_IN_SHARES).as_secs_f64();
+        let has_time = |engine: &&Engine| match sweep {
+            Sweep::OneCore => engine.backend() != Backend::Gpu,
+            Sweep::Batch if source_frames > 1 && !self.options.is_quick => {
+                self.rates.get(&engine.backend()).is_none_or(|rate| source_frames as f64 / rate <= longest)
+            }
+            _ => true,
+        };
+        let engines: Vec<&Engine> = self.engines.iter().filter(has_time).collect();
+        if self.summary.rows > 0 && !self.options.is_quick && self.started.elapsed() > self.options.time {
+            self.summary.notices.push("the time ran out before every row was measured; raise --seconds".to_owned());
+            return Ok(Vec::new());
+        }
+        if engines.is_empty() || !pile.fill(source_frames)? {
+            return Ok(Vec::new());
+        }
+        let mut rows = Vec::new();
+        for engine in engines {
+            let time = || trial::best_of(engine, pile, share);
+            let best = if sweep == Sweep::OneCore { on_one_core(time)? } else { time()? };
+            let parity = match engine.backend() {
+                Backend::Reference => None,
+                _ => {
+                    Expected::complete(pile)?;
+                    Some(Agreement::of(pile, &best.results, self.options.tolerance_share))
+                }
+            };
+            let row = Row::new(sweep, pile, engine, &best, parity);
+            self.rates.insert(row.backend, row.frames_per_second);
+            self.summary.count(&row);
+            (self.tell)(&Event::Row(Box::new(row.clone())));
+            rows.push(row);
+        }
+        Ok(rows)
+    }
+}
+
+fn on_one_core<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build();
+    pool.map_err(|cause| Error::new(crate::ErrorKind::Io, cause))?.install(work)
+}

@@ -1,11 +1,92 @@
 //! `rigshift bench`.
 
-use super::Exit;
-use crate::error::{Error, Result};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use super::{Exit, output};
+use crate::bench::{self, Options, Stage, Table};
+use crate::engine::Backend;
+use crate::error::Result;
+use crate::settings::Settings;
+
+const EXAMPLES: &str = "\
+Examples:
+  rigshift bench
+      every back end and stage on built-in data; exits with 1 if one differs from the reference
+  rigshift bench clips/ --target hero.glb --json
+  rigshift bench --stage judge --backend cpu,gpu --seconds 300
+      larger batches, to find where a GPU overtakes the CPU";
 
 #[derive(Debug, clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// Clip files and folders [default: built-in clips]
+    #[arg(value_name = "CLIP")]
+    clips: Vec<PathBuf>,
+    /// The character to retarget onto [default: built-in ones]
+    #[arg(long, value_name = "RIG")]
+    target: Option<PathBuf>,
+    /// Saved settings (TOML), with or without a character. Each stage sets the route
+    #[arg(long, value_name = "FILE")]
+    profile: Option<PathBuf>,
+    /// Measure only these back ends. Naming `gpu` makes it an error to have no adapter
+    #[arg(long, value_delimiter = ',', value_parser = backends())]
+    backend: Vec<Backend>,
+    /// Measure only these stages
+    #[arg(long, value_delimiter = ',')]
+    stage: Vec<Stage>,
+    /// Start no batch after this long. More time gives larger batches and steadier figures
+    #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..))]
+    seconds: u32,
+    /// Run a few small batches once: enough to check parity, but not to tell speed
+    #[arg(long, conflicts_with = "seconds")]
+    quick: bool,
+    /// Fail a back end that uses more than this share of the usual tolerances
+    #[arg(long, value_name = "0..1", default_value_t = 1.0, value_parser = share)]
+    tolerance: f32,
+    /// Print JSON Lines: the machine, each row and crossover, then a summary
+    #[arg(long)]
+    json: bool,
+}
 
-pub(super) fn run(_args: Args) -> Result<Exit> {
-    Err(Error::unsupported("`rigshift bench` is not built yet"))
+fn backends() -> impl TypedValueParser<Value = Backend> {
+    PossibleValuesParser::new(["gpu", "cpu", "reference"]).try_map(|word| serde_json::from_value(word.into()))
+}
+
+fn share(text: &str) -> Result<f32, &'static str> {
+    text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("give a number from 0 to 1")
+}
+
+pub(super) fn run(args: Args) -> Result<Exit> {
+    let profile = args.profile.as_deref().map(Settings::load).transpose()?.unwrap_or_default();
+    let options = Options {
+        clips: args.clips,
+        settings: profile.overridden_by(&Settings { target: args.target, ..Settings::default() }),
+        backends: args.backend,
+        stages: args.stage,
+        time: Duration::from_secs(args.seconds.into()),
+        is_quick: args.quick,
+        tolerance_share: args.tolerance,
+    };
+    let (mut table, mut has_started) = (Table::default(), false);
+    let ended = bench::run(&options, |event| {
+        has_started = true;
+        match args.json {
+            true => output::json(event),
+            false => table.lines(event).iter().for_each(output::text),
+        }
+    });
+    match ended {
+        Ok(summary) => {
+            summary.notices.iter().for_each(output::note);
+            Ok(Exit::failure_if(summary.failed > 0))
+        }
+        Err(error) if has_started => {
+            output::error(error);
+            Ok(Exit::Failure)
+        }
+        Err(error) => Err(error),
+    }
 }

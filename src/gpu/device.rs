@@ -94,6 +94,12 @@ impl Gpu {
         })
     }
 
+    /// Where the time of the latest batch went, whoever asked for it.
+    #[cfg(feature = "cli")]
+    pub(crate) fn last_timings(&self) -> Result<Timings> {
+        self.call(|_, stream| Ok(stream.last_timings))
+    }
+
     /// Loses the device, as a driver's reset does.
     #[cfg(test)]
     pub(crate) fn lose(&self) {

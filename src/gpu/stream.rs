@@ -59,6 +59,8 @@ pub(super) struct Stream {
     kept: Kept,
     slots: [Slot; 2],
     packed: Packed,
+    /// Of the latest batch that was done.
+    pub(super) last_timings: Timings,
 }
 
 /// A submitted chunk, and the copies that it will fill.
@@ -103,6 +105,7 @@ impl Stream {
         if let Some(last) = running {
             run.land(last)?;
         }
+        self.last_timings = run.batch.timings;
         Ok(run.batch)
     }
 }
@@ -130,7 +133,7 @@ impl Run<'_> {
 
     fn submit(&mut self, stream: &mut Stream, slot: usize, slices: &[Slice]) -> Result<Pending> {
         let (context, started) = (self.context, Instant::now());
-        let Stream { kept, slots, packed } = stream;
+        let Stream { kept, slots, packed, .. } = stream;
         let encoder = context.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
         let mut chunk = Chunk { context, kept, slot: &mut slots[slot], encoder, uploaded_bytes: 0 };
         chunk.slot.stamp(context, &mut chunk.encoder, 0);

@@ -1,0 +1,142 @@
+//! Holds a whole batch to the reference, and names where it is furthest from it.
+
+use std::collections::HashMap;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::pile::{Item, Pile};
+use super::trial::{self, Made};
+use crate::engine::{Backend, Engine};
+use crate::error::Result;
+use crate::math::percentile;
+use crate::parity::{Parity, Spread};
+use crate::quality::Touch;
+use crate::rig::proxies::PART_NAMES;
+
+/// For the depth of one part in another and for the lowest point, on an 85 cm leg.
+const CONTACT_TOLERANCE_MILLIMETRES: f32 = 1.0;
+
+/// The reference's result for each clip and target, which all copies of the clip share.
+#[derive(Default)]
+pub(super) struct Expected(HashMap<(usize, usize), Made>);
+
+impl Expected {
+    /// Computes what the pile's items still lack.
+    pub(super) fn complete(pile: &mut Pile<'_>) -> Result<()> {
+        let key = |item: &Item| (item.clip, item.target);
+        let originals = pile.items.iter().take(pile.clips.len() * pile.targets.len());
+        let new: Vec<&Item> = originals.filter(|item| !pile.expected.0.contains_key(&key(item))).collect();
+        let results = trial::run(&Engine::new(Backend::Reference)?, pile, &new)?;
+        pile.expected.0.extend(new.into_iter().map(key).zip(results));
+        Ok(())
+    }
+}
+
+/// One kind of difference over a batch.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub(crate) struct Difference {
+    /// Infinite, or `null` in JSON, if a result is not finite or has the wrong shape.
+    pub(crate) worst: f32,
+    /// The highest of the clips' own.
+    pub(crate) percentile_99: f32,
+    pub(crate) tolerance: f32,
+    /// Where the worst is. For a contact, the joint is a part of the body.
+    pub(crate) source: String,
+    pub(crate) clip: String,
+    pub(crate) joint: String,
+    pub(crate) frame: usize,
+}
+
+/// How far a batch is from the reference's.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub(crate) struct Agreement {
+    pub(crate) passes: bool,
+    pub(crate) degrees: Difference,
+    pub(crate) millimetres: Difference,
+    /// The judge's depths and lowest points.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) contact_millimetres: Option<Difference>,
+}
+
+impl Agreement {
+    /// The pile must hold an item, and its `expected` be complete.
+    pub(super) fn of(pile: &Pile<'_>, results: &[Made], tolerance_share: f32) -> Self {
+        let compare = |(item, made): (&Item, &Made)| {
+            let (expected, target) = (&pile.expected.0[&(item.clip, item.target)], &pile.targets[item.target].0);
+            let parity = Parity::between(&item.prepared.job, &expected.poses, &made.poses, target.leg_length());
+            let named = |spread: Spread, joint: &str, tolerance: f32| Difference {
+                worst: spread.worst,
+                percentile_99: spread.percentile_99,
+                tolerance: tolerance * tolerance_share,
+                source: pile.clips[item.clip].0.path.to_string_lossy().into_owned(),
+                clip: item.prepared.name.clone(),
+                joint: joint.to_owned(),
+                frame: spread.frame,
+            };
+            let of_joints = |spread: Spread, tolerance: f32| {
+                named(spread, target.character().skeleton().name(spread.joint), tolerance)
+            };
+            let contact = expected.touches.as_deref().map(|expected| {
+                let spread = contact_spread(expected, made.touches.as_deref().unwrap_or_default());
+                named(spread, PART_NAMES.get(spread.joint).unwrap_or(&"lowest point"), CONTACT_TOLERANCE_MILLIMETRES)
+            });
+            Self::new(
+                of_joints(parity.degrees, parity.tolerance.degrees),
+                of_joints(parity.millimetres, parity.tolerance.millimetres),
+                contact,
+            )
+        };
+        let each: Vec<Self> = pile.items.par_iter().zip(results).map(compare).collect();
+        each.into_iter().reduce(Self::worse).expect("a batch has an item")
+    }
+
+    fn new(degrees: Difference, millimetres: Difference, contact_millimetres: Option<Difference>) -> Self {
+        let passes = degrees.passes() && millimetres.passes() && contact_millimetres.iter().all(Difference::passes);
+        Self { passes, degrees, millimetres, contact_millimetres }
+    }
+
+    /// The worse of each difference.
+    pub(super) fn worse(self, other: Self) -> Self {
+        let contact = self.contact_millimetres.into_iter().chain(other.contact_millimetres).reduce(Difference::worse);
+        Self {
+            passes: self.passes && other.passes,
+            ..Self::new(self.degrees.worse(other.degrees), self.millimetres.worse(other.millimetres), contact)
+        }
+    }
+}
+
+impl Difference {
+    pub(super) fn passes(&self) -> bool {
+        self.worst <= self.tolerance
+    }
+
+    /// The one that uses more of its tolerance.
+    fn worse(self, other: Self) -> Self {
+        let percentile_99 = self.percentile_99.max(other.percentile_99);
+        let is_other_worse = match self.tolerance == other.tolerance {
+            true => other.worst > self.worst,
+            false => other.worst / other.tolerance > self.worst / self.tolerance,
+        };
+        Self { percentile_99, ..if is_other_worse { other } else { self } }
+    }
+}
+
+/// Its `joint` is a part, or one past the last for the lowest point.
+fn contact_spread(expected: &[Touch], actual: &[Touch]) -> Spread {
+    if expected.len() != actual.len() {
+        return Spread { worst: f32::INFINITY, percentile_99: f32::INFINITY, ..Spread::default() };
+    }
+    let (mut spread, mut samples) = (Spread::default(), Vec::new());
+    for (frame, (expected, actual)) in expected.iter().zip(actual).enumerate() {
+        let depths = (0..PART_NAMES.len()).map(|part| expected.depth(part).0 - actual.depth(part).0);
+        for (joint, centimetres) in depths.chain([expected.lowest_cm() - actual.lowest_cm()]).enumerate() {
+            let millimetres = 10.0 * centimetres.abs();
+            samples.push(millimetres);
+            if millimetres > spread.worst {
+                spread = Spread { worst: millimetres, joint, frame, ..spread };
+            }
+        }
+    }
+    Spread { percentile_99: percentile(&mut samples, 0.99).unwrap_or(0.0), ..spread }
+}

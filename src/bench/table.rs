@@ -1,0 +1,149 @@
+//! A benchmark's events as text for people.
+
+use indicatif::HumanCount;
+
+use super::agreement::{Agreement, Difference};
+use super::event::{Crossover, Event, Row, Stage, Start, Summary, Sweep};
+use crate::engine::Backend;
+
+/// Gives the lines for each event in turn.
+#[derive(Default)]
+pub(crate) struct Table {
+    last: Option<(Stage, Sweep)>,
+    /// The latest row of `reference`.
+    reference: Option<Row>,
+    /// The worst of each back end in each stage.
+    worst: Vec<(Stage, &'static str, Agreement)>,
+    /// Sentences for after the tables.
+    findings: Vec<String>,
+}
+
+impl Table {
+    pub(crate) fn lines(&mut self, event: &Event) -> Vec<String> {
+        match event {
+            Event::Start(start) => heading(start),
+            Event::Row(row) => self.row(row),
+            Event::Crossover(crossover) => {
+                self.findings.push(overtaking(crossover));
+                Vec::new()
+            }
+            Event::Summary(summary) => self.ending(summary),
+        }
+    }
+
+    fn row(&mut self, row: &Row) -> Vec<String> {
+        let (mut lines, last) = (Vec::new(), self.last.replace((row.stage, row.sweep)));
+        if last.is_none_or(|(stage, _)| stage != row.stage) {
+            lines.push(format!(
+                "\n{:<11}{:>8}{:>7}{:>8}{:>12}{:>16}{:>27}{:>19}{:>17}",
+                row.stage.to_string().to_uppercase(),
+                "frames",
+                "joints",
+                "targets",
+                "frames/s",
+                "joint-frames/s",
+                "upload, compute, read ms",
+                "worst, 99% °",
+                "worst, 99% mm"
+            ));
+        }
+        if last != Some((row.stage, row.sweep)) {
+            let titles = ["one core, in cache", "by batch size", "by joints", "by targets"];
+            lines.push(titles[row.sweep as usize].to_owned());
+        }
+        let gpu = row.gpu.map_or_else(String::new, |gpu| {
+            let [upload, compute, read] = [gpu.upload_seconds, gpu.compute_seconds, gpu.readback_seconds];
+            let clock = if gpu.clock == "host" { " host" } else { "" };
+            format!("{:.2} {:>7.2} {:>6.2}{clock}", 1e3 * upload, 1e3 * compute, 1e3 * read)
+        });
+        let parity =
+            row.parity.as_ref().map_or_else(String::new, |Agreement { passes, degrees, millimetres, .. }| {
+                format!(
+                    "{:>11.5} {:.5}{:>10.4} {:.4}{}",
+                    degrees.worst,
+                    degrees.percentile_99,
+                    millimetres.worst,
+                    millimetres.percentile_99,
+                    if *passes { "" } else { "  FAILED" }
+                )
+            });
+        let line = format!(
+            "  {:<9}{:>8}{:>7}{:>8}{:>12}{:>14.1} M{gpu:>27}{parity}",
+            name(row),
+            HumanCount(row.frames as u64).to_string(),
+            row.joints,
+            row.targets,
+            HumanCount(row.frames_per_second as u64).to_string(),
+            row.joint_frames_per_second / 1e6,
+        );
+        lines.push(line.trim_end().to_owned());
+        self.remember(row);
+        lines
+    }
+
+    fn remember(&mut self, row: &Row) {
+        let Some(parity) = row.parity.clone() else { return self.reference = Some(row.clone()) };
+        if let (Sweep::OneCore, Some(reference)) = (row.sweep, &self.reference) {
+            let ratio = row.frames_per_second / reference.frames_per_second;
+            self.findings.push(format!("{}: on one core, cpu is {ratio:.1} times as fast as reference", row.stage));
+        }
+        match self.worst.iter_mut().find(|(stage, backend, _)| (*stage, *backend) == (row.stage, name(row))) {
+            Some((.., worst)) => *worst = worst.clone().worse(parity),
+            None => self.worst.push((row.stage, name(row), parity)),
+        }
+    }
+
+    fn ending(&mut self, summary: &Summary) -> Vec<String> {
+        let mut lines = Vec::from_iter((!self.worst.is_empty()).then(|| "\nWORST DIFFERENCES FROM reference".into()));
+        for (stage, backend, Agreement { degrees, millimetres, contact_millimetres, .. }) in &self.worst {
+            let contact = contact_millimetres.iter().map(|contact| (contact, " mm of contact"));
+            for (difference, unit) in [(degrees, "°"), (millimetres, " mm")].into_iter().chain(contact) {
+                let Difference { worst, tolerance, clip, joint, frame, .. } = difference;
+                let (size, verdict) = (format!("{worst:.5}{unit}"), if difference.passes() { "" } else { "  FAILED" });
+                lines.push(format!(
+                    "  {stage:<9}{backend:<5}{size:<22} limit {tolerance:<5} {clip}, {joint}, frame {frame}{verdict}"
+                ));
+            }
+        }
+        lines.push(String::new());
+        lines.append(&mut self.findings);
+        let parity = match summary.failed {
+            _ if self.worst.is_empty() => "no parity was checked".to_owned(),
+            0 => "parity holds".to_owned(),
+            failed => format!("parity FAILED in {failed}"),
+        };
+        lines.push(format!("{} rows in {:.1} s; {parity}", summary.rows, summary.seconds));
+        lines
+    }
+}
+
+fn name(row: &Row) -> &'static str {
+    match row.backend {
+        Backend::Gpu if row.software => "gpu*",
+        Backend::Gpu => "gpu",
+        Backend::Reference => "reference",
+        Backend::Cpu | Backend::Auto => "cpu",
+    }
+}
+
+fn heading(Start { version, cores, simd, adapter, software, clips, target }: &Start) -> Vec<String> {
+    let mut lines = vec![format!("rigshift {version}; cores: {cores}; SIMD: {simd}; clips: {clips}; target: {target}")];
+    lines.extend(adapter.iter().map(|adapter| match software {
+        true => format!("gpu*: {adapter}. It runs on the CPU, so its figures say nothing of a GPU's speed"),
+        false => format!("gpu: {adapter}"),
+    }));
+    lines
+}
+
+fn overtaking(&Crossover { stage, software, frames, largest_frames }: &Crossover) -> String {
+    let gpu = if software { "the software adapter" } else { "gpu" };
+    match frames {
+        Some(frames) => format!("{stage}: {gpu} overtakes cpu at batches of {} frames", HumanCount(frames as u64)),
+        None => {
+            format!(
+                "{stage}: {gpu} does not overtake cpu in batches of up to {} frames",
+                HumanCount(largest_frames as u64)
+            )
+        }
+    }
+}

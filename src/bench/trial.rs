@@ -1,0 +1,65 @@
+//! Runs and times a batch, through the calls that a real run makes.
+
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+
+use super::pile::{Item, Pile};
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::gpu::{Gpu, Timings};
+use crate::program::{Motion, Poses};
+use crate::quality::{Touch, compute_and_touch};
+
+/// What a stage makes of one item.
+#[derive(Clone, Debug)]
+pub(super) struct Made {
+    pub(super) poses: Poses,
+    /// One for each frame, from the judge.
+    pub(super) touches: Option<Vec<Touch>>,
+}
+
+/// The fastest of several runs.
+pub(super) struct Best {
+    pub(super) time: Duration,
+    pub(super) runs: usize,
+    pub(super) gpu: Option<Timings>,
+    /// Of the last run.
+    pub(super) results: Vec<Made>,
+}
+
+/// Runs the whole pile until `share` has passed, and at least twice on a GPU, which compiles and allocates in the first.
+pub(super) fn best_of(engine: &Engine, pile: &Pile<'_>, share: Duration) -> Result<Best> {
+    let items: Vec<&Item> = pile.items.iter().collect();
+    let least_runs = if engine.gpu().is_some() { 2 } else { 1 };
+    let mut best = Best { time: Duration::MAX, runs: 0, gpu: None, results: Vec::new() };
+    let first_start = Instant::now();
+    while best.runs < least_runs || first_start.elapsed() < share {
+        best.results.clear();
+        let start = Instant::now();
+        best.results = run(engine, pile, &items)?;
+        let (time, gpu) = (start.elapsed(), engine.gpu().map(Gpu::last_timings).transpose()?);
+        best.runs += 1;
+        if time < best.time {
+            (best.time, best.gpu) = (time, gpu);
+        }
+    }
+    Ok(best)
+}
+
+pub(super) fn run(engine: &Engine, pile: &Pile<'_>, items: &[&Item]) -> Result<Vec<Made>> {
+    let batch: Vec<_> = items.iter().map(|item| (&item.prepared, pile.judge_of(item))).collect();
+    let (computed, touches) = compute_and_touch(engine, &batch)?;
+    let mut results: Vec<Made> =
+        computed.poses.into_iter().zip(touches).map(|(poses, touches)| Made { poses, touches }).collect();
+    // A GPU has already tested the poses where they lay.
+    let untested = results.iter_mut().zip(batch).filter(|(made, _)| made.touches.is_none());
+    let untested: Vec<_> = untested.filter_map(|(made, (prepared, judge))| Some((made, prepared, judge?))).collect();
+    untested.into_par_iter().try_for_each(|(made, prepared, judge)| {
+        let mut motion = Motion::of_clip(&prepared.finish(made.poses.clone())?, &prepared.recipe.limits)?;
+        motion.key_count = prepared.job.frames.count;
+        made.touches = judge.touch(engine, &motion)?.0;
+        Result::Ok(())
+    })?;
+    Ok(results)
+}
