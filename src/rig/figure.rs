@@ -8,7 +8,7 @@ use glam::Quat;
 use super::anatomy::find_body;
 use super::bind::{bind_pose, bind_poses};
 use super::body::Body;
-use super::stance::{is_restful, unrest_degrees};
+use super::stance::{is_restful, is_stooped_rest, unrest_degrees};
 use super::stated::stated_body;
 use crate::error::{Error, Result};
 use crate::math::{degrees_apart, degrees_between};
@@ -98,24 +98,28 @@ impl Figure {
 }
 
 fn choose_rest(rig: &Rig, nodes: RigidPose, body: &Body) -> Option<(RestOrigin, RigidPose)> {
-    let bind = bind_pose(rig, &nodes, Some(body)).and_then(|bind| Some((unrest_degrees(body, &bind)?, bind)));
-    match (unrest_degrees(body, &nodes), bind) {
+    let bind = bind_pose(rig, &nodes, Some(body));
+    let calm_bind = bind.as_ref().and_then(|bind| Some((unrest_degrees(body, bind)?, bind.clone())));
+    match (unrest_degrees(body, &nodes), calm_bind) {
         // The top of a jump is upright and symmetric too; only the bind pose beside it shows that it is no rest.
         (Some(unrest), Some((calmer, bind)))
             if unrest > calmer + CLEARLY_CALMER_DEGREES && trunk_differs(body, &nodes, &bind) =>
         {
-            Some((RestOrigin::Bind, bind))
+            return Some((RestOrigin::Bind, bind));
         }
-        (Some(_), _) => Some((RestOrigin::Nodes, nodes)),
-        (None, Some((_, bind))) => Some((RestOrigin::Bind, bind)),
-        (None, None) => {
-            let zero = [0, body.pelvis, body.pelvis + 1].into_iter().map(|first| zero_pose(rig, &nodes, first));
-            let upright = zero
-                .filter(|pose| is_restful(body, pose))
-                .min_by_key(|pose| body.trunk(pose).normalize_or_zero().y < 0.7);
-            upright.map(|pose| (RestOrigin::ZeroRotations, super::stood_at_origin(rig.skeleton(), body, &pose)))
-        }
+        (Some(_), _) => return Some((RestOrigin::Nodes, nodes)),
+        (None, Some((_, bind))) => return Some((RestOrigin::Bind, bind)),
+        (None, None) => {}
     }
+    if let Some(bind) = bind.filter(|bind| is_stooped_rest(body, bind, true)) {
+        let is_other = trunk_differs(body, &nodes, &bind) || !is_stooped_rest(body, &nodes, true);
+        return Some(if is_other { (RestOrigin::Bind, bind) } else { (RestOrigin::Nodes, nodes) });
+    }
+    let zero = [0, body.pelvis, body.pelvis + 1].into_iter().map(|first| zero_pose(rig, &nodes, first));
+    let upright =
+        zero.filter(|pose| is_restful(body, pose)).min_by_key(|pose| body.trunk(pose).normalize_or_zero().y < 0.7);
+    let zero = upright.map(|pose| (RestOrigin::ZeroRotations, super::stood_at_origin(rig.skeleton(), body, &pose)));
+    zero.or_else(|| is_stooped_rest(body, &nodes, false).then_some((RestOrigin::Nodes, nodes)))
 }
 
 /// Whether two poses differ in the joints that alignment leaves alone, where the choice between them shows.

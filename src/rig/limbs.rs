@@ -62,8 +62,12 @@ impl<'a> Shape<'a> {
         self.pose.between(from, to).length()
     }
 
-    pub(super) fn common_ancestor(&self, a: usize, b: usize) -> Option<usize> {
-        self.skeleton.lineage(a).find(|&above| self.skeleton.is_within(b, above))
+    pub(super) fn common_ancestor(&self, mut a: usize, mut b: usize) -> Option<usize> {
+        // Parents come first, so the later of two joints is never the other's ancestor.
+        while a != b {
+            (a, b) = (a.min(b), self.skeleton.parent(a.max(b))?);
+        }
+        Some(a)
     }
 
     /// The joints strictly between an ancestor and a joint, from the top.

@@ -1,6 +1,7 @@
 //! Whole retargets, from made characters whose right answers are known.
 
 mod corpus;
+mod degenerate;
 mod ik;
 mod normalise;
 mod profiles;

@@ -106,6 +106,17 @@ fn a_default_action_pose_gives_way_to_the_bind_pose_or_to_zero_rotations() {
 }
 
 #[test]
+fn a_creature_that_stoops_by_design_rests_as_it_was_bound() {
+    let upright = character(Build::ORDINARY);
+    let skeleton = upright.rig.skeleton().clone();
+    let mut stooped =
+        reposed(&upright, |_, pose| pose.turn(&skeleton, skeleton.find("Spine").unwrap(), Quat::from_rotation_x(0.6)));
+    stooped.rig.bind = stooped.rest().model_matrices(&[]).into_iter().map(Some).collect();
+    let result = retarget(&posing(Build::ORDINARY, &[]), &stooped, "");
+    assert!(degrees_between(result.turn(0, "Spine2"), Quat::IDENTITY) < 0.01);
+}
+
+#[test]
 fn a_named_rest_must_have_the_sources_axes() {
     let folder = tempfile::tempdir().unwrap();
     let (source, target) = (without_rest(Build::ORDINARY, Motion::Wave, 1.0), character(Build::LANKY));
