@@ -1,8 +1,8 @@
 //! Moves hands and forearms out of the body.
 //!
-//! The nearest way out flips as a hand goes deep, so it is not used. An arm has two ways out that change only as
-//! smoothly as the pose does: the elbow lifts, and the whole arm swings away from the spine about the shoulder, which
-//! keeps the elbow's bend and is always in reach. Each frame asks for an angle, and gets a smooth curve above those.
+//! The nearest way out flips as a hand goes deep, so it is not used. An arm has three ways out that change only as
+//! smoothly as the pose does: the elbow lifts; the whole arm swings away from the spine about the shoulder, which
+//! keeps the elbow's bend; and a folded arm unfolds. Each frame asks for an amount, and gets a smooth curve above those.
 
 use glam::{Affine3A, Quat, Vec3, Vec3A};
 
@@ -15,7 +15,7 @@ use crate::rig::proxies::{ARMS, Proxies, bits};
 use crate::stages::Frame;
 
 /// Later rounds mend what easing and the solver left.
-const ROUNDS: [Way; 4] = [Way::Lift, Way::Swing, Way::Swing, Way::Swing];
+const ROUNDS: [Way; 7] = [Way::Lift, Way::Swing, Way::Unfold, Way::Swing, Way::Unfold, Way::Swing, Way::Unfold];
 const STEP_DEGREES: f32 = 3.0;
 const MOST_STEPS: usize = 20;
 /// Where no angle is clear, a step must gain this much depth to be worth taking.
@@ -25,10 +25,15 @@ const FOREARM_GIVE_CM: f32 = 1.0;
 /// The lean of the way out to the arm's own side and to the front, which decides it for a hand near the spine.
 const BIAS_CM: Vec3 = Vec3::new(5.0, 0.0, 3.0);
 
+/// Unfolding stops at this share of the arm's length, short of where the elbow would snap straight.
+const LONGEST_REACH: f32 = 0.96;
+
 #[derive(Clone, Copy, PartialEq)]
 enum Way {
     Lift,
     Swing,
+    /// The wrist alone moves, by the arm's length for each radian.
+    Unfold,
 }
 
 /// The target as the solver poses it, on the stage and in centimetres.
@@ -58,16 +63,15 @@ impl Goals<'_> {
                 let laid_out = || (0..self.course.len()).map(|frame| needs[self.course.own_frame(frame)][side]);
                 let angles = envelope(&laid_out().map(|need| need.radians).collect::<Vec<f32>>(), radius);
                 let aways = smoothed(&laid_out().map(|need| need.away).collect::<Vec<Vec3>>(), radius / 2);
-                let reaches: Vec<Vec3> = laid_out().map(|need| need.reach).collect();
-                for (frame, (radians, reach)) in angles.into_iter().zip(reaches).enumerate() {
-                    match way {
-                        Way::Lift => self.swivels[2 + side][frame] += (outwards(side) * radians / 2.0).tan(),
-                        Way::Swing => {
-                            self.shifts[2 + side][frame] +=
-                                (swing(reach, aways[frame], radians) * reach - reach) * self.centimetre
-                        }
-                    }
+                let shift =
+                    |((need, away), &radians): ((Need, Vec3), &f32)| self.shift(side, way, need.reach, away, radians);
+                let shifts: Vec<Vec3> = laid_out().zip(aways).zip(&angles).map(shift).collect();
+                if way == Way::Lift {
+                    let swivels = self.swivels[2 + side].iter_mut().zip(angles);
+                    swivels.for_each(|(swivel, radians)| *swivel += (outwards(side) * radians / 2.0).tan());
                 }
+                // A fast arm changes its way out fast, which would show as a pop.
+                self.add(2 + side, &smoothed(&shifts, radius.div_ceil(2)), self.centimetre);
             }
             if way == Way::Swing && needs.iter().flatten().all(|need| need.radians == 0.0) {
                 break;
@@ -79,6 +83,18 @@ impl Goals<'_> {
                 .iter_mut()
                 .zip(&before.1[limb])
                 .for_each(|(now, was)| *now = was + (*now - was) * op.weight);
+        }
+    }
+
+    /// How far a way out moves the wrist, in centimetres.
+    fn shift(&self, side: usize, way: Way, reach: Vec3, away: Vec3, radians: f32) -> Vec3 {
+        match way {
+            Way::Lift => Vec3::ZERO,
+            Way::Swing => swing(reach, away, radians) * reach - reach,
+            Way::Unfold => {
+                let length = self.body.arms[side].length(self.rest) / self.centimetre;
+                (reach + away * (length * radians)).clamp_length_max(reach.length().max(LONGEST_REACH * length)) - reach
+            }
         }
     }
 
@@ -123,9 +139,10 @@ impl Goals<'_> {
             let radians = (STEP_DEGREES * steps as f32).to_radians();
             let turn = match way {
                 Way::Lift => Quat::from_axis_angle(reach.normalize_or(Vec3::X), outwards(side) * radians),
-                Way::Swing => swing(reach, away, radians),
+                Way::Swing | Way::Unfold => swing(reach, away, radians),
             };
-            posed.depth(side, way, [shoulder, wrist], turn, margin_cm)
+            let carried = Affine3A::from_translation(self.shift(side, way, reach, away, radians));
+            posed.depth(side, way, [shoulder, wrist], (turn, carried), margin_cm)
         };
         let (mut best, mut last) = ((depth(0), 0.0), 0.0);
         for steps in 1..=MOST_STEPS {
@@ -149,19 +166,27 @@ impl Goals<'_> {
 impl Posed<'_> {
     /// How far short of the margin an arm is once it is turned about its shoulder. The hand keeps its orientation, as
     /// the solver has it. Lifting can help only the forearm's half at the elbow.
-    fn depth(&self, side: usize, way: Way, [shoulder, wrist]: [Vec3; 2], turn: Quat, margin_cm: f32) -> f32 {
+    fn depth(
+        &self,
+        side: usize,
+        way: Way,
+        [shoulder, wrist]: [Vec3; 2],
+        (turn, carried): (Quat, Affine3A),
+        margin_cm: f32,
+    ) -> f32 {
         const FAR_CM: f32 = 2.0;
         let (proxies, hand) = (self.proxies, ARMS[side] as u32 + 2);
         let turned = Affine3A::from_rotation_translation(turn, shoulder - turn * shoulder);
-        let carried = Affine3A::from_translation(turned.transform_point3(wrist) - wrist);
         let is_arm = |part: u32| (ARMS[0]..ARMS[1] + 3).contains(&(part as usize));
         let body =
             proxies.lofts.iter().zip(0..).fold(0, |lofts, (loft, bit)| lofts | u32::from(!is_arm(loft.part)) << bit);
         let entries: Vec<Affine3A> = proxies.lofts.iter().map(|loft| loft.entry(&self.moves)).collect();
         let elbow_half = 0.25 * shoulder.distance(wrist);
         let mut deepest = -FAR_CM;
-        for patch in
-            proxies.patches.iter().filter(|patch| patch.part == hand - 1 || (patch.part == hand && way == Way::Swing))
+        for patch in proxies
+            .patches
+            .iter()
+            .filter(|patch| (patch.part == hand - 1 && way != Way::Unfold) || (patch.part == hand && way != Way::Lift))
         {
             let (centre, radius) = proxies.ball(patch, &self.moves);
             if way == Way::Lift && centre.distance(Vec3A::from(wrist)) < elbow_half {

@@ -18,7 +18,7 @@ pub(super) fn pops(paths: &Paths, count: usize) -> Found {
             let before = step(if frame > 1 { frame - 1 } else { frame + 1 });
             let after = step(if frame + 1 < count { frame + 1 } else { frame - 1 });
             // A fast limb may change its speed sharply, as a punch does.
-            *worst = worst.max(step(frame).distance(before.midpoint(after)) - before.length().min(after.length()));
+            *worst = worst.max(step(frame).distance(before.midpoint(after)) - before.length().midpoint(after.length()));
         }
     }
     Found::peak(timeline)

@@ -26,12 +26,12 @@ macro_rules! measures {
 
 measures! {
     PENETRATION: "penetration_cm", "penetration", "cm", Some(8.0);
-    PENETRATING: "penetration_share", "penetrating", "", None;
+    PENETRATING: "penetration_share", "parts inside", "", None;
     HANDS_INSIDE: "hands_inside_share", "hands inside", "", None;
     FLOOR: "floor_cm", "under floor", "cm", Some(10.0);
     FLOATING: "floating_cm", "floating", "cm", Some(5.0);
     SKATE: "skate_cm_per_second", "foot skate", "cm/s", Some(25.0);
-    POP: "pop_cm", "pop", "cm", Some(20.0);
+    POP: "pop_cm", "pop", "cm", Some(30.0);
     FROZEN: "frozen_share", "frozen", "", Some(0.95);
     POSE: "pose_degrees", "pose error", "°", Some(15.0);
     PATH: "path_cm", "path error", "cm", Some(30.0);

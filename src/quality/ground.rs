@@ -62,27 +62,34 @@ impl Ground<'_> {
     }
 
     /// The mean speed of planted feet over the ground. A foot may roll about its ankle or its toe, so the stiller counts.
-    pub(super) fn skate(&self, planted: &[[bool; 2]]) -> Found {
+    ///
+    /// Contacts that `are_guessed` from heights take in landings and low swings, so the worse foot's median counts then.
+    pub(super) fn skate(&self, planted: &[[bool; 2]], are_guessed: bool) -> Found {
         let gap = ((SPEED_SECONDS * self.rate).round() as usize).max(1);
         let velocity = |joint: usize, frame: usize| {
             (self.paths[joint][frame + gap] - self.paths[joint][frame]).with_y(0.0) * (self.rate / gap as f64) as f32
         };
         let frames = (0..self.count().saturating_sub(gap)).flat_map(|frame| [(frame, 0), (frame, 1)]);
-        let steps: Vec<(usize, [Vec3; 2])> = frames
+        let steps: Vec<((usize, usize), [Vec3; 2])> = frames
             .filter(|&(frame, side)| planted[frame][side] && planted[frame + gap][side])
-            .map(|(frame, side)| (frame, self.joints(side).map(|joint| velocity(joint, frame))))
+            .map(|(frame, side)| ((frame, side), self.joints(side).map(|joint| velocity(joint, frame))))
             .collect();
         let belt = self.belt(&steps);
-        let (mut timeline, mut sum) = (vec![0.0_f32; self.count()], 0.0);
-        for (frame, [ankle, toe]) in &steps {
+        let (mut timeline, mut speeds) = (vec![0.0_f32; self.count()], [Vec::new(), Vec::new()]);
+        for &((frame, side), [ankle, toe]) in &steps {
             let speed = ankle.distance(belt).min(toe.distance(belt));
-            (timeline[*frame], sum) = (timeline[*frame].max(speed), sum + f64::from(speed));
+            timeline[frame] = timeline[frame].max(speed);
+            speeds[side].push(speed);
         }
-        Found::new((sum / steps.len().max(1) as f64) as f32, timeline)
+        let speed = match are_guessed {
+            true => speeds.iter_mut().filter_map(|speeds| percentile(speeds, 0.5)).fold(0.0, f32::max),
+            false => speeds.iter().flatten().sum::<f32>() / steps.len().max(1) as f32,
+        };
+        Found::new(speed, timeline)
     }
 
     /// The ground's velocity: zero, unless the clip steps on the spot.
-    fn belt(&self, steps: &[(usize, [Vec3; 2])]) -> Vec3 {
+    fn belt(&self, steps: &[((usize, usize), [Vec3; 2])]) -> Vec3 {
         let median = |axis: usize| {
             percentile(&mut steps.iter().map(|(_, [_, toe])| toe[axis]).collect::<Vec<f32>>(), 0.5).unwrap_or(0.0)
         };

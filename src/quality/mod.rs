@@ -20,6 +20,8 @@ mod backend;
 #[cfg(feature = "gpu")]
 mod device;
 mod drift;
+#[cfg(test)]
+mod exact;
 mod flow;
 pub(crate) mod gates;
 mod ground;

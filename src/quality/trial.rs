@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::drift::Original;
-use super::gates::MEASURES;
+use super::gates::{MEASURES, POSE};
 use super::ground::{Ground, floating, sinking};
 use super::verdict::Found;
 use super::{Judge, Reading, Touch, Verdict, flow};
@@ -65,8 +65,9 @@ impl<'a> Trial<'a> {
             };
             let stated = source.as_ref().and_then(|source| source.planted(count));
             let floating = floating(&heights, stated.as_deref());
+            let are_guessed = stated.is_none();
             planted = stated.unwrap_or_else(|| ground.planted());
-            [sinking(&heights), floating, ground.skate(&planted)].map(Ok)
+            [sinking(&heights), floating, ground.skate(&planted, are_guessed)].map(Ok)
         });
 
         // A body that glides about in its rest pose is frozen all the same, but a still source makes a still result.
@@ -84,9 +85,15 @@ impl<'a> Trial<'a> {
             (_, None) => unmeasured("the character is no humanoid"),
         };
 
+        let mut gates = gates.clone();
+        // Keeping hands out of a wide body leaves the source's pose on purpose.
+        if source.as_ref().is_some_and(|source| source.prepared.recipe.proxies.is_some()) {
+            gates.entry(POSE.name.to_owned()).or_insert(f64::INFINITY);
+        }
         let found =
             of_mesh.into_iter().chain(of_ground).chain([Ok(flow::pops(&paths, count)), Ok(frozen)]).chain(of_source);
-        let readings = MEASURES.iter().zip(found).map(|(measure, found)| Reading::new(measure, found, gates)).collect();
+        let readings =
+            MEASURES.iter().zip(found).map(|(measure, found)| Reading::new(measure, found, &gates)).collect();
         Ok(Self { verdict: Verdict { readings, notice: None }, motion, rate, touches, planted, source })
     }
 }

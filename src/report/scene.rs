@@ -98,7 +98,12 @@ pub(super) fn motion(character: &str, judge: &Judge, trial: &Trial) -> Value {
 
 /// A bit for each part that is inside another, and 16 places up one for each that it is inside.
 fn parts_inside(touch: &Touch) -> u32 {
-    let inside = (0..PART_NAMES.len()).filter(|&part| touch.depth(part).0 > INSIDE_CM);
+    let is_inside = |&part: &usize| {
+        // Of two parts that are in each other, the deeper is the one that went in.
+        let ((depth, other), (others_depth, others_other)) = (touch.depth(part), touch.depth(touch.depth(part).1));
+        depth > INSIDE_CM && !(others_other == part && (others_depth, other) > (depth, part))
+    };
+    let inside = (0..PART_NAMES.len()).filter(is_inside);
     inside.fold(0, |bits, part| bits | 1 << part | 1 << (16 + touch.depth(part).1))
 }
 

@@ -14,7 +14,7 @@ use super::inputs::{self, Input};
 use super::judging::keep_clear_of_rejected;
 use super::names::{Names, Taken, file_name};
 use super::record::Record;
-use crate::engine::{Engine, Target};
+use crate::engine::{Engine, Target, Work};
 use crate::error::{Error, Result};
 use crate::formats::{Format, Writer, is_clip_file, read_file};
 use crate::limits::Limits;
@@ -22,6 +22,9 @@ use crate::quality::Judge;
 use crate::quality::gates::check_gates;
 use crate::report::Report;
 use crate::settings::Settings;
+
+/// Roughly what a frame takes in a clip's file, by which the work to come is guessed.
+const USUAL_FRAME_BYTES: u64 = 1000;
 
 /// A character, and how its results are written.
 pub(super) struct Destination {
@@ -131,6 +134,8 @@ impl Run {
         for input in &mut inputs {
             input.bytes = input.path.metadata().map_or(0, |metadata| metadata.len());
         }
+        let frames = (inputs.iter().map(|input| input.bytes).sum::<u64>() / USUAL_FRAME_BYTES) as usize;
+        engine.expect(Work { vertex_frames: judges().map(|judge| judge.vertex_frames(frames)).sum() });
         let (folder, sink) = if one_file.is_some() {
             let (folder, name) = (out.parent().unwrap_or(Path::new("")), out.file_name().unwrap_or_default());
             let files: Vec<_> = destinations.iter().map(|each| folder.join(&each.folder).join(name)).collect();

@@ -59,6 +59,7 @@ class Poser {
     this.planted = new Uint8Array(unpacked(motion.planted));
     this.inside = new Uint32Array(unpacked(motion.inside));
     this.pairs = new Uint8Array(unpacked(motion.pairs));
+    this.growth = Math.max(1, character.height / 215);
     this.start = rootOf(this.models(0).map((model) => model.position), character.thighs);
     this.sourceStart = motion.source && rootOf(this.sourcePoints(0), motion.source.thighs);
   }
@@ -110,7 +111,9 @@ class Poser {
     if (motion.source && this.sourceStart) {
       const under = plus(minus(root.place, this.start.place), this.sourceStart.place);
       const beside = centring(rootOf(source, motion.source.thighs), under, scaled(aside, -1));
-      source = source.map((point) => moved(beside, point));
+      // Beside a character with short legs, the source grows about its own feet.
+      const pivot = moved(beside, rootOf(source, motion.source.thighs).place);
+      source = source.map((point) => plus(pivot, scaled(minus(moved(beside, point), pivot), this.growth)));
     }
     const down = (character.feet ?? []).filter((_, side) => this.planted[2 * frame + side]);
     const contacts = down.map(([ankle, toe]) => scaled(plus(points[ankle], points[toe]), 0.5));

@@ -29,13 +29,15 @@ vec4 lit(vec3 colour, vec3 normal, vec3 point) {
 /** Each is a vertex shader and a fragment shader. */
 const SHADERS = Object.fromEntries(Object.entries({
   floor: [
-    `out vec2 place;
+    `uniform float growth;
+    out vec2 place;
     void main() {
       place = (vec2(gl_VertexID & 1, gl_VertexID >> 1) - 0.5) * 1600.0;
-      gl_Position = projected(vec3(place.x, 0.0, place.y));
+      gl_Position = projected(vec3(place.x, 0.0, place.y) * growth);
     }`,
     `in vec2 place;
     uniform vec2 ground;
+    uniform float growth;
     // Where each foot is down, and whether it is.
     uniform vec3 contacts[2];
     out vec4 colour;
@@ -48,7 +50,7 @@ const SHADERS = Object.fromEntries(Object.entries({
       float fade = 1.0 - smoothstep(150.0, 750.0, length(place));
       colour = vec4(0.55, 0.64, 0.78, 1.0) * (0.1 + 0.09 * grid(25.0) + 0.2 * grid(100.0)) * fade;
       for (int side = 0; side < 2; side++) {
-        float away = distance(place, contacts[side].xy);
+        float away = distance(place, contacts[side].xy / growth);
         float mark = (1.0 - smoothstep(17.3, 18.0, away)) * (0.25 + 0.75 * smoothstep(15.3, 16.0, away));
         colour = mix(colour, vec4(0.3, 0.76, 0.54, 1.0), mark * contacts[side].z);
       }

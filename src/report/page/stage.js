@@ -11,7 +11,7 @@ class Stage {
   constructor(canvas, gl, onChange) {
     this.canvas = canvas;
     this.gl = gl;
-    this.orbit = { yaw: 0.45, pitch: 0.2, zoom: 1 };
+    this.orbit = { yaw: 0.4, pitch: 0.2, zoom: 1 };
     this.programs = Object.fromEntries(Object.entries(SHADERS).map(([name, sources]) => [name, this.link(sources)]));
     this.mesh = gl.createVertexArray();
     this.buffers = [gl.createBuffer(), gl.createBuffer()];
@@ -112,7 +112,7 @@ class Stage {
       const joints = pose.source.map((_, joint) => [joint, joint, joint === head ? 6 : 2.5]);
       for (const [from, to, radius = 1.5] of [...(poser.motion.source?.bones ?? []), ...joints]) {
         gl.uniform3fv(at("ends"), [...pose.source[from], ...pose.source[to]]);
-        gl.uniform1f(at("radius"), radius);
+        gl.uniform1f(at("radius"), radius * poser.growth);
         gl.drawArrays(gl.TRIANGLES, 0, BONE_VERTICES);
       }
     };
@@ -127,7 +127,8 @@ class Stage {
     gl.enable(gl.DEPTH_TEST);
     figures(false);
     const at = use("floor", false);
-    gl.uniform2f(at("ground"), pose.ground[0] % 100, pose.ground[2] % 100);
+    gl.uniform1f(at("growth"), poser.growth);
+    gl.uniform2f(at("ground"), (pose.ground[0] / poser.growth) % 100, (pose.ground[2] / poser.growth) % 100);
     gl.uniform3fv(at("contacts"), [0, 1].flatMap((foot) => (pose.contacts[foot] ? [pose.contacts[foot][0], pose.contacts[foot][2], 1] : [0, 0, 0])));
     gl.drawArrays(gl.TRIANGLE_STRIP, 0, 4);
   }

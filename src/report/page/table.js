@@ -92,7 +92,7 @@ class Table {
     const { clip } = row;
     const figures = this.measures.map((measure) => {
       const value = clip.measures?.[measure.name] ?? null;
-      const tone = clip.missed?.includes(measure.name) ? "over" : value ? "" : "quiet";
+      const tone = clip.missed?.includes(measure.name) ? "over" : value && /[1-9]/.test(shown(measure, value)) ? "" : "quiet";
       const cell = make("span", tone, value === null ? "–" : shown(measure, value));
       return Object.assign(cell, { title: value === null ? "unmeasured" : "" });
     });
