@@ -1,0 +1,181 @@
+//! Gives a folder's files to the runner, and keeps what comes of it. Every call blocks.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, BufWriter, Write};
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use serde_json::Value;
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+use walkdir::WalkDir;
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipWriter};
+
+use super::Service;
+use super::folder::Folder;
+use super::job::{Order, Status, Tally};
+use super::problem::{Answer, Problem};
+use super::upload::Upload;
+use crate::runner::{self, Event, Options, Outcome, Summary};
+
+impl Service {
+    fn options(&self, folder: &Folder, order: Order) -> Options {
+        let mut settings = order.settings;
+        settings.rebase(&folder.files());
+        settings.limits = Some(self.config.limits.clone());
+        Options::new([folder.clips()], [settings], folder.out())
+    }
+
+    /// An error names files as they were uploaded into `folder`.
+    fn run(
+        &self,
+        folder: &Folder,
+        options: Options,
+        stop: &CancellationToken,
+        mut on_event: impl FnMut(&Event),
+    ) -> Answer<Summary> {
+        let out = options.out.clone();
+        let run = runner::run(self.engine.clone(), options, |event| {
+            on_event(event);
+            if stop.is_cancelled() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        let ran = Handle::current().block_on(run);
+        let summary = ran.map_err(|error| Problem::unprocessable(folder.as_uploaded(&error.to_string())))?;
+        if let Some(page) = &summary.report {
+            let around_out = Folder(out.parent().unwrap_or(&out).to_owned());
+            rename_in_rows(&page.with_file_name("data/clips.js"), [folder, &around_out])?;
+        }
+        Ok(summary)
+    }
+
+    /// Runs a queued job to its end, or until it is stopped.
+    pub(super) fn run_job(&self, id: Uuid, stop: &CancellationToken) -> Answer<()> {
+        if !self.store.set_status(id, Status::Running, None)? {
+            return Ok(());
+        }
+        let (folder, mut tally) = (self.data.job(id), self.store.job(id)?.tally);
+        let mut options = self.options(&folder, self.store.order(id)?);
+        options.report = (options.targets[0].judge == Some(true)).then(|| folder.report());
+
+        let (mut unrecorded, mut recorded, mut first_error) = (Vec::new(), Ok(()), None);
+        let ran = self.run(&folder, options, stop, |event| {
+            let event = as_one_run(event, &tally);
+            tally.count(&event);
+            if let Event::Clip(clip) = &event {
+                self.metrics.count_clip(clip);
+                first_error = first_error.take().or_else(|| clip.error.clone().or(clip.reason.clone()));
+            }
+            if !matches!(event, Event::Progress(_)) {
+                let mut json = serde_json::to_value(&event).unwrap_or(Value::Null);
+                folder.rename_in(&mut json);
+                unrecorded.push(json);
+            }
+            // Progress comes ten times a second, which gathers clips into few transactions.
+            if !matches!(event, Event::Clip(_)) && recorded.is_ok() {
+                tally.warnings.iter_mut().for_each(|warning| *warning = folder.as_uploaded(warning));
+                recorded = self.store.record(id, &tally, &std::mem::take(&mut unrecorded));
+                if recorded.is_err() {
+                    stop.cancel();
+                }
+            }
+        });
+        recorded?;
+        tally.error = match ran {
+            Ok(summary) if summary.cancelled => return self.store.set_status(id, Status::Queued, None).map(drop),
+            Ok(_) if pack(&folder.out(), &folder.result())? > 0 => None,
+            Ok(_) => Some(format!("no clip was retargeted: {}", folder.as_uploaded(&first_error.unwrap_or_default()))),
+            Err(problem) => Some(problem.error),
+        };
+        self.end(id, if tally.error.is_some() { Status::Failed } else { Status::Done }, Some(&tally))?;
+        // Not before, since a restart resumes from these.
+        let _ = fs::remove_dir_all(folder.out());
+        Ok(())
+    }
+
+    /// Makes the report of a job that ran without the judge, by running it again with it.
+    pub(super) fn judge_job(&self, id: Uuid, stop: &CancellationToken) -> Answer<()> {
+        let (folder, scratch) = (self.data.job(id), self.data.scratch()?);
+        let aside = Folder(scratch.path().to_owned());
+        let mut options = self.options(&folder, self.store.order(id)?);
+        (options.out, options.report) = (aside.out(), Some(aside.report()));
+        if self.run(&folder, options, stop, |_| {})?.cancelled {
+            return Err(Problem::shutting_down());
+        }
+        match fs::rename(aside.report(), folder.report()) {
+            // Another request has made it meanwhile.
+            Err(_) if folder.report().exists() => Ok(()),
+            renamed => Ok(renamed?),
+        }
+    }
+
+    /// Retargets an upload's only clip.
+    pub(super) fn run_one(&self, upload: &Upload, stop: &CancellationToken) -> Answer<Outcome> {
+        let (folder, mut clips) = (upload.folder(), Vec::new());
+        let summary = self.run(&folder, self.options(&folder, upload.order.clone()), stop, |event| {
+            if let Event::Clip(clip) = event {
+                self.metrics.count_clip(clip);
+                clips.push(Outcome::clone(clip));
+            }
+        })?;
+        match <[Outcome; 1]>::try_from(clips) {
+            _ if summary.cancelled => Err(Problem::shutting_down()),
+            Ok([Outcome { error: Some(error), .. }]) => Err(Problem::unprocessable(folder.as_uploaded(&error))),
+            Ok([clip]) => Ok(clip),
+            Err(clips) => Err(Problem::unprocessable(format!(
+                "this gives {} clips; choose one with the setting `clip`, or use /v1/jobs",
+                clips.len()
+            ))),
+        }
+    }
+}
+
+/// To its client a job is one run, so what is up to date from before a restart counts as done.
+fn as_one_run(event: &Event, tally: &Tally) -> Event {
+    let mut event = event.clone();
+    match &mut event {
+        Event::Clip(clip) if clip.status == runner::Status::Skipped && !clip.is_passed_over() => {
+            (clip.status, clip.reason) = (runner::Status::Done, None);
+        }
+        Event::Summary(summary) => (summary.done, summary.skipped, summary.frames) = (tally.done, 0, tally.frames),
+        _ => {}
+    }
+    event
+}
+
+/// Takes the server's paths out of a report's table, which has an event and a comma to a line.
+fn rename_in_rows(table: &Path, folders: [&Folder; 2]) -> io::Result<()> {
+    let part = table.with_extension("part");
+    let mut renamed = BufWriter::new(File::create(&part)?);
+    for line in BufReader::new(File::open(table)?).lines() {
+        let line = line?;
+        match line.strip_suffix(',').and_then(|row| serde_json::from_str::<Value>(row).ok()) {
+            Some(mut row) => {
+                folders.iter().for_each(|folder| folder.rename_in(&mut row));
+                writeln!(renamed, "{row},")?;
+            }
+            None => writeln!(renamed, "{line}")?,
+        }
+    }
+    drop(renamed.into_inner()?);
+    fs::rename(part, table)
+}
+
+/// Zips a run's outputs, and counts them. They are stored as they are: keys barely deflate, and trying would take
+/// longer than making them did.
+fn pack(out: &Path, zip: &Path) -> io::Result<u64> {
+    let (mut archive, mut count) = (ZipWriter::new(BufWriter::new(File::create(zip)?)), 0);
+    let is_output = |entry: &walkdir::DirEntry| entry.depth() != 1 || entry.file_name() != ".rigshift";
+    for entry in WalkDir::new(out).sort_by_file_name().into_iter().filter_entry(is_output) {
+        let entry = entry?;
+        if let (true, Ok(name)) = (entry.file_type().is_file(), entry.path().strip_prefix(out)) {
+            let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
+            archive.start_file_from_path(name, options.large_file(entry.metadata()?.len() >= u32::MAX.into()))?;
+            io::copy(&mut File::open(entry.path())?, &mut archive)?;
+            count += 1;
+        }
+    }
+    archive.finish()?.flush()?;
+    Ok(count)
+}

@@ -1,0 +1,10 @@
+//! `rigshift serve`, over real connections on loopback.
+
+mod bounds;
+mod client;
+mod confinement;
+#[cfg(unix)]
+mod faults;
+mod jobs;
+#[cfg(target_os = "linux")]
+mod load;
