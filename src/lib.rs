@@ -1,4 +1,32 @@
 //! Moves skeletal animation from the rig it was made on to any other.
+//!
+//! Load a source and a character as [`Asset`]s, and make the character a [`Target`]. The joint map, the reference
+//! pose, facing, scale and floor are worked out for each clip, unless the [`Settings`] state them.
+//!
+//! ```
+//! use rigshift::{Asset, Backend, Engine, Settings, Target};
+//!
+//! // `Asset::load` reads BVH, glTF, VRM, FBX and NPZ files.
+//! let (source, character) = (Asset::demo_clips(), Asset::demo_character(1));
+//! let hero = Target::new(character, Settings::from_json(r#"{"route": "ik"}"#)?)?;
+//! let clips = Engine::new(Backend::Auto)?.retarget(&source, &hero)?;
+//! let glb = hero.encode(&clips)?;
+//! assert!(glb.starts_with(b"glTF"));
+//! # Ok::<(), rigshift::Error>(())
+//! ```
+//!
+//! | to | use |
+//! |---|---|
+//! | retarget live poses | [`Target::plan`], then [`Plan::apply`] |
+//! | run the bare formula on your own map and rest poses | [`JointMap`] and [`Retarget`] |
+//! | measure results | [`quality`] |
+//! | retarget a library of files | `runner`, with the feature of that name |
+//! | keep poses on a renderer's device | `crowd`, with the feature `gpu` |
+//!
+//! Nothing here panics on input, prints or exits.
+
+// A smaller build leaves out the layers that call some of what is below them. The full build has no such exemption.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]

@@ -8,6 +8,7 @@ use serde::{Serialize, Serializer};
 
 use super::{Explanation, Prepared, Source, Target};
 use crate::error::{Error, Result};
+use crate::fit::Palm;
 use crate::formats::{Asset, Document};
 use crate::model::{Clip, InheritedScale, Pose, RestPose, Rig, Transform};
 use crate::program::{Cue, Placement};
@@ -23,6 +24,7 @@ pub struct Plan {
     source_rest: RestPose,
     /// For each source joint, with the fitted scale of travel where there is one.
     source_scales: Vec<InheritedScale>,
+    palms: Vec<Palm>,
     is_mirrored: bool,
     placement: Placement,
     frame: Frame,
@@ -52,7 +54,7 @@ impl Target {
     /// ```
     pub fn plan(&self, source: &Asset, clip: Option<&Clip>) -> Result<Plan> {
         let studied = Source::new(source, clip);
-        let Prepared { job, plan, study, .. } = self.prepare_one(&studied)?;
+        let Prepared { job, plan, study, recipe, .. } = self.prepare_one(&studied)?;
         let (reference, mut source_scales) = (&study.reference, study.reference.scales.clone());
         if let (Some(scale), Ok(body)) = (study.travel_scale, &reference.body) {
             reference.skeleton.lineage(body.pelvis).for_each(|joint| source_scales[joint].0 *= scale);
@@ -60,6 +62,7 @@ impl Target {
         Ok(Plan {
             explanation: Arc::new(self.explain(&studied)?),
             source_rest: source.rest().clone(),
+            palms: Palm::all(&study, &plan, &recipe),
             is_mirrored: reference.is_mirrored,
             placement: job.placement,
             frame: Frame::new(&job.program),
@@ -89,7 +92,7 @@ impl Target {
 impl Plan {
     /// Retargets one pose into `target_locals`, which has one entry per target joint. Does not allocate.
     ///
-    /// The result is that of [`Target::bake`], except that a palm's cupping is not passed to a hand with no metacarpals.
+    /// The result is that of [`Target::bake`].
     ///
     /// Fails if the pose belongs to another rest, or if the settings ask for what only [`Target::bake`] does: IK, root
     /// motion or mirroring.
@@ -103,9 +106,15 @@ impl Plan {
         if room != joints {
             return Err(Error::mismatch(format!("the output has room for {room} of the target's {joints} joints")));
         }
-        for (node, local) in program.source.iter().zip(&mut self.frame.source_locals).skip(1) {
-            let joint = node.joint as usize;
-            *local = self.source_scales[joint].fold(&source_pose.locals()[joint]);
+        let local = |joint: usize| self.source_scales[joint].fold(&source_pose.locals()[joint]);
+        let locals = &mut self.frame.source_locals;
+        program.source.iter().zip(&mut *locals).skip(1).for_each(|(node, folded)| *folded = local(node.joint as usize));
+        for palm in &self.palms {
+            let turn = palm.turn(local);
+            program.source_node(palm.hand).into_iter().for_each(|node| locals[node].rotation *= turn);
+            for node in palm.children.iter().filter_map(|&child| program.source_node(child)) {
+                locals[node].rotation = turn.conjugate() * locals[node].rotation;
+            }
         }
         self.frame.transfer(program, &self.placement);
         self.frame.finish(program, |_| Cue::STILL);

@@ -19,6 +19,6 @@ pub(crate) use compute::{Computed, Work};
 pub(crate) use create::create_rig;
 pub use embedded::Plan;
 pub(crate) use explain::Explanation;
-pub(crate) use inspect::{Inspection, inspect};
+pub(crate) use inspect::inspect;
 pub use target::Target;
 pub(crate) use target::{Prepared, Source};

@@ -21,6 +21,7 @@ use std::sync::Arc;
 use course::Course;
 pub(crate) use floor::{Basis, Height};
 use goals::Goals;
+pub(crate) use palms::Palm;
 pub(crate) use study::{Figures, Study};
 
 use crate::error::{Error, Result};
@@ -57,8 +58,8 @@ pub(crate) fn fit(clip: &Clip, study: &Study, plan: &Plan, recipe: &Recipe, want
         (job.motion, job.frames) = (Arc::new(study.in_own_terms(motion)), frames.one_to_one());
     }
 
-    if let Some(motion) = palms::with_true_palms(&job.motion, study, plan, recipe) {
-        job.motion = Arc::new(motion);
+    for palm in Palm::all(study, plan, recipe) {
+        palm.turn_keys(Arc::make_mut(&mut job.motion));
     }
 
     let mut contacts = None;

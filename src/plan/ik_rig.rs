@@ -38,11 +38,13 @@ pub(crate) struct IkRig {
     goals: Vec<Goal>,
 }
 
+type JointsOf = Box<dyn Fn(&Body) -> Vec<usize>>;
+
 /// One kind of chain: its name, the humanoid bone that each of its joints is, and where a body has it.
 struct Kind {
     name: String,
     bones: Vec<&'static str>,
-    joints: Box<dyn Fn(&Body) -> Vec<usize>>,
+    joints: JointsOf,
 }
 
 fn kinds() -> Vec<Kind> {

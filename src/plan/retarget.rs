@@ -23,6 +23,20 @@ const DEFAULT_BAKE_RATE: f64 = 30.0;
 ///
 /// The formula keeps any difference between the two rests: a T-pose source's level arms give an A-pose target's
 /// drooping ones. To be rid of that, compile with the rest that [`Retarget::align`] gives.
+///
+/// ```
+/// use rigshift::{Asset, JointMap, Retarget};
+///
+/// let (source, target) = (Asset::demo_clips(), Asset::demo_character(1));
+/// let map = JointMap::humanoid(source.rest(), target.rest())?;
+/// let retarget = Retarget::new(map, &Retarget::align(source.rest(), target.rest())?, target.rest())?;
+///
+/// let (walk, mut pose, mut locals) = (&source.clips()[0], source.rest().pose(), target.rest().locals().to_vec());
+/// walk.sample(0.5, &mut pose)?;
+/// retarget.apply(&pose, &mut retarget.scratch(), &mut locals)?;
+/// assert_eq!(retarget.bake(walk)?.duration_seconds(), walk.duration_seconds());
+/// # Ok::<(), rigshift::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Retarget {
     map: JointMap,

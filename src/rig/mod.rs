@@ -17,8 +17,8 @@ mod tests;
 
 pub(crate) use align::{aligned, relaxed_fingers, t_posed};
 pub(crate) use bind::{RestGap, bind_pose};
-pub(crate) use body::{Body, FINGER_NAMES, Finger, Limb, SIDES, Twist};
+pub(crate) use body::{Body, FINGER_NAMES, Finger, Limb, SIDES};
 pub(crate) use figure::{Figure, RestOrigin, pose_by_name};
 pub(crate) use infer::infer_rest;
-pub(crate) use names::{Name, Role};
+pub(crate) use names::Name;
 pub(crate) use stance::{Stance, is_restful, sole_height, stands_on_floor, stood_at_origin};

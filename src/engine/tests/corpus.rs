@@ -53,6 +53,27 @@ fn every_humanoid_takes_a_walk_and_gives_its_clips() {
     }
 }
 
+#[test]
+#[ignore = "needs ../shared/corpus"]
+fn a_cupped_palm_reaches_a_hand_with_no_metacarpals_in_a_bake_and_in_a_single_pose() {
+    let source =
+        Asset::load(format!("{}/../shared/corpus/gltf/ue5_cheer_clip.glb", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let (clip, target) = (&source.clips[0], Target::new(character(Build::ORDINARY), Settings::default()).unwrap());
+    let (original, baked) = (Played::of(clip), Played::of(&target.bake(&source, clip).unwrap()));
+    let normal =
+        |clip: &Played, [hand, index, little]: [&str; 3]| clip.bone(40, hand, index).cross(clip.bone(40, hand, little));
+    let palms = [
+        normal(&original, ["hand_l", "index_01_l", "pinky_01_l"]),
+        normal(&baked, ["LeftHand", "LeftHandIndex1", "LeftHandPinky1"]),
+    ];
+    assert!(degrees_apart(palms[0], palms[1]) < 0.1);
+
+    let (mut pose, mut locals) = (source.rest().pose(), target.asset().rest().locals().to_vec());
+    clip.sample(clip.frame_seconds(40), &mut pose).unwrap();
+    target.plan(&source, Some(clip)).unwrap().apply(&pose, &mut locals).unwrap();
+    assert!(gap(&RigidPose::from_transforms(&baked.skeleton, &locals), &baked.frames[40]) < 1e-4);
+}
+
 const IK_AT_LOW_RATE: &str = "route = 'ik'\nfps = 15.0";
 
 #[test]
