@@ -1,0 +1,155 @@
+//! A real Temporal server and its workers, on loopback. `check` builds and installs what this needs.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::net::TcpListener;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use walkdir::WalkDir;
+
+const COPIES: usize = 300;
+
+/// Killed on drop.
+struct Process(Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+struct Cluster {
+    _server: Process,
+    folder: tempfile::TempDir,
+    address: String,
+}
+
+impl Cluster {
+    fn start() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
+        let mut command = program("TEMPORAL", folder.path(), "server start-dev --headless --ip 127.0.0.1 --port");
+        let mut server = Process(command.arg(&port).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
+        let mut lines = BufReader::new(server.0.stdout.as_mut().unwrap()).lines();
+        assert!(lines.any(|line| line.unwrap().contains("Metrics:")), "the server did not start");
+        Self { _server: server, folder, address: format!("127.0.0.1:{port}") }
+    }
+
+    fn command(&self, variable: &str, arguments: &str) -> Command {
+        let mut command = program(variable, self.folder.path(), arguments);
+        command.env("TEMPORAL_ADDRESS", &self.address);
+        command
+    }
+
+    fn worker(&self) -> Process {
+        // In another folder than the submitter's, as on another machine.
+        let mut command = self.command("RIGSHIFT_TEMPORAL", "worker");
+        Process(command.current_dir(self.path("demo")).spawn().unwrap())
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    fn outputs(&self, folder: &str) -> Vec<PathBuf> {
+        let folder = self.path(folder);
+        let entries = WalkDir::new(&folder).into_iter().filter_entry(|entry| entry.file_name() != ".rigshift");
+        let files = entries.flatten().filter(|entry| entry.file_type().is_file());
+        files.map(|entry| entry.path().strip_prefix(&folder).unwrap().to_owned()).collect()
+    }
+
+    fn contents(&self, folder: &str) -> BTreeMap<PathBuf, Vec<u8>> {
+        let read = |name: PathBuf| (name.clone(), fs::read(self.path(folder).join(name)).unwrap());
+        self.outputs(folder).into_iter().map(read).collect()
+    }
+}
+
+/// The program that an environment variable names, cut off from the user's own Temporal settings.
+fn program(variable: &str, folder: &Path, arguments: &str) -> Command {
+    let mut command = Command::new(std::env::var_os(variable).expect("run this with integrations/temporal/check"));
+    command.env_clear().env("HOME", folder).env("TEMPORAL_VERSION_CHECK_DISABLED", "1");
+    command.current_dir(folder).args(arguments.split_whitespace());
+    command
+}
+
+#[track_caller]
+fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(found) = attempt() {
+            return found;
+        }
+        assert!(start.elapsed() < Duration::from_secs(180), "it never happened");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// The exit status and the totals of a `submit`.
+fn totals(mut submit: Process) -> (Option<i32>, Value) {
+    let status = eventually(|| submit.0.try_wait().unwrap());
+    (status.code(), serde_json::from_reader(submit.0.stdout.take().unwrap()).unwrap())
+}
+
+#[test]
+fn a_run_that_loses_workers_gives_the_files_of_a_single_run() {
+    let cluster = Cluster::start();
+    let rigshift = |arguments| cluster.command("RIGSHIFT", arguments).output().unwrap().status.code();
+    assert_eq!(rigshift("demo --out demo"), Some(0));
+    for copy in 0..COPIES {
+        let folder = cluster.path(&format!("clips/take{copy}"));
+        fs::create_dir_all(&folder).unwrap();
+        for clip in fs::read_dir(cluster.path("demo/clips")).unwrap().flatten() {
+            fs::hard_link(clip.path(), folder.join(clip.file_name())).unwrap();
+        }
+    }
+    fs::write(cluster.path("clips/bad.bvh"), "HIERARCHY").unwrap();
+    fs::write(cluster.path("ik.toml"), "route = 'ik'").unwrap();
+    assert_eq!(
+        rigshift("run clips --target demo/characters/lanky.glb --profile ik.toml --out single --backend cpu"),
+        Some(1)
+    );
+    let expected = cluster.contents("single");
+    let submit = |flags: &str| {
+        let arguments =
+            format!("submit clips --target demo/characters/lanky.glb --profile ik.toml --heartbeat-timeout 4 {flags}");
+        Process(cluster.command("RIGSHIFT_TEMPORAL", &arguments).stdout(Stdio::piped()).spawn().unwrap())
+    };
+    let wait_for_some = |folder| eventually(|| (cluster.outputs(folder).len() > expected.len() / 10).then_some(()));
+    let check = |submitted, folder| {
+        let (status, totals) = totals(submitted);
+        println!("{folder}: {totals}");
+        assert_eq!((status, &totals["failed"]), (Some(1), &1.into()));
+        assert!(totals["errors"][0].as_str().unwrap().contains("bad.bvh"));
+        assert_eq!(totals["done"].as_u64().unwrap() + totals["skipped"].as_u64().unwrap(), expected.len() as u64);
+        assert!(cluster.contents(folder) == expected);
+        totals
+    };
+
+    // Of four shards, each worker has room for two. So once a third has begun, each has one.
+    let [killed, mut stopped] = [cluster.worker(), cluster.worker()];
+    let submitted = submit("--out killed --shards 4");
+    let journals = || fs::read_dir(cluster.path("killed/.rigshift")).into_iter().flatten().flatten();
+    let is_journal = |name: String| name.starts_with("run-") && name.ends_with(".jsonl");
+    eventually(|| journals().filter(|file| is_journal(file.file_name().into_string().unwrap())).nth(2));
+    drop(killed);
+    assert_ne!(check(submitted, "killed")["retries"], 0);
+
+    let submitted = submit("--out stopped --shards 2");
+    wait_for_some("stopped");
+    assert!(Command::new("sh").arg("-c").arg(format!("kill {}", stopped.0.id())).status().unwrap().success());
+    assert!(eventually(|| stopped.0.try_wait().unwrap()).success());
+    let _relief = cluster.worker();
+    assert_ne!(check(submitted, "stopped")["retries"], 0);
+
+    let again = check(submit("--out killed"), "killed");
+    assert_eq!([&again["done"], &again["retries"], &again["shards"]], [0, 0, 2]);
+
+    let wrong = cluster.command("RIGSHIFT_TEMPORAL", "submit clips --target absent.glb --out none").output().unwrap();
+    assert_eq!(wrong.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&wrong.stderr).contains("absent.glb: "), "{wrong:?}");
+}
