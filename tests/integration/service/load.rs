@@ -39,7 +39,7 @@ fn no_accepted_job_is_lost_and_memory_stays_flat() {
 
     let post = |form: &Form| {
         eventually(|| {
-            // Held throughout, so that no request goes to a port that the dead server has given up.
+            // Clients wait on this lock while the server restarts.
             let reply = address.read().unwrap().try_post("/v1/jobs", form).ok()?;
             if reply.status == 429 {
                 turned_away.fetch_add(1, Relaxed);
