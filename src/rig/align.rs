@@ -10,6 +10,9 @@ use crate::model::{Rigid, RigidPose, Skeleton};
 /// The bend at each joint of a finger in a hand that hangs at ease, for the index; the little finger curls more.
 const RELAXED_DEGREES: [f32; 3] = [14.0, 24.0, 12.0];
 
+/// The leans from hips to shoulders that upright characters have, just by where their joints are put.
+const ANATOMICAL_LEAN_DEGREES: [f32; 2] = [-7.0, 5.0];
+
 /// The source's pose, with its limbs, palms and fingers laid along the target's.
 ///
 /// The whole body turns first, pelvis included. Spine, neck, head and clavicles are then left alone: their
@@ -22,6 +25,7 @@ pub(crate) fn aligned(
     let (from, to) = (Stance::of(body, source), Stance::of(like, target));
     let mut pose = source.clone();
     pose.turn(skeleton, body.pelvis, turn_pair([from.up, from.forward], [to.up, to.forward]));
+    ease_lean(&mut pose, skeleton, body, to, lean_degrees(like, target, to));
     for side in 0..2 {
         let foot = body.feet()[side];
         let flat = pose.rotation(foot);
@@ -55,6 +59,29 @@ pub(crate) fn aligned(
         Rigid::new(pelvis.rotation, pelvis.point() + drift.reject_from(to.up) + to.up * sink),
     );
     pose
+}
+
+/// How far the line from hips to shoulders leans forwards.
+fn lean_degrees(body: &Body, pose: &RigidPose, stance: Stance) -> f32 {
+    let trunk = body.trunk(pose);
+    trunk.dot(stance.forward).atan2(trunk.dot(stance.up)).to_degrees()
+}
+
+/// Takes out of the trunk whatever lean is beyond both anatomy and the target's own. Zero poses from capture can lean
+/// back 16°, which would tip the target's trunk that far forward of the source's in every frame.
+fn ease_lean(pose: &mut RigidPose, skeleton: &Skeleton, body: &Body, stance: Stance, their_lean: f32) {
+    let lean = lean_degrees(body, pose, stance);
+    let excess =
+        lean - lean.max(their_lean.min(ANATOMICAL_LEAN_DEGREES[0])).min(their_lean.max(ANATOMICAL_LEAN_DEGREES[1]));
+    if excess == 0.0 {
+        return;
+    }
+    let arms = [0, 1].map(|side| body.clavicles[side].unwrap_or(body.shoulders()[side]));
+    let carried = body.neck.iter().chain(&body.head).copied().chain(arms).chain(body.thighs());
+    let kept: Vec<(usize, Quat)> = carried.map(|joint| (joint, pose.rotation(joint))).collect();
+    pose.turn(skeleton, body.pelvis, Quat::from_scaled_axis(stance.forward.cross(stance.up) * excess.to_radians()));
+    kept.into_iter()
+        .for_each(|(joint, rotation)| pose.turn(skeleton, joint, rotation * pose.rotation(joint).conjugate()));
 }
 
 /// Swings a bone onto a direction by the least rotation.

@@ -117,6 +117,20 @@ fn a_creature_that_stoops_by_design_rests_as_it_was_bound() {
 }
 
 #[test]
+fn a_zero_pose_that_leans_back_does_not_tip_every_clip_forwards() {
+    let standing = posing(Build::ORDINARY, &[]);
+    let skeleton = standing.rig.skeleton().clone();
+    let leaning = reposed(&standing, |frame, pose| {
+        let degrees: f32 = if frame.is_none() { -18.0 } else { 0.0 };
+        pose.turn(&skeleton, skeleton.find("Spine").unwrap(), Quat::from_rotation_x(degrees.to_radians()));
+    });
+    let result = retarget(&leaning, &character(Build::ORDINARY), "");
+    assert!(
+        degrees_apart(result.bone(0, "Hips", "Neck"), Played::of(&standing.clips[0]).bone(0, "Hips", "Neck")) < 9.0
+    );
+}
+
+#[test]
 fn a_named_rest_must_have_the_sources_axes() {
     let folder = tempfile::tempdir().unwrap();
     let (source, target) = (without_rest(Build::ORDINARY, Motion::Wave, 1.0), character(Build::LANKY));
