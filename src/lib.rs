@@ -57,7 +57,7 @@ mod report;
 mod rig;
 #[cfg(feature = "runner")]
 pub mod runner;
-#[cfg(feature = "service")]
+#[cfg(feature = "cli")]
 mod service;
 pub mod settings;
 mod stages;

@@ -3,9 +3,6 @@
 //! A request passes `connections` and `guard` to one of the `routes`. An `upload` is streamed into a `folder` of its
 //! own and recorded in the `store`; the `queue` then gives it to the runner, and `work` records what comes of it.
 
-// `rigshift serve` is the only way in.
-#![cfg(feature = "cli")]
-
 mod connections;
 mod downloads;
 mod events;
