@@ -304,3 +304,24 @@ fn a_result_does_not_depend_on_the_clips_before_it() {
     let bytes = [&a, &b, &a].map(|source| target.encode(&engine.retarget(source, &target).unwrap()).unwrap());
     assert!(bytes[0] == bytes[2] && bytes[0] != bytes[1]);
 }
+
+#[test]
+fn vrma_rests_in_a_t_on_the_floor_whatever_the_target_rests_in() {
+    let a_pose = character(Build::LANKY);
+    let skeleton = a_pose.rig.skeleton().clone();
+    let backwards = reposed(&a_pose, |_, pose| *pose = pose.moved(&skeleton, turned(Quat::from_rotation_y(PI))));
+    let (source, target) =
+        (performing(Build::ORDINARY, Motion::Wave, 1.0), Target::new(backwards, settings("format = 'vrma'")).unwrap());
+    let bytes = target.encode(&[target.bake(&source, &source.clips[0]).unwrap()]).unwrap();
+    let written = Asset::from_bytes(&bytes, "wave.vrma", &Default::default()).unwrap();
+    let bone = |name: &str| written.rig.humanoid.iter().find(|(bone, _)| bone == name).unwrap().1;
+    let played = Played::of(&written.clips[0]);
+    let between = |pose: &RigidPose, from, to| pose.between(bone(from), bone(to));
+    assert!(degrees_apart(between(&played.rest, "leftUpperArm", "leftHand"), Vec3::X) < 0.05);
+    assert!(
+        degrees_apart(between(&played.rest, "rightLittleProximal", "rightIndexProximal").with_x(0.0), Vec3::Z) < 0.05
+    );
+    assert!((0.0..0.05).contains(&played.rest.at(bone("leftToes")).y) && played.rest.at(bone("hips")).y > 1.0);
+    let waving = Played::of(&source.clips[0]).bone(15, "RightForeArm", "RightHand");
+    assert!(degrees_apart(between(&played.frames[15], "rightLowerArm", "rightHand"), waving) < 0.05);
+}
