@@ -56,9 +56,9 @@ fn stages(criterion: &mut Criterion, fixture: &Fixture) -> Result<()> {
     let name = |gpu: &Engine| if gpu.description().contains("software") { "software-adapter" } else { "gpu" };
     engines.extend(Engine::new(Backend::Gpu).map(|gpu| (name(&gpu), gpu)));
     for stage in ["transfer", "ik", "judge"] {
-        let step = fixture.stage(stage)?;
+        let (step, frames) = fixture.stage(stage)?;
         for (name, engine) in &engines {
-            measure(criterion, stage, name, FRAMES, || step(engine));
+            measure(criterion, stage, name, frames, || step(engine));
         }
     }
     Ok(())

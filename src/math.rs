@@ -1,6 +1,6 @@
 //! Rotation helpers that glam lacks, or has only in a form too coarse for our tolerances.
 
-use glam::{Mat3, Quat, Vec3};
+use glam::{Mat3, Quat, Vec3, Vec4};
 
 /// Spherical interpolation the short way, accurate to rounding at every angle.
 pub(crate) fn slerp(from: Quat, to: Quat, fraction: f32) -> Quat {
@@ -61,6 +61,9 @@ pub(crate) fn nearest_axis(direction: Vec3) -> Vec3 {
 
 /// Flips keys so that neighbours never have a negative dot product: some players blend components directly.
 pub(crate) fn make_signs_continuous(keys: &mut [Quat]) {
+    if keys.first().is_none_or(|first| first.w >= 0.0) && !changes_sign(keys) {
+        return;
+    }
     let mut previous = Quat::IDENTITY;
     for key in keys {
         if key.dot(previous) < 0.0 {
@@ -70,8 +73,53 @@ pub(crate) fn make_signs_continuous(keys: &mut [Quat]) {
     }
 }
 
+/// Whether two neighbours among unit keys have a negative dot product.
+pub(crate) fn changes_sign(keys: &[Quat]) -> bool {
+    let pairs = || keys.iter().zip(keys.get(1..).unwrap_or_default());
+    // Such keys are over √2 apart, so some component differs by over half of that, which is quicker to see.
+    let jumps =
+        pairs().fold(glam::BVec4A::FALSE, |jumps, (a, b)| jumps | Vec4::from(*a - *b).abs().cmpgt(Vec4::splat(0.7)));
+    jumps.any() && pairs().any(|(a, b)| a.dot(*b) < 0.0)
+}
+
+/// With no branch for each number, so that it compiles to SIMD.
+pub(crate) fn are_finite(numbers: &[f32]) -> bool {
+    // Only an exponent of all ones carries into the sign's bit.
+    let (exponent, least) = (f32::INFINITY.to_bits(), f32::MIN_POSITIVE.to_bits());
+    numbers.iter().fold(0, |carries, number| carries | ((number.to_bits() & exponent) + least)) >> 31 == 0
+}
+
 /// The value that `share` (0 to 1) of the values lie below. Reorders them; `None` if there are none.
 pub(crate) fn percentile(values: &mut [f32], share: f32) -> Option<f32> {
     let rank = (values.len().checked_sub(1)? as f32 * share).round() as usize;
     Some(*values.select_nth_unstable_by(rank.min(values.len() - 1), f32::total_cmp).1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_change_of_sign_is_seen_exactly_when_there_is_one() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut key = || Quat::from_array([(); 4].map(|()| random.f32() - 0.5)).normalize();
+        for _ in 0..20_000 {
+            let mut keys = [key(), key()];
+            assert_eq!(changes_sign(&keys), keys[0].dot(keys[1]) < 0.0, "{keys:?}");
+            make_signs_continuous(&mut keys);
+            assert!(keys[0].w >= 0.0 && keys[0].dot(keys[1]) >= 0.0, "{keys:?}");
+        }
+        assert!(!changes_sign(&[]));
+    }
+
+    #[test]
+    fn one_number_that_is_not_finite_is_seen_anywhere() {
+        let finite = [0.0, -0.0, f32::MAX, f32::MIN, 1e-45, -1.0].repeat(7);
+        assert!(are_finite(&finite));
+        for (at, bad) in (0..finite.len()).flat_map(|at| [f32::NAN, -f32::NAN, f32::INFINITY].map(|bad| (at, bad))) {
+            let mut numbers = finite.clone();
+            numbers[at] = bad;
+            assert!(!are_finite(&numbers), "{numbers:?}");
+        }
+    }
 }

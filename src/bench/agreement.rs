@@ -17,19 +17,25 @@ use crate::rig::proxies::PART_NAMES;
 /// For the depth of one part in another and for the lowest point, on an 85 cm leg.
 const CONTACT_TOLERANCE_MILLIMETRES: f32 = 1.0;
 
-/// The reference's result for each clip and target, which all copies of the clip share.
+/// The reference's result for each clip, which holds for all its copies on all the copies of the character.
 #[derive(Default)]
-pub(super) struct Expected(HashMap<(usize, usize), Made>);
+pub(super) struct Expected(HashMap<usize, Made>);
 
 impl Expected {
     /// Computes what the pile's items still lack.
     pub(super) fn complete(pile: &mut Pile<'_>) -> Result<()> {
-        let key = |item: &Item| (item.clip, item.target);
-        let originals = pile.items.iter().take(pile.clips.len() * pile.targets.len());
-        let new: Vec<&Item> = originals.filter(|item| !pile.expected.0.contains_key(&key(item))).collect();
+        let originals = pile.items.iter().step_by(pile.targets.len()).take(pile.clips.len());
+        let new: Vec<&Item> = originals.filter(|item| !pile.expected.0.contains_key(&item.clip)).collect();
         let results = trial::run(&Engine::new(Backend::Reference)?, pile, &new)?;
-        pile.expected.0.extend(new.into_iter().map(key).zip(results));
+        pile.expected.remember(new, &results);
         Ok(())
+    }
+
+    /// Keeps what the reference made of these items.
+    pub(super) fn remember<'a>(&mut self, items: impl IntoIterator<Item = &'a Item>, results: &[Made]) {
+        for (item, made) in items.into_iter().zip(results) {
+            self.0.entry(item.clip).or_insert_with(|| made.clone());
+        }
     }
 }
 
@@ -63,7 +69,7 @@ impl Agreement {
     /// The pile must hold an item, and its `expected` be complete.
     pub(super) fn of(pile: &Pile<'_>, results: &[Made], tolerance_share: f32) -> Self {
         let compare = |(item, made): (&Item, &Made)| {
-            let (expected, target) = (&pile.expected.0[&(item.clip, item.target)], &pile.targets[item.target].0);
+            let (expected, target) = (&pile.expected.0[&item.clip], &pile.targets[item.target].0);
             let parity = Parity::between(&item.prepared.job, &expected.poses, &made.poses, target.leg_length());
             let named = |spread: Spread, joint: &str, tolerance: f32| Difference {
                 worst: spread.worst,

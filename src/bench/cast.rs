@@ -15,7 +15,7 @@ use crate::settings::Settings;
 
 /// Only the start of a longer clip is used, so that the smallest batch stays small.
 pub(super) const MOST_CLIP_FRAMES: usize = 512;
-/// Files are read until they hold this many frames, all of which the slowest back end may have to do.
+/// Files are read until they hold this many frames, since each stage prepares them all.
 const MOST_FRAMES_READ: usize = 16_384;
 pub(super) const CLIP_FRAMES: usize = 120;
 const QUICK_CLIP_FRAMES: usize = 12;

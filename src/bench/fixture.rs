@@ -53,12 +53,13 @@ impl Fixture {
         Ok(move || target.prepare(&Source::new(self.source(), self.source().clips().first())).map(drop))
     }
 
-    /// The back end's work in the stage of `rigshift bench` that has this name.
-    pub fn stage(&self, name: &str) -> Result<impl Fn(&Engine) -> Result<()> + use<'_>> {
+    /// The back end's work in the stage of `rigshift bench` that has this name, and the frames that it does.
+    pub fn stage(&self, name: &str) -> Result<(impl Fn(&Engine) -> Result<()> + use<'_>, usize)> {
         let stage = <Stage as clap::ValueEnum>::from_str(name, false).map_err(crate::Error::settings)?;
         let mut pile = Pile::new(&self.0, stage, 1, &mut Vec::new())?;
         pile.fill(1)?;
-        Ok(move |engine: &Engine| trial::run(engine, &pile, &[&pile.items[0]]).map(drop))
+        let frames = pile.frames();
+        Ok((move |engine: &Engine| trial::run(engine, &pile, &[&pile.items[0]]).map(drop), frames))
     }
 
     /// Encodes the retargeted walk, with a writer that is made once, as in a run.

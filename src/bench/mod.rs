@@ -10,6 +10,8 @@ mod event;
 mod fixture;
 mod pile;
 mod table;
+#[cfg(test)]
+mod tests;
 mod trial;
 
 use std::collections::HashMap;
@@ -76,6 +78,9 @@ pub(crate) fn run(options: &Options, mut tell: impl FnMut(&Event)) -> Result<Sum
     }
     tell(&Event::Start(Start::new(&cast, engines.iter().find_map(Engine::gpu))));
 
+    if options.is_quick {
+        notices.push("--quick checks parity; its batches are too small to tell speed".to_owned());
+    }
     let summary = Summary { notices, ..Summary::default() };
     let mut session = Session { options, engines: &engines, tell: &mut tell, started, rates: HashMap::new(), summary };
     for pile in piles {
@@ -106,7 +111,7 @@ struct Session<'a> {
     engines: &'a [Engine],
     tell: &'a mut dyn FnMut(&Event),
     started: Instant,
-    /// Each back end's latest frames per second in this stage, which tell whether it has time for a batch.
+    /// Each back end's frames per second on this stage's largest batch, which tell whether it has time for a batch.
     rates: HashMap<Backend, f64>,
     summary: Summary,
 }
@@ -130,7 +135,7 @@ impl Session<'_> {
             (self.tell)(&Event::Crossover(crossover));
         }
         // The judge takes a hundred times as long as the rest.
-        let frames = scale(if stage == Stage::Judge { BATCH_FRAMES[0] } else { BATCH_FRAMES[2] });
+        let frames = scale(if stage == Stage::Judge { cast::CLIP_FRAMES } else { BATCH_FRAMES[2] });
         for other in cast.of_other_sizes().take(points(usize::MAX)) {
             let mut pile = Pile::new(&other, stage, 1, &mut self.summary.notices)?;
             self.measure(Sweep::Joints, &mut pile, frames)?;
@@ -146,12 +151,10 @@ impl Session<'_> {
     fn measure(&mut self, sweep: Sweep, pile: &mut Pile<'_>, source_frames: usize) -> Result<Vec<Row>> {
         let share = if self.options.is_quick { Duration::ZERO } else { self.options.time / ROWS };
         let longest = (share * LONGEST_RUN_IN_SHARES).as_secs_f64();
+        let frames = (source_frames * pile.targets.len()) as f64;
         let has_time = |engine: &&Engine| match sweep {
             Sweep::OneCore => engine.backend() != Backend::Gpu,
-            Sweep::Batch if source_frames > 1 && !self.options.is_quick => {
-                self.rates.get(&engine.backend()).is_none_or(|rate| source_frames as f64 / rate <= longest)
-            }
-            _ => true,
+            _ => self.options.is_quick || self.rates.get(&engine.backend()).is_none_or(|rate| frames / rate <= longest),
         };
         let engines: Vec<&Engine> = self.engines.iter().filter(has_time).collect();
         if self.summary.rows > 0 && !self.options.is_quick && self.started.elapsed() > self.options.time {
@@ -166,14 +169,19 @@ impl Session<'_> {
             let time = || trial::best_of(engine, pile, share);
             let best = if sweep == Sweep::OneCore { on_one_core(time)? } else { time()? };
             let parity = match engine.backend() {
-                Backend::Reference => None,
+                Backend::Reference => {
+                    pile.expected.remember(&pile.items, &best.results);
+                    None
+                }
                 _ => {
                     Expected::complete(pile)?;
                     Some(Agreement::of(pile, &best.results, self.options.tolerance_share))
                 }
             };
             let row = Row::new(sweep, pile, engine, &best, parity);
-            self.rates.insert(row.backend, row.frames_per_second);
+            if sweep == Sweep::Batch {
+                self.rates.insert(row.backend, row.frames_per_second);
+            }
             self.summary.count(&row);
             (self.tell)(&Event::Row(Box::new(row.clone())));
             rows.push(row);

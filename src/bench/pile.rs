@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Stage;
 use super::agreement::Expected;
-use super::cast::{Cast, MOST_CLIP_FRAMES};
+use super::cast::{CLIP_FRAMES, Cast, MOST_CLIP_FRAMES};
 use crate::engine::{Prepared, Source, Target};
 use crate::error::{Error, Result};
 use crate::formats::Asset;
@@ -16,6 +16,8 @@ use crate::settings::{Route, Settings};
 
 /// A batch whose results would take more memory than this is left out.
 const MOST_RESULT_BYTES: usize = 192 << 20;
+/// The reference judges a few hundred frames a second, so that stage takes only the start of this many clips.
+const MOST_JUDGED_CLIPS: usize = 6;
 
 /// One copy of one clip, on one target.
 pub(super) struct Item {
@@ -62,6 +64,9 @@ impl<'a> Pile<'a> {
         let targets = (0..count).map(target).collect::<Result<Vec<_>>>()?;
         let (mut clips, mut faults) = (Vec::new(), Vec::new());
         for (source, clip) in cast.clips() {
+            if stage == Stage::Judge && clips.len() == MOST_JUDGED_CLIPS {
+                break;
+            }
             match targets[0].0.prepare_one(&Source::new(source, Some(clip))) {
                 Ok(_) => clips.push((source, clip)),
                 Err(error) => faults.push(error),
@@ -98,7 +103,7 @@ impl<'a> Pile<'a> {
         for (target, (character, _)) in self.targets.iter().enumerate() {
             let mut prepared = character.prepare_one(&source)?;
             let job = &mut prepared.job;
-            let count = job.frames.count.min(MOST_CLIP_FRAMES);
+            let count = job.frames.count.min(if self.stage == Stage::Judge { CLIP_FRAMES } else { MOST_CLIP_FRAMES });
             if count < job.frames.count {
                 job.frames = Frames { count, last_key: job.frames.key_position(count - 1), ..job.frames };
                 job.cues.iter_mut().for_each(|cues| *cues = cues[..count].to_vec());

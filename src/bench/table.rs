@@ -68,7 +68,7 @@ impl Table {
                 )
             });
         let line = format!(
-            "  {:<9}{:>8}{:>7}{:>8}{:>12}{:>14.1} M{gpu:>27}{parity}",
+            "  {:<9}{:>8}{:>7}{:>8}{:>12}{:>14.2} M{gpu:>27}{parity}",
             name(row),
             HumanCount(row.frames as u64).to_string(),
             row.joints,

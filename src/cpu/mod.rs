@@ -9,6 +9,7 @@
 
 mod fold;
 mod lanes;
+mod models;
 mod ops;
 mod sample;
 mod steps;
@@ -23,6 +24,7 @@ use glam::{Quat, Vec3};
 use rayon::prelude::*;
 
 use self::lanes::Lanes;
+pub(crate) use self::models::models;
 use self::steps::{Origin, Steps};
 use self::tile::Tile;
 use crate::program::{Job, Poses};

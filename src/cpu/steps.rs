@@ -52,8 +52,6 @@ impl<'a> Steps<'a> {
     pub(super) fn new(job: &'a Job) -> Self {
         let (program, forms) = (&*job.program, forms(job));
         let rotations_of = |node: usize| job.motion.rotations[program.source[node].joint as usize].as_slice();
-        let offsets_of = |node: usize| job.motion.offsets[program.source[node].joint as usize].as_slice();
-
         let mut reads = reads_of_ops(program);
         let origin = |&node: &u32| {
             let (reads, first_key) = (&mut reads[node as usize], job.frames.first_key as usize);
@@ -69,10 +67,29 @@ impl<'a> Steps<'a> {
             }
         };
         let origins = program.rotated.iter().map(origin).collect();
-        spread_upwards(program, &forms, &mut reads);
+        Self { origins, ..Self::reading(job, &forms, reads, source_positions_read(program)) }
+    }
+
+    /// For the model transforms of these nodes alone, before any op.
+    pub(super) fn for_models(job: &'a Job, source_nodes: &[usize], target_nodes: &[usize]) -> Self {
+        let program = &*job.program;
+        let (mut reads, mut placed) = (vec![Reads::default(); program.target.len()], source_positions_read(program));
+        target_nodes.iter().for_each(|&node| reads[node].model_position = true);
+        source_nodes.iter().for_each(|&node| placed[node] = true);
+        for (index, node) in program.source.iter().enumerate().skip(1).rev() {
+            placed[node.parent as usize] |= placed[index];
+        }
+        Self::reading(job, &forms(job), reads, placed)
+    }
+
+    /// `placed` has the source nodes whose model positions are read, with all that lie above them.
+    fn reading(job: &'a Job, forms: &[Form], mut reads: Vec<Reads>, placed: Vec<bool>) -> Self {
+        let program = &*job.program;
+        let rotations_of = |node: usize| job.motion.rotations[program.source[node].joint as usize].as_slice();
+        let offsets_of = |node: usize| job.motion.offsets[program.source[node].joint as usize].as_slice();
+        spread_upwards(program, forms, &mut reads);
         let targets = || reads.iter().enumerate().skip(1);
 
-        let placed = source_positions_read(program);
         let (mut modelled, mut sampled) = (placed.clone(), vec![false; placed.len()]);
         for (index, reads) in targets() {
             let node = &program.target[index];
@@ -102,7 +119,7 @@ impl<'a> Steps<'a> {
                 .filter(|(node, reads)| reads.changed_by_op || program.target[*node].travel != NONE)
                 .map(|(node, _)| node)
                 .collect(),
-            origins,
+            origins: Vec::new(),
         }
     }
 }

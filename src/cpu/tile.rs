@@ -19,8 +19,8 @@ pub(super) struct Tile<'a, S: Simd> {
     job: &'a Job,
     steps: &'a Steps<'a>,
     source_locals: Vec<Rigids<S>>,
-    source_models: Vec<Rigids<S>>,
-    target_models: Vec<Rigids<S>>,
+    pub(super) source_models: Vec<Rigids<S>>,
+    pub(super) target_models: Vec<Rigids<S>>,
     pub(super) target_locals: Vec<Rigids<S>>,
 }
 
@@ -49,13 +49,19 @@ impl<'a, S: Simd> Tile<'a, S> {
     /// Leaves these frames in `target_locals`.
     #[inline(always)]
     pub(super) fn run(&mut self, frames: Range<usize>) {
-        self.sample(&Moments::new(self.simd, &self.job.frames, frames.clone()));
-        self.model();
-        self.transfer();
+        self.run_to_models(frames.clone());
         self.local();
         if !self.job.program.ops.is_empty() {
             run_ops(self.simd, self.job, frames, &mut self.target_locals);
         }
+    }
+
+    /// Leaves these frames in `source_models` and `target_models`.
+    #[inline(always)]
+    pub(super) fn run_to_models(&mut self, frames: Range<usize>) {
+        self.sample(&Moments::new(self.simd, &self.job.frames, frames));
+        self.model();
+        self.transfer();
     }
 
     #[inline(always)]

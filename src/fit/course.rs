@@ -11,7 +11,6 @@ use crate::model::Rigid;
 use crate::plan::{Plan, Recipe};
 use crate::program::Job;
 use crate::rig::Body;
-use crate::stages::Frame;
 
 /// A clip whose first and last poses agree this well is a loop.
 const LOOP_DEGREES: f64 = 1.5;
@@ -61,15 +60,10 @@ impl Course {
             is_loop: false,
             rate: job.frames.rate as f32,
         };
-        source_nodes.iter().for_each(|&(joint, _)| course.source[joint].reserve_exact(count));
-        target_nodes.iter().for_each(|&(joint, _)| course.target[joint].reserve_exact(count));
-        let mut frame = Frame::new(program);
-        for index in 0..count {
-            frame.sample(program, &job.motion, job.frames.locate(index));
-            frame.transfer(program, &job.placement);
-            source_nodes.iter().for_each(|&(joint, node)| course.source[joint].push(frame.source_models[node]));
-            target_nodes.iter().for_each(|&(joint, node)| course.target[joint].push(frame.target_models[node]));
-        }
+        let nodes = |pairs: &[(usize, usize)]| -> Vec<usize> { pairs.iter().map(|pair| pair.1).collect() };
+        let [source, target] = crate::cpu::models(job, &nodes(&source_nodes), &nodes(&target_nodes));
+        source_nodes.iter().zip(source).for_each(|(&(joint, _), track)| course.source[joint] = track);
+        target_nodes.iter().zip(target).for_each(|(&(joint, _), track)| course.target[joint] = track);
 
         let closes = |track: &Vec<Rigid>| {
             track.is_empty() || degrees_between(track[0].rotation, track[count - 1].rotation) < LOOP_DEGREES

@@ -80,7 +80,7 @@ pub(super) fn height(study: &Study, plan: &Plan, recipe: &Recipe) -> Height {
     let own_rise = |step: &super::stride::Step| {
         sole_rise(source, &plan.reference, step.side, step.heights.map(|cm| cm * centimetre)) / centimetre
     };
-    let source_cm = percentile(&mut steps.iter().map(own_rise).collect::<Vec<f32>>(), 0.5).unwrap_or(0.0);
+    let source_cm = percentile(&mut steps.into_iter().map(own_rise).collect::<Vec<f32>>(), 0.5).unwrap_or(0.0);
     let target_cm = rise / target.centimetre(rest);
     let corrects = if source_cm.abs() > MOST_CORRECTION_CM {
         // A BVH whose root positions count from its OFFSET has its feet a leg below the floor.

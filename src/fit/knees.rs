@@ -62,6 +62,7 @@ impl Goals<'_> {
             let changes: Vec<f32> = legs.iter().map(|leg| change(leg, 0.0)).collect();
             let calm = smoothed(&changes, course.frames(SMOOTHING_SECONDS).max(1));
             let (planted, rises) = (feet.planted(side), self.sole_rises(feet, side));
+            let mut searches = Vec::new();
             for (frame, leg) in legs.iter().enumerate() {
                 let excess = calm[frame] - changes[frame];
                 // Lifting bends only a leg that points down.
@@ -74,11 +75,17 @@ impl Goals<'_> {
                     (false, true) => rises[frame].clamp(0.0, most) + least,
                     (false, false) => most,
                 };
-                let (mut near, mut far) = (0.0, room.copysign(excess));
-                for _ in 0..BISECTIONS {
-                    let lift = (near + far) / 2.0;
-                    *(if (calm[frame] - change(leg, lift)) * excess > 0.0 { &mut near } else { &mut far }) = lift;
+                searches.push((frame, excess, [0.0, room.copysign(excess)]));
+            }
+            // All frames take each step together, so that the processor overlaps their divisions and roots.
+            for _ in 0..BISECTIONS {
+                for (frame, excess, ends) in &mut searches {
+                    let lift = (ends[0] + ends[1]) / 2.0;
+                    let falls_short = (calm[*frame] - change(&legs[*frame], lift)) * *excess > 0.0;
+                    ends[usize::from(!falls_short)] = lift;
                 }
+            }
+            for (frame, _, [near, far]) in searches {
                 self.shifts[side][frame].y += (near + far) / 2.0;
             }
         }

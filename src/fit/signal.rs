@@ -26,6 +26,22 @@ pub(super) fn spans(flags: &[bool]) -> Vec<Range<usize>> {
     runs.filter(|(flag, _)| *flag).map(|(_, span)| span).collect()
 }
 
+/// Folds each window of `radius` values either way of a middle one. Many windows go in step, which compiles to SIMD.
+fn fold_windows<T: Copy>(padded: &[T], radius: usize, start: T, step: impl Fn(T, T, T) -> T) -> Vec<T> {
+    const WINDOWS_IN_STEP: usize = 512;
+    let mut folds = vec![start; padded.len() - 2 * radius];
+    for (folds, first) in folds.chunks_mut(WINDOWS_IN_STEP).zip((0..).step_by(WINDOWS_IN_STEP)) {
+        for offset in 0..=2 * radius {
+            for ((fold, &value), &middle) in
+                folds.iter_mut().zip(&padded[first + offset..]).zip(&padded[first + radius..])
+            {
+                *fold = step(*fold, value, middle);
+            }
+        }
+    }
+    folds
+}
+
 /// Two passes of a moving mean, each `radius` frames either way. Past an end, `beyond(end, mirrored)` stands in.
 fn filtered<T: Linear>(values: &[T], radius: usize, beyond: impl Fn(T, T) -> T) -> Vec<T> {
     let (last, radius) = (values.len().saturating_sub(1), radius.min(values.len().saturating_sub(1)));
@@ -34,12 +50,9 @@ fn filtered<T: Linear>(values: &[T], radius: usize, beyond: impl Fn(T, T) -> T) 
         let after = (1..=radius).map(|step| beyond(values[last], values[last - step]));
         let padded: Vec<T> = before.chain(values.iter().copied()).chain(after).collect();
         // Summing differences from the middle keeps precision far from the origin.
-        let mean = |window: &[T]| {
-            window[radius]
-                + window.iter().fold(T::default(), |sum, &value| sum + (value - window[radius]))
-                    * (1.0 / window.len() as f32)
-        };
-        padded.windows(2 * radius + 1).map(mean).collect()
+        let sums = fold_windows(&padded, radius, T::default(), |sum, value, middle| sum + (value - middle));
+        let share = 1.0 / (2 * radius + 1) as f32;
+        values.iter().zip(sums).map(|(&middle, sum)| middle + sum * share).collect()
     };
     pass(&pass(values))
 }
@@ -55,13 +68,10 @@ pub(super) fn smoothed_path<T: Linear>(values: &[T], radius: usize) -> Vec<T> {
 
 /// A smooth curve that is nowhere below the values, and within `4 · radius` frames of a peak is back down.
 pub(super) fn envelope(values: &[f32], radius: usize) -> Vec<f32> {
-    let peak = |frame: usize| {
-        values[frame.saturating_sub(2 * radius)..values.len().min(frame + 2 * radius + 1)]
-            .iter()
-            .copied()
-            .fold(f32::MIN, f32::max)
-    };
-    smoothed(&(0..values.len()).map(peak).collect::<Vec<f32>>(), radius)
+    let reach = values.len().min(2 * radius);
+    let beyond = vec![f32::MIN; reach];
+    let higher = |peak: f32, value: f32, _| if value > peak { value } else { peak };
+    smoothed(&fold_windows(&[&beyond, values, &beyond].concat(), reach, f32::MIN, higher), radius)
 }
 
 /// Fills the frames between spans: each span's end value fades out over `ease` frames, or into the next span's.
@@ -75,6 +85,23 @@ pub(super) fn ease_between<T: Linear>(values: &mut [T], spans: &[Range<usize>], 
                 from.map_or(T::default(), |from| values[from] * (1.0 - ramp(0.0, width, from.abs_diff(frame) as f32)))
             };
             values[frame] = faded(end) + faded(start);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_window_is_folded_in_order() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for (count, radius) in [(0, 0), (1, 3), (512, 0), (1300, 7)] {
+            let padded: Vec<f32> = (0..count + 2 * radius).map(|_| random.f32()).collect();
+            let step = |sum: f32, value: f32, middle: f32| 0.5 * sum + value - middle;
+            let alone = |window: &[f32]| window.iter().fold(1.0, |sum, &value| step(sum, value, window[radius]));
+            let expected: Vec<f32> = padded.windows(2 * radius + 1).map(alone).collect();
+            assert_eq!(fold_windows(&padded, radius, 1.0, step), expected);
         }
     }
 }

@@ -104,17 +104,19 @@ impl Steps {
 
     /// The steps that are on the floor: those that are planted or, on a treadmill, those that are lowest.
     /// A foot that is held still well above the other is on nothing.
-    pub(super) fn grounded(&self) -> Vec<Step> {
-        let steps = |keep: fn(&Step) -> bool| -> Vec<Step> {
-            let is_held_up = |step: &Step, other: &Step| step.heights[0] > other.heights[0] + 20.0;
-            let kept = |&[left, right]: &[Step; 2]| {
-                [(left, right), (right, left)]
-                    .into_iter()
-                    .filter(|(step, other)| keep(step) && !is_held_up(step, other))
-            };
-            self.0.iter().flat_map(kept).map(|(step, _)| step).collect()
-        };
-        let (planted, low) = (steps(|step| step.is_planted), steps(|step| step.is_low));
+    pub(super) fn grounded(&self) -> Vec<&Step> {
+        let (mut planted, mut low) = (Vec::with_capacity(2 * self.0.len()), Vec::with_capacity(2 * self.0.len()));
+        for [left, right] in &self.0 {
+            for (step, other) in [(left, right), (right, left)] {
+                let is_held_up = step.heights[0] > other.heights[0] + 20.0;
+                if step.is_planted && !is_held_up {
+                    planted.push(step);
+                }
+                if step.is_low && !is_held_up {
+                    low.push(step);
+                }
+            }
+        }
         if planted.len() >= 8 || 3 * planted.len() >= low.len() { planted } else { low }
     }
 

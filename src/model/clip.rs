@@ -6,6 +6,7 @@ use glam::{Quat, Vec3};
 
 use super::{Interpolation, Keyable, Pose, RestPose, Timeline, Track, Transform, snap_rate};
 use crate::error::{Error, Result};
+use crate::math::are_finite;
 
 /// The rate that a clip is sampled at when its own keys give none.
 const DEFAULT_RATE: f64 = 30.0;
@@ -52,7 +53,7 @@ impl JointTracks {
                 Some("does not have one value for each key")
             } else if !in_order {
                 Some("has times that are out of order or not finite")
-            } else if !track.values.iter().fold(true, |finite, value| finite & value.all_finite()) {
+            } else if !are_finite(bytemuck::cast_slice(&track.values)) {
                 Some("has a value that is not finite")
             } else {
                 None

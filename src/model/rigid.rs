@@ -29,6 +29,7 @@ impl Rigid {
     }
 
     /// `other` in this transform's space. Positions are subtracted first, so distance from the origin costs nothing.
+    #[inline]
     pub(crate) fn relative(&self, other: &Self) -> Self {
         let inverse = self.rotation.conjugate();
         Self { rotation: inverse * other.rotation, position: inverse * (other.position - self.position) }
@@ -38,6 +39,7 @@ impl Rigid {
 impl Mul for Rigid {
     type Output = Self;
 
+    #[inline]
     fn mul(self, local: Self) -> Self {
         Self { rotation: self.rotation * local.rotation, position: self.position + self.rotation * local.position }
     }
@@ -64,11 +66,16 @@ impl InheritedScale {
     }
 
     /// Between a file's local rotation and the rigid one, in either direction.
+    #[inline]
     pub(crate) fn flip(self, rotation: Quat) -> Quat {
+        if self.0.cmpgt(Vec3::ZERO).all() {
+            return rotation;
+        }
         let signs = self.0.signum();
         Quat::from_vec4((rotation.xyz() * signs * signs.element_product()).extend(rotation.w))
     }
 
+    #[inline]
     pub(crate) fn fold(self, local: &Transform) -> Rigid {
         Rigid::new(self.flip(local.rotation), local.translation * self.0)
     }

@@ -66,11 +66,10 @@ pub(crate) enum Interpolation {
 }
 
 /// A value that a track can hold.
-pub(crate) trait Keyable: Copy + PartialEq + Add<Output = Self> + Mul<f32, Output = Self> {
+pub(crate) trait Keyable: bytemuck::Pod + PartialEq + Add<Output = Self> + Mul<f32, Output = Self> {
     fn blend(self, to: Self, fraction: f32) -> Self;
     /// A sum of weighted keys, made a valid value again.
     fn settled(self) -> Self;
-    fn all_finite(self) -> bool;
 }
 
 impl Keyable for Vec3 {
@@ -81,10 +80,6 @@ impl Keyable for Vec3 {
     fn settled(self) -> Self {
         self
     }
-
-    fn all_finite(self) -> bool {
-        self.is_finite()
-    }
 }
 
 impl Keyable for Quat {
@@ -94,10 +89,6 @@ impl Keyable for Quat {
 
     fn settled(self) -> Self {
         Vec4::from(self).try_normalize().map_or(Quat::IDENTITY, Quat::from_vec4)
-    }
-
-    fn all_finite(self) -> bool {
-        self.is_finite()
     }
 }
 

@@ -89,12 +89,14 @@ impl Motion {
     }
 
     /// A joint's local transform at a key.
+    #[inline]
     pub(crate) fn key(&self, joint: usize, key: usize) -> Rigid {
         let (rotations, offsets) = (&self.rotations[joint], &self.offsets[joint]);
         Rigid::new(rotations[key.min(rotations.len() - 1)], offsets[key.min(offsets.len() - 1)])
     }
 
     /// A joint's local transform a fraction of the way from a key to the next.
+    #[inline]
     pub(crate) fn between_keys(&self, joint: usize, key: usize, fraction: f32) -> Rigid {
         let from = self.key(joint, key);
         if fraction == 0.0 {
@@ -113,6 +115,7 @@ impl Motion {
     }
 
     /// The memory that the keys take.
+    #[cfg(all(test, feature = "gpu"))]
     pub(crate) fn bytes(&self) -> usize {
         let rotations: usize = self.rotations.iter().map(|keys| size_of_val(keys.as_slice())).sum();
         rotations + self.offsets.iter().map(|keys| size_of_val(keys.as_slice())).sum::<usize>()

@@ -34,8 +34,7 @@ impl Output {
         pose.copy_from_slice(&self.held);
         for &node in &program.rotated {
             let joint = program.target[node as usize].joint as usize;
-            let (scale, rotation) = (self.scales[joint], locals[node as usize].rotation);
-            pose[joint].rotation = if scale.mirrors() { scale.flip(rotation) } else { rotation };
+            pose[joint].rotation = self.scales[joint].flip(locals[node as usize].rotation);
         }
         for &node in &program.translated {
             let joint = program.target[node as usize].joint as usize;

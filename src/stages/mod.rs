@@ -19,7 +19,6 @@ mod shift;
 mod tests;
 mod transfer;
 
-pub(crate) use chain::model_of;
 pub(crate) use needs::source_positions_read;
 pub(crate) use reach::{HINGE_FADE, HINGE_PULL, TIGHTEST_FOLD, half_bend_sines};
 pub(crate) use transfer::SHARE_FADE_COSINE;

@@ -1,6 +1,7 @@
 use fastrand::Rng;
 use glam::{Quat, Vec3};
 
+use super::chain::model_of;
 use super::fixtures::{LEG_LENGTH, random_rotation, random_vector, resting_node, test_jobs};
 use super::*;
 use crate::math::{degrees_apart, degrees_between};

@@ -15,7 +15,7 @@ use super::{from_gltf, from_model};
 use crate::error::{Error, Result};
 use crate::formats::{Asset, Document};
 use crate::limits::Limits;
-use crate::math::make_signs_continuous;
+use crate::math::{changes_sign, make_signs_continuous};
 use crate::model::{Clip, Interpolation, JointKind, JointTracks, Keyable, RestPose, Timeline, Track};
 
 /// Writes GLB files of one character. Keys are copied as they lie in memory, which is glTF's little-endian layout.
@@ -296,8 +296,7 @@ impl<'a> Animation<'a, '_> {
 /// The keys' bytes, with no change of sign between neighbours. A spline's signs are part of its curve.
 fn continuous(track: &Track<Quat>) -> Cow<'_, [u8]> {
     let keys = track.values.as_slice();
-    let flips = || keys.iter().zip(&keys[1..]).fold(false, |flips, (a, b)| flips | (a.dot(*b) < 0.0));
-    if track.interpolation == Interpolation::CubicSpline || !flips() {
+    if track.interpolation == Interpolation::CubicSpline || !changes_sign(keys) {
         return cast_slice(keys).into();
     }
     let mut keys = keys.to_vec();
