@@ -2,6 +2,7 @@
 
 mod asset;
 mod bvh;
+mod extent;
 mod fbx;
 mod flat;
 mod gltf;

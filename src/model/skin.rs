@@ -19,6 +19,20 @@ pub(crate) struct SkinVertex {
     pub(crate) weights: [f32; 4],
 }
 
+impl SkinVertex {
+    /// A vertex that follows the four heaviest of its bones, or `fallback` if none has any weight.
+    pub(crate) fn pulled(position: Vec3, pulls: &mut [(u32, f32)], fallback: u32) -> Self {
+        pulls.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let heaviest = &pulls[..pulls.len().min(4)];
+        let total: f64 = heaviest.iter().map(|pull| f64::from(pull.1)).sum();
+        let mut vertex = Self { position, bones: [fallback; 4], weights: [1.0, 0.0, 0.0, 0.0] };
+        for (slot, &(bone, weight)) in heaviest.iter().enumerate() {
+            (vertex.bones[slot], vertex.weights[slot]) = (bone, (f64::from(weight) / total) as f32);
+        }
+        vertex
+    }
+}
+
 /// Every skinned mesh of a character as one. All indices are in range and all numbers finite.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct SkinnedMesh {

@@ -6,7 +6,6 @@ use ufbx::{Mesh, Node, Scene, SkinDeformer};
 use super::character::{Character, index, name};
 use super::convert;
 use crate::error::{Error, Result};
-use crate::formats::gltf::skin_vertex;
 use crate::limits::Limits;
 use crate::model::{SkinBone, SkinVertex, SkinnedMesh};
 
@@ -81,7 +80,7 @@ fn add_mesh(
             pulls.extend(all.filter(|pull| pull.1 > 0.0 && pull.1.is_finite()));
         }
         let position = Some(convert::vector(position).as_vec3()).filter(|position| position.is_finite())?;
-        surface.vertices.push(skin_vertex(position, &mut pulls, first_bone));
+        surface.vertices.push(SkinVertex::pulled(position, &mut pulls, first_bone));
     }
 
     let (bone, to_bone) = bones.first()?;

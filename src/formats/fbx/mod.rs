@@ -20,7 +20,7 @@ use ufbx::{ErrorType, WarningType};
 use self::character::Character;
 pub(crate) use self::write::FbxWriter;
 use super::Asset;
-use super::gltf::check_reach;
+use super::extent::check_extent;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::model::SkinnedMesh;
@@ -99,7 +99,7 @@ pub(super) fn read(bytes: &[u8], path: &Path, limits: &Limits) -> Result<Asset> 
     let character = Character::find(&scene, &mut warnings)?;
     let (rig, styles) = character.rig(&scene, limits, &mut warnings)?;
     let clips = takes::read(&scene, &character, &rig.nodes, limits)?;
-    check_reach(&rig.nodes, &clips)?;
+    check_extent(&rig.nodes, &clips)?;
     let file_with_mesh = (!scene.meshes.is_empty()).then(|| bytes.to_vec());
     let document = super::Document::Fbx(Arc::new(Document { file_with_mesh, character, space, styles }));
     Ok(Asset { warnings, ..Asset::new(path, rig, clips, document) })

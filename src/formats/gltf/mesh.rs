@@ -116,7 +116,7 @@ fn add_primitive(
             })?;
             pulls.push((bone as u32, weight));
         }
-        surface.vertices.push(skin_vertex(Vec3::from_slice(position), &mut pulls, binding.bones.start as u32));
+        surface.vertices.push(SkinVertex::pulled(Vec3::from_slice(position), &mut pulls, binding.bones.start as u32));
     }
 
     let indices = match primitive.indices {
@@ -150,16 +150,4 @@ fn influence_sets(primitive: &Primitive, vertices: usize, decoder: &mut Decoder)
         sets.push((decoder.integers(joints, Shape::Vec4)?, decoder.floats(weights, Shape::Vec4)?));
     }
     Ok(sets)
-}
-
-/// A vertex that follows the four heaviest of its bones, or `fallback` if none has any weight.
-pub(in crate::formats) fn skin_vertex(position: Vec3, pulls: &mut [(u32, f32)], fallback: u32) -> SkinVertex {
-    pulls.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let heaviest = &pulls[..pulls.len().min(4)];
-    let total: f64 = heaviest.iter().map(|pull| f64::from(pull.1)).sum();
-    let mut vertex = SkinVertex { position, bones: [fallback; 4], weights: [1.0, 0.0, 0.0, 0.0] };
-    for (slot, &(bone, weight)) in heaviest.iter().enumerate() {
-        (vertex.bones[slot], vertex.weights[slot]) = (bone, (f64::from(weight) / total) as f32);
-    }
-    vertex
 }

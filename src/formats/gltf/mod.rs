@@ -7,7 +7,6 @@ mod compression;
 mod container;
 mod humanoid;
 mod mesh;
-mod reach;
 mod schema;
 #[cfg(test)]
 mod tests;
@@ -22,12 +21,11 @@ use glam::Mat4;
 
 use self::accessor::Decoder;
 use self::character::Character;
-pub(super) use self::mesh::skin_vertex;
-pub(super) use self::reach::check_reach;
 use self::schema::Root;
 use self::tree::Tree;
 pub(crate) use self::write::{GlbWriter, VrmaWriter};
 use super::Asset;
+use super::extent::check_extent;
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::model::{Rig, SkinnedMesh};
@@ -80,7 +78,7 @@ pub(super) fn read(bytes: &[u8], path: &Path, limits: &Limits) -> Result<Asset> 
     let on_joint = |(bone, node): (String, usize)| Some((bone, document.character.joint_of_node[node]?));
     rig.humanoid = humanoid.into_iter().filter_map(on_joint).collect();
     let clips = animation::read(&document, &rig.nodes, &mut decoder, limits, &mut warnings)?;
-    check_reach(&rig.nodes, &clips)?;
+    check_extent(&rig.nodes, &clips)?;
     Ok(Asset { warnings, companions, ..Asset::new(path, rig, clips, super::Document::Gltf(Arc::new(document))) })
 }
 

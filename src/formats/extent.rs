@@ -9,7 +9,7 @@ use crate::model::{Clip, Interpolation, RestPose, Track};
 const FARTHEST: f32 = 1e15;
 
 /// Fails if a joint's position or scale in model space, at rest or in a clip, could be too large to compute with.
-pub(in crate::formats) fn check_reach(rest: &RestPose, clips: &[Clip]) -> Result<()> {
+pub(super) fn check_extent(rest: &RestPose, clips: &[Clip]) -> Result<()> {
     let skeleton = rest.skeleton();
     for clip in [None].into_iter().chain(clips.iter().map(Some)) {
         // Each joint's greatest distance from the origin, and its greatest scale.
