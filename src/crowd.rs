@@ -73,8 +73,8 @@ impl Crowd {
     /// Plans every clip of `sources` for every target, and uploads them, for up to `capacity` instances a frame.
     /// A clip's keys are shared between targets. The upload goes with the queue's next submission.
     ///
-    /// Fails if a clip does not fit a target, if skinning matrices are asked of a target with no skin, or if the
-    /// crowd is past the device's limits. WebGPU's default limits will do.
+    /// Fails if a clip does not fit a target, if skinning matrices are asked of a target with no skin or local
+    /// poses of one whose joints hang loose, or if the crowd is past the device's limits. WebGPU's default limits will do.
     pub fn new(
         device: &wgpu::Device,
         queue: &wgpu::Queue,
@@ -146,12 +146,16 @@ fn cast(clip: usize, clips: usize, target: usize, targets: usize) -> Result<usiz
 
 fn elements(target: &Target, layout: Layout) -> Result<Vec<SkinBone>> {
     let joints = 0..target.asset().rest().skeleton().len();
-    Ok(match layout {
-        Layout::LocalPoses => joints.map(|joint| SkinBone { joint, inverse_bind: Mat4::IDENTITY }).collect(),
-        Layout::SkinningMatrices => {
-            Skin::of(target)?.bones.into_iter().map(|(joint, inverse_bind)| SkinBone { joint, inverse_bind }).collect()
+    let character = target.character();
+    let bone = |(joint, inverse_bind): (usize, Mat4)| SkinBone { joint: character.joint_of(joint), inverse_bind };
+    match layout {
+        Layout::LocalPoses if character.joined.is_some() => {
+            let cause = "its joints hang loose, so a crowd can give only skinning matrices of it";
+            Err(Error::unsupported(cause).in_file(&target.asset().path))
         }
-    })
+        Layout::LocalPoses => Ok(joints.map(|joint| bone((joint, Mat4::IDENTITY))).collect()),
+        Layout::SkinningMatrices => Ok(Skin::of(target)?.bones.into_iter().map(bone).collect()),
+    }
 }
 
 /// All of a character's skinned meshes as one.

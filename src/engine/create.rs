@@ -25,7 +25,7 @@ const PROFILE_HEADING: &str = "# Run with `rigshift run CLIPS --profile FILE --o
 pub(crate) fn create_rig(from: Option<&Asset>, target: &Target, out: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>> {
     let soma = Asset::new(Path::new(SOMA), Rig::new(layouts::soma77()), Vec::new(), Document::Plain(None));
     let (asset, limits) = (from.unwrap_or(&soma), Limits::default());
-    let provider = Character::new(asset, None, None, &limits)?;
+    let provider = Character::of(asset)?;
     let body_of = |character: &'_ Character, path: &Path| -> Result<Body> {
         character.body.clone().map_err(|why| {
             Error::settings(format!("the IK route needs a humanoid, and this is none: {why}")).in_file(path)

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use glam::Mat4;
 use serde::{Serialize, Serializer};
 
 use super::{Explanation, Prepared, Source, Target};
@@ -12,6 +13,7 @@ use crate::fit::Palm;
 use crate::formats::{Asset, Document};
 use crate::model::{Clip, InheritedScale, Pose, RestPose, Rig, Transform};
 use crate::program::{Cue, Placement};
+use crate::rig::Joined;
 use crate::stages::Frame;
 
 /// All that was decided for one source on one [`Target`], ready to be applied to single poses.
@@ -28,6 +30,23 @@ pub struct Plan {
     is_mirrored: bool,
     placement: Placement,
     frame: Frame,
+    /// For the source and the target, where their files' joints hang loose.
+    joined: [Option<JoinedPose>; 2],
+}
+
+/// A pose on a joined rig, with the room to convert it.
+#[derive(Clone, Debug)]
+struct JoinedPose {
+    joined: Arc<Joined>,
+    locals: Vec<Transform>,
+    models: Vec<Mat4>,
+}
+
+impl JoinedPose {
+    fn new(joined: Arc<Joined>) -> Self {
+        let nodes = &joined.rig.nodes;
+        Self { locals: nodes.locals().to_vec(), models: nodes.model_matrices(&[]), joined }
+    }
 }
 
 impl Asset {
@@ -66,6 +85,7 @@ impl Target {
             is_mirrored: reference.is_mirrored,
             placement: job.placement,
             frame: Frame::new(&job.program),
+            joined: [&study.joined, &recipe.character.joined].map(|joined| joined.clone().map(JoinedPose::new)),
             compiled: plan,
             source_scales,
         })
@@ -106,7 +126,12 @@ impl Plan {
         if room != joints {
             return Err(Error::mismatch(format!("the output has room for {room} of the target's {joints} joints")));
         }
-        let local = |joint: usize| self.source_scales[joint].fold(&source_pose.locals()[joint]);
+        let ([of_source, of_target], mut source_locals) = (&mut self.joined, source_pose.locals());
+        if let Some(JoinedPose { joined, locals, models }) = of_source {
+            joined.from_file.write_pose(source_locals, models, locals);
+            source_locals = locals;
+        }
+        let local = |joint: usize| self.source_scales[joint].fold(&source_locals[joint]);
         let locals = &mut self.frame.source_locals;
         program.source.iter().zip(&mut *locals).skip(1).for_each(|(node, folded)| *folded = local(node.joint as usize));
         for palm in &self.palms {
@@ -118,7 +143,13 @@ impl Plan {
         }
         self.frame.transfer(program, &self.placement);
         self.frame.finish(program, |_| Cue::STILL);
-        output.write_pose(program, &self.frame.target_locals, target_locals);
+        match of_target {
+            Some(JoinedPose { joined, locals, models }) => {
+                output.write_pose(program, &self.frame.target_locals, locals);
+                joined.to_file.write_pose(locals, models, target_locals);
+            }
+            None => output.write_pose(program, &self.frame.target_locals, target_locals),
+        }
         Ok(())
     }
 }

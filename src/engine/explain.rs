@@ -12,7 +12,7 @@ use crate::fit::Basis;
 use crate::formats::Asset;
 use crate::model::{JointKind, RigidPose};
 use crate::plan::{Drive, Found};
-use crate::rig::{Body, RestGap, RestOrigin};
+use crate::rig::{Body, Joined, RestGap, RestOrigin};
 use crate::settings::{Axis, Mode};
 
 /// Bodies whose thighs, hips or arms differ by more than this share, legs being equal, slide and miss on the direct route.
@@ -92,8 +92,8 @@ impl Target {
                 (0..skeleton.len()).filter(|&joint| skeleton.kind(joint) == JointKind::Bone && !is_mapped(joint));
             left.map(|joint| skeleton.name(joint).to_owned()).collect()
         };
-        let gap = |asset: &Asset, body: &Result<Body, String>| {
-            RestGap::of(&asset.rig, body.as_ref().ok()).filter(|gap| gap.matters)
+        let gap = |asset: &Asset, joined: Option<&Joined>, body: &Result<Body, String>| {
+            RestGap::of(Joined::rig_or(joined, &asset.rig), body.as_ref().ok()).filter(|gap| gap.matters)
         };
         let origin = |asset: &Asset, origin: &RestOrigin| match origin {
             RestOrigin::Nodes if !asset.rig.states_axes => "the file's zero pose".to_owned(),
@@ -115,8 +115,8 @@ impl Target {
             pairs: pairs.into_iter().flatten().collect(),
             source_reference: origin(source.asset, &study.origin),
             target_rest: origin(self.asset(), &character.origin),
-            source_bind_gap: gap(source.asset, &study.reference.body),
-            target_bind_gap: gap(self.asset(), &character.body),
+            source_bind_gap: gap(source.asset, study.joined.as_deref(), &study.reference.body),
+            target_bind_gap: gap(self.asset(), character.joined.as_deref(), &character.body),
             up: Axis::nearest(study.world.up),
             facing: Axis::nearest(study.world.forward),
             target_up: Axis::nearest(character.stance.up),

@@ -6,10 +6,9 @@ use serde::Serialize;
 
 use super::explain::significant;
 use crate::formats::Asset;
-use crate::limits::Limits;
 use crate::model::{JointKind, RigidPose};
 use crate::plan::Character;
-use crate::rig::{Body, RestGap, RestOrigin, is_restful};
+use crate::rig::{Body, Joined, RestGap, RestOrigin, is_restful};
 use crate::settings::Axis;
 
 /// Deeper joints are drawn at this depth.
@@ -57,7 +56,9 @@ struct InspectedClip {
 
 pub(crate) fn inspect(asset: &Asset) -> Inspection {
     let (rig, skeleton) = (&asset.rig, asset.rig.skeleton());
-    let character = Character::new(asset, None, None, &Limits::default());
+    let character = Character::of(asset);
+    let own = |file_joint: usize| character.as_ref().map_or(file_joint, |character| character.joint_of(file_joint));
+    let joined = Joined::rig_or(character.as_ref().ok().and_then(|character| character.joined.as_deref()), rig);
     let body = character
         .as_ref()
         .map_err(|error| error.cause().to_owned())
@@ -72,7 +73,7 @@ pub(crate) fn inspect(asset: &Asset) -> Inspection {
             JointKind::Container => "node",
             JointKind::End => "end",
         },
-        part: parts.iter().find(|(other, _)| *other == index).map(|(_, part)| part.clone()),
+        part: parts.iter().find(|(other, _)| *other == own(index)).map(|(_, part)| part.clone()),
     };
     let leg_length = known.map(|(body, character)| body.leg_length(&character.rest));
     let guessed =
@@ -97,8 +98,8 @@ pub(crate) fn inspect(asset: &Asset) -> Inspection {
         up: known.map(|(_, character)| Axis::nearest(character.stance.up)),
         facing: known.map(|(_, character)| Axis::nearest(character.stance.forward)),
         default_pose_is_rest: known
-            .map(|(body, _)| is_restful(body, &RigidPose::from_transforms(skeleton, rig.nodes.locals()))),
-        bind_pose: RestGap::of(rig, known.map(|(body, _)| body)),
+            .map(|(body, _)| is_restful(body, &RigidPose::from_transforms(joined.skeleton(), joined.nodes.locals()))),
+        bind_pose: RestGap::of(joined, known.map(|(body, _)| body)),
         rest: known.map_or(&RestOrigin::Nodes, |(_, character)| &character.origin).to_string(),
         clips: asset.clips.iter().map(clip).collect(),
         warnings: asset

@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::fit::Basis;
 use crate::math::degrees_between;
 use crate::model::{JointKind, RigidPose};
+use crate::rig::Joined;
 use crate::settings::{Axis, FORMAT_VERSION, Mirror, Settings};
 
 /// The target's settings, with all that was fitted to one clip now stated.
@@ -31,7 +32,8 @@ impl Target {
         };
         if study.reference_is_fitted {
             let (skeleton, pose) = (&study.reference.skeleton, &study.reference.pose);
-            let nodes = RigidPose::from_transforms(skeleton, source.asset.rest().locals());
+            let rig = Joined::rig_or(study.joined.as_deref(), &source.asset.rig);
+            let nodes = RigidPose::from_transforms(skeleton, rig.nodes.locals());
             let from_nodes = study.origin == crate::rig::RestOrigin::Nodes;
             let is_stored = |joint: &usize| {
                 let differs =

@@ -24,9 +24,17 @@ pub(super) fn t_pose(character: &Character) -> Result<TPose> {
     let in_metres = [1.0, 0.01].into_iter().find(|unit| (LEG_METRES[0]..LEG_METRES[1]).contains(&(leg * unit)));
     let scale = in_metres.unwrap_or(0.01 / body.centimetre(rest));
     let lift = Vec3::NEG_Y * character.floor_height() * scale;
+    let (locals, mut bones) = (pose.to_transforms(skeleton, &character.locals), vrm_bones(body));
+    let pose = match &character.joined {
+        Some(joined) => {
+            bones.iter_mut().for_each(|(_, joint)| *joint = joined.from_file.origin(*joint));
+            joined.to_file.rest().posed(joined.to_file.pose(&locals))?
+        }
+        None => character.nodes.posed(locals)?,
+    };
     Ok(TPose {
-        pose: character.nodes.posed(pose.to_transforms(skeleton, &character.locals))?,
+        pose,
         to_vrm_space: Mat4::from_scale_rotation_translation(Vec3::splat(scale), character.to_stage(), lift),
-        bones: vrm_bones(body),
+        bones,
     })
 }

@@ -302,7 +302,10 @@ impl Prepared {
         clip.events.clone_from(&self.events);
         clip.contacts.clone_from(&self.contacts);
         clip.source_seconds = Some(self.source_seconds);
-        Ok(clip)
+        match &self.recipe.character.joined {
+            Some(joined) => joined.to_file.clip(&clip),
+            None => Ok(clip),
+        }
     }
 }
 

@@ -42,6 +42,7 @@ pub(crate) struct Fitted {
 
 pub(crate) fn fit(clip: &Clip, study: &Study, plan: &Plan, recipe: &Recipe, wants_contacts: bool) -> Result<Fitted> {
     check_something_moves(study, plan)?;
+    let clip = study.joined_clip.as_ref().unwrap_or(clip);
     let kept = frames(study, recipe)?;
     // Ops look at the whole clip, so that trimming changes none of the frames that it keeps.
     let (frames, skipped) = if plan.cues.is_empty() { (kept, 0) } else { untrimmed(kept, study) };

@@ -15,7 +15,7 @@ use crate::formats::Asset;
 use crate::model::{Clip, FootContacts, Rig, Rigid, RigidPose, Track};
 use crate::plan::{Recipe, Reference};
 use crate::program::Motion;
-use crate::rig::{Figure, RestOrigin, Stance};
+use crate::rig::{Figure, Joined, RestOrigin, Stance};
 use crate::settings::{Axis, CalibrationFrame};
 
 /// How many poses of a clip are looked at: few where the file has a rest pose, more where one is to be inferred.
@@ -30,10 +30,22 @@ const MOST_FIGURES: usize = 256;
 
 /// What has been worked out about rigs from their files alone, so that it holds for every clip on them.
 #[derive(Debug, Default)]
-pub(crate) struct Figures(Mutex<HashMap<u64, Option<Arc<Figure>>>>);
+pub(crate) struct Figures {
+    joined: ByRig<Joined>,
+    at_rest: ByRig<Figure>,
+}
 
-impl Figures {
-    fn at_rest(&self, rig: &Rig) -> Option<Arc<Figure>> {
+#[derive(Debug)]
+struct ByRig<T>(Mutex<HashMap<u64, Option<Arc<T>>>>);
+
+impl<T> Default for ByRig<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T> ByRig<T> {
+    fn get(&self, rig: &Rig, work_out: fn(&Rig) -> Option<T>) -> Option<Arc<T>> {
         let mut hasher = Xxh3Default::new();
         (rig.nodes.fingerprint(), &rig.humanoid).hash(&mut hasher);
         for bind in &rig.bind {
@@ -44,18 +56,21 @@ impl Figures {
         if let Some(known) = lock().get(&key) {
             return known.clone();
         }
-        let figure = Figure::at_rest(rig).map(Arc::new);
+        let found = work_out(rig).map(Arc::new);
         let mut known = lock();
         if known.len() >= MOST_FIGURES {
             known.clear();
         }
-        known.insert(key, figure.clone());
-        figure
+        known.insert(key, found.clone());
+        found
     }
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Study {
+    /// Where the file's joints hang loose. All else here is then on the joined hierarchy, as `joined_clip` is.
+    pub(crate) joined: Option<Arc<Joined>>,
+    pub(super) joined_clip: Option<Clip>,
     pub(crate) motion: Arc<Motion>,
     /// Keys per second.
     pub(crate) rate: f64,
@@ -91,13 +106,16 @@ pub(crate) struct Study {
 impl Study {
     pub(crate) fn new(asset: &Asset, clip: &Clip, recipe: &Recipe, figures: &Figures) -> Result<Self> {
         asset.rest().check_accepts(clip.rest(), "the clip")?;
-        let (settings, skeleton) = (&recipe.settings, asset.rig.skeleton());
+        let joined = figures.joined.get(&asset.rig, Joined::of);
+        let joined_clip = joined.as_ref().map(|joined| joined.clip(clip, &recipe.limits)).transpose()?;
+        let (rig, clip) = (Joined::rig_or(joined.as_deref(), &asset.rig), joined_clip.as_ref().unwrap_or(clip));
+        let (settings, skeleton) = (&recipe.settings, rig.skeleton());
         let mut motion = Motion::of_clip(clip, &recipe.limits)?;
         let rate = settings.source_fps.unwrap_or(clip.rate());
-        let stated = recipe.source_rig.as_ref().map(|ik_rig| ik_rig.stated_on(&asset.rig));
-        let rig = stated.as_ref().unwrap_or(&asset.rig);
+        let stated = recipe.source_rig.as_ref().map(|ik_rig| ik_rig.stated_on(rig));
+        let rig = stated.as_ref().unwrap_or(rig);
 
-        let at_rest = figures.at_rest(rig);
+        let at_rest = figures.at_rest.get(rig, Figure::at_rest);
         let poses = spread(&motion, if at_rest.is_some() { POSES_WITH_REST } else { POSES_WITHOUT_REST });
         let poses: Vec<RigidPose> = poses.map(|key| motion.pose(skeleton, key)).collect();
         if let Some(provider) = &recipe.provider {
@@ -105,8 +123,9 @@ impl Study {
         }
         let figure = at_rest.unwrap_or_else(|| Arc::new(Figure::in_poses(rig, &poses)));
         let body = figure.body.as_ref().ok();
-        let (mut notes, mut doubts) =
-            (Vec::new(), Vec::from_iter(figure.doubts.iter().map(|doubt| format!("in the source, {doubt}"))));
+        let in_source = |text: &String| format!("in the source, {text}");
+        let mut notes = Vec::from_iter(joined.as_deref().and_then(Joined::note).iter().map(in_source));
+        let mut doubts = Vec::from_iter(figure.doubts.iter().map(in_source));
 
         let drops_first = match settings.calibration_frame.unwrap_or_default() {
             CalibrationFrame::Auto => body.is_some_and(|body| opens_with_calibration(rig, body, &motion)),
@@ -204,6 +223,8 @@ impl Study {
             steps,
             notes,
             doubts,
+            joined,
+            joined_clip,
         })
     }
 

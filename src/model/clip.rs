@@ -126,6 +126,12 @@ impl Clip {
         Self::new(name, rest.clone(), tracks.collect())
     }
 
+    /// The same clip, frame for frame, as other tracks on another rest.
+    pub(crate) fn with_tracks(&self, rest: RestPose, tracks: Vec<JointTracks>) -> Result<Self> {
+        let Self { rest, tracks, .. } = Self::new(&self.name, rest, tracks)?;
+        Ok(Self { rest, tracks, ..self.clone() })
+    }
+
     /// The clip's name.
     pub fn name(&self) -> &str {
         &self.name

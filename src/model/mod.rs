@@ -2,6 +2,7 @@
 
 mod clip;
 mod pose;
+mod regraft;
 mod rig;
 mod rigid;
 mod skeleton;
@@ -12,6 +13,7 @@ mod transform;
 pub use clip::Clip;
 pub(crate) use clip::{FootContacts, JointTracks};
 pub use pose::{Pose, RestPose};
+pub(crate) use regraft::Regraft;
 pub(crate) use rig::Rig;
 pub(crate) use rigid::{InheritedScale, Rigid, RigidPose};
 pub(crate) use skeleton::JointKind;

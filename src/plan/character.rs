@@ -1,15 +1,19 @@
 //! The target, understood and standing on the stage.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use glam::{Quat, Vec3};
 
 use super::IkRig;
 use crate::error::{Error, Result};
-use crate::formats::Asset;
+use crate::formats::{Asset, Document};
 use crate::limits::Limits;
-use crate::model::{InheritedScale, JointKind, RestPose, Rigid, RigidPose, Skeleton, Transform};
-use crate::rig::{Body, Figure, RestOrigin, Stance, bind_pose, infer_rest, pose_by_name, sole_height, stands_on_floor};
+use crate::model::{Clip, InheritedScale, JointKind, RestPose, Rigid, RigidPose, Skeleton, SkinnedMesh, Transform};
+use crate::rig::{
+    Body, Figure, Joined, RestOrigin, Stance, bind_pose, find_strays, infer_rest, pose_by_name, sole_height,
+    stands_on_floor,
+};
 use crate::settings::TargetRest;
 
 /// How many frames of a target's own clip are looked at when it has no rest pose.
@@ -17,6 +21,8 @@ const SAMPLED_POSES: usize = 48;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Character {
+    /// Where the file's joints hang loose. All else here is then on the joined hierarchy.
+    pub(crate) joined: Option<Arc<Joined>>,
     pub(crate) nodes: RestPose,
     /// The body, or why the rig is no humanoid.
     pub(crate) body: Result<Body, String>,
@@ -29,21 +35,30 @@ pub(crate) struct Character {
     pub(crate) stance: Stance,
     /// The chosen rest on the stage.
     pub(crate) rest: RigidPose,
+    /// Joints that lie on a limb which does not carry them, each with the limb's joint.
+    pub(super) strays: Vec<(usize, usize)>,
     pub(crate) doubts: Vec<String>,
 }
 
 impl Character {
-    pub(crate) fn new(
+    /// From the file alone.
+    pub(crate) fn of(asset: &Asset) -> Result<Self> {
+        Self::new(asset, Joined::of(&asset.rig), None, None, &Limits::default())
+    }
+
+    pub(super) fn new(
         asset: &Asset,
+        joined: Option<Joined>,
         choice: Option<&TargetRest>,
         ik_rig: Option<&IkRig>,
         limits: &Limits,
     ) -> Result<Self> {
-        let stated = ik_rig.map(|ik_rig| ik_rig.stated_on(&asset.rig));
-        let rig = stated.as_ref().unwrap_or(&asset.rig);
+        let rig = Joined::rig_or(joined.as_ref(), &asset.rig);
+        let stated = ik_rig.map(|ik_rig| ik_rig.stated_on(rig));
+        let rig = stated.as_ref().unwrap_or(rig);
         let skeleton = rig.skeleton();
         let nodes = RigidPose::from_transforms(skeleton, rig.nodes.locals());
-        let poses = || own_poses(asset).unwrap_or_else(|| vec![nodes.clone()]);
+        let poses = || own_poses(asset, joined.as_ref()).unwrap_or_else(|| vec![nodes.clone()]);
         let mut figure = Figure::at_rest(rig).unwrap_or_else(|| Figure::in_poses(rig, &poses()));
         let body = figure.body.as_ref().ok();
         let (origin, pose) = match (choice, figure.rest.take(), body) {
@@ -83,7 +98,9 @@ impl Character {
         } else {
             pose.to_transforms(skeleton, rig.nodes.locals())
         };
+        figure.doubts.extend(joined.as_ref().and_then(Joined::note));
         Ok(Self {
+            strays: body.map(|body| find_strays(rig, body, &pose)).unwrap_or_default(),
             nodes: rig.nodes.clone(),
             scales: InheritedScale::of_all(skeleton, &locals),
             rest: RigidPose::from_transforms(skeleton, &locals)
@@ -94,7 +111,22 @@ impl Character {
             locals,
             stance,
             doubts: figure.doubts,
+            joined: joined.map(Arc::new),
         })
+    }
+
+    /// The joint that one of the file's is.
+    pub(crate) fn joint_of(&self, file_joint: usize) -> usize {
+        self.joined.as_ref().map_or(file_joint, |joined| joined.to_file.origin(file_joint))
+    }
+
+    /// Its file's skinned surface, if there is one.
+    pub(crate) fn mesh(&self, asset: &Asset, limits: &Limits) -> Result<Option<Arc<SkinnedMesh>>> {
+        let mut mesh = asset.mesh(limits)?;
+        if let (Some(mesh), Some(_)) = (&mut mesh, &self.joined) {
+            Arc::make_mut(mesh).bones.iter_mut().for_each(|bone| bone.joint = self.joint_of(bone.joint));
+        }
+        Ok(mesh)
     }
 
     pub(crate) fn skeleton(&self) -> &Skeleton {
@@ -121,11 +153,23 @@ impl Character {
 }
 
 /// Evenly spread poses of a file's first clip.
-fn own_poses(asset: &Asset) -> Option<Vec<RigidPose>> {
+fn own_poses(asset: &Asset, joined: Option<&Joined>) -> Option<Vec<RigidPose>> {
     let clip = asset.clips.first()?;
     let count = clip.frame_count().min(SAMPLED_POSES);
     let at = |index: usize| clip.locals_at(clip.duration_seconds() * (index as f64 + 0.5) / count as f64);
-    Some((0..count).map(|index| RigidPose::from_transforms(asset.rig.skeleton(), &at(index))).collect())
+    let pose = |index: usize| match joined {
+        Some(joined) => RigidPose::from_transforms(joined.rig.skeleton(), &joined.from_file.pose(&at(index))),
+        None => RigidPose::from_transforms(asset.rig.skeleton(), &at(index)),
+    };
+    Some((0..count).map(pose).collect())
+}
+
+/// A file that is read for one pose, on the hierarchy that its body has. Only its first clip is kept.
+pub(super) fn load_joined(path: &Path, limits: &Limits) -> Result<Asset> {
+    let asset = Asset::load_within(path, limits)?;
+    let Some(joined) = Joined::of(&asset.rig) else { return Ok(asset) };
+    let clips = asset.clips.iter().take(1).map(|clip| joined.clip(clip, limits)).collect::<Result<Vec<Clip>>>();
+    Ok(Asset::new(path, joined.rig, clips.map_err(|error| error.in_file(path))?, Document::Plain(None)))
 }
 
 /// A file that the user names for its pose.
@@ -138,7 +182,7 @@ pub(crate) struct RestFile {
 
 impl RestFile {
     pub(crate) fn load(path: &Path, limits: &Limits) -> Result<Self> {
-        Ok(Self::of(&Asset::load_within(path, limits)?))
+        Ok(Self::of(&load_joined(path, limits)?))
     }
 
     /// A clip of one frame is a pose saved on purpose. Otherwise the file's own rest, or failing that its first frame.

@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use glam::Quat;
 
-use super::Character;
+use super::character::{Character, load_joined};
 use crate::error::{Error, Result};
-use crate::formats::Asset;
 use crate::limits::Limits;
 use crate::math::degrees_between;
 use crate::model::RigidPose;
@@ -38,7 +37,7 @@ impl Fill {
 
     /// Fails at once if the pose's fingers are not the character's. Other joints are checked if they come to be filled.
     pub(super) fn load(choice: &HandPose, character: &Character, limits: &Limits) -> Result<Self> {
-        let asset = Asset::load_within(&choice.file, limits)?;
+        let asset = load_joined(&choice.file, limits)?;
         let posed = match asset.clips.first() {
             Some(clip) if choice.seconds > clip.duration_seconds() + 0.5 / clip.rate() => {
                 let cause = format!(

@@ -21,9 +21,11 @@ pub(super) struct Pinned {
     is_early: bool,
 }
 
-/// Unreal's `ik_foot_*` and `ik_hand_*` joints follow the limbs that they mirror; then come the stack's own pins.
+/// Unreal's `ik_foot_*` and `ik_hand_*` joints follow the limbs that they mirror, and strays those that they lie on.
+/// Then come the stack's own pins.
 pub(super) fn pins(recipe: &Recipe, drives: &[Option<Drive>]) -> Result<Vec<Pinned>> {
     let (character, skeleton) = (&recipe.character, recipe.character.skeleton());
+    let is_free = |joint: usize| drives[joint].is_none() && !recipe.settings.joints.contains_key(skeleton.name(joint));
     let helper = |body: &Body, joint: usize| {
         let name = Name::parse(skeleton.name(joint));
         let to = match (name.stem.as_str(), name.side) {
@@ -32,16 +34,21 @@ pub(super) fn pins(recipe: &Recipe, drives: &[Option<Drive>]) -> Result<Vec<Pinn
             ("ikhandgun", _) => body.hands()[1],
             _ => return None,
         };
-        let is_free = drives[joint].is_none()
-            && !recipe.settings.joints.contains_key(skeleton.name(joint))
-            && !skeleton.is_within(to, joint);
-        is_free.then_some(Pinned { joint, to, weight: 1.0, keep_offset: false, is_early: false })
+        (is_free(joint) && !skeleton.is_within(to, joint)).then_some(Pinned {
+            joint,
+            to,
+            weight: 1.0,
+            keep_offset: false,
+            is_early: false,
+        })
     };
     let mut pins: Vec<Pinned> = character
         .body
         .iter()
         .flat_map(|body| (0..skeleton.len()).filter_map(move |joint| helper(body, joint)))
         .collect();
+    let strays = character.strays.iter().filter(|(joint, _)| is_free(*joint));
+    pins.extend(strays.map(|&(joint, to)| Pinned { joint, to, weight: 1.0, keep_offset: true, is_early: false }));
     let steps = recipe.retargeter.as_ref().map_or(&[][..], |stack| &stack.ops);
     for (index, step) in steps.iter().enumerate() {
         if let Step::Pin(pin) = step {

@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::formats::Asset;
 use crate::limits::Limits;
 use crate::model::SkinnedMesh;
+use crate::rig::Joined;
 use crate::rig::proxies::{Proxies, Surface};
 use crate::settings::{Align, RootMotion, Route, Settings};
 
@@ -45,16 +46,17 @@ impl Recipe {
         let provided = provider.as_ref().map(|provider| &provider.rest.skeleton);
         let source_rig =
             ik_rig(retargeter.as_ref().and_then(|stack| stack.source_rig.as_ref()), provided, "provider rig")?;
+        let joined = Joined::of(&asset.rig);
         let target_rig = ik_rig(
             retargeter.as_ref().and_then(|stack| stack.target_rig.as_ref()),
-            Some(asset.rig.skeleton()),
+            Some(Joined::rig_or(joined.as_ref(), &asset.rig).skeleton()),
             "target",
         )?;
         let goals = [0, 1, 2, 3].map(|limb| source_rig.iter().chain(&target_rig).all(|rig| rig.goals()[limb]));
 
         let in_target = |error: Error| error.in_file(&asset.path);
-        let character =
-            Character::new(asset, settings.target_rest.as_ref(), target_rig.as_ref(), &limits).map_err(in_target)?;
+        let character = Character::new(asset, joined, settings.target_rest.as_ref(), target_rig.as_ref(), &limits)
+            .map_err(in_target)?;
         check_character(&character, &settings, retargeter.as_ref()).map_err(in_target)?;
         let fill = match (&settings.hand_pose, &character.body) {
             (Some(pose), _) => Some(Fill::load(pose, &character, &limits)?),
@@ -107,7 +109,7 @@ impl Character {
 }
 
 fn proxies(asset: &Asset, character: &Character, limits: &Limits) -> Result<Proxies> {
-    let (mesh, body) = (asset.mesh(limits)?, character.body.as_ref().ok());
+    let (mesh, body) = (character.mesh(asset, limits)?, character.body.as_ref().ok());
     let surface = mesh.zip(body).map(|(mesh, body)| character.surface(&mesh, body.centimetre(&character.rest)));
     character.proxies(surface.as_ref()).map_err(|why| {
         Error::settings(format!("hands cannot be kept out of the body, since {why}; leave out `avoid_body`"))

@@ -78,7 +78,7 @@ impl Judge {
         let target: Arc<Target> = target.into();
         gates::check_gates(target.settings())?;
         let (character, centimetre) = (target.character(), target.leg_length() / STANDARD_LEG_CM);
-        let mesh = target.asset().mesh(&target.settings().limits.clone().unwrap_or_default())?;
+        let mesh = character.mesh(target.asset(), &target.settings().limits.clone().unwrap_or_default())?;
         let surface = mesh.map(|mesh| character.surface(&mesh, centimetre));
         let proxies = character.proxies(surface.as_ref()).map(Arc::new);
         let floor_cm = character.floor_height() / centimetre;
@@ -158,7 +158,7 @@ impl Judge {
         prepared: &'a Prepared,
         touches: Option<Vec<Touch>>,
     ) -> Result<Trial<'a>> {
-        let mut motion = crate::program::Motion::of_clip(clip, &prepared.recipe.limits)?;
+        let mut motion = rebind::rebind(clip, self.target.character(), &prepared.recipe.limits)?;
         // A clip in which nothing moves has no keys to count its frames by.
         motion.key_count = prepared.job.frames.count;
         let touches = touches.or_else(|| self.touch_on_cpu(engine, &motion));

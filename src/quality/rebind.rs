@@ -19,6 +19,10 @@ const SAME_UNITS_RATIO: f32 = 2.0;
 /// The clip's keys, by the character's joints. Joints are matched by name, in model space, since formats differ in
 /// the nodes above a skeleton, in units, and (BVH) in the axes of joints.
 pub(super) fn rebind(clip: &Clip, character: &Character, limits: &Limits) -> Result<Motion> {
+    let on_file = character.joined.as_ref().filter(|joined| joined.to_file.rest().skeleton() == clip.rest().skeleton());
+    if let Some(joined) = on_file {
+        return Motion::of_clip(&joined.clip(clip, limits)?, limits);
+    }
     let (theirs, ours, motion) = (clip.rest().skeleton(), character.skeleton(), Motion::of_clip(clip, limits)?);
     if theirs == ours {
         return Ok(motion);

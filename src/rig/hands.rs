@@ -5,6 +5,9 @@ use super::limbs::Shape;
 use super::names::Role;
 use crate::model::JointKind;
 
+/// The shortest finger, as a share of the longest that starts at the same joint.
+const LEAST_FINGER_SHARE: f32 = 0.45;
+
 /// From thumb to little finger.
 pub(super) fn find_fingers(shape: &Shape, [_, elbow, hand]: [usize; 3], has_tips: bool) -> [Finger; 5] {
     let mut chains = chains(shape, hand);
@@ -39,9 +42,14 @@ fn chains(shape: &Shape, hand: usize) -> Vec<Vec<usize>> {
         for &first in shape.children[palm].iter().filter(|joint| is_part(joint)) {
             let chain: Vec<usize> =
                 std::iter::successors(Some(first), |&joint| shape.main_child(joint)).take_while(is_part).collect();
-            // A joint of the palm can carry several fingers.
-            let carries =
-                |joint: usize| shape.children[joint].iter().filter(|&&child| !shape.children[child].is_empty()).count();
+            // A joint of the palm can carry several fingers. A knuckle's corrective joints are too short to be one.
+            let carries = |joint: usize| {
+                let is_finger = |&&child: &&usize| {
+                    let length = shape.distance(joint, child) + shape.reach[child];
+                    !shape.children[child].is_empty() && length > LEAST_FINGER_SHARE * shape.reach[joint]
+                };
+                shape.children[joint].iter().filter(is_finger).count()
+            };
             match chain.iter().take(2).find(|&&joint| carries(joint) > 1) {
                 Some(&fork) => open.push(fork),
                 None => chains.push(chain),

@@ -31,31 +31,42 @@ pub(super) struct Shape<'a> {
     /// The longest way down from each joint, along its bones.
     pub(super) reach: Vec<f32>,
     /// Whether the rig has a skin that leaves the joint out.
-    unbound: Vec<bool>,
+    pub(super) unbound: Vec<bool>,
+    /// Whether it is a node with no joint under it, as a joined rig's controls are.
+    is_idle: Vec<bool>,
 }
 
 impl<'a> Shape<'a> {
     pub(super) fn new(rig: &'a Rig, pose: &'a RigidPose) -> Self {
         let skeleton = rig.skeleton();
         let mut reach = vec![0.0_f32; skeleton.len()];
+        let mut is_idle: Vec<bool> = skeleton.joints().iter().map(|joint| joint.kind == JointKind::Container).collect();
         for joint in (0..skeleton.len()).rev() {
-            if let Some(parent) = skeleton.parent(joint) {
+            if let Some(parent) = skeleton.parent(joint).filter(|_| !is_idle[joint]) {
+                is_idle[parent] = false;
                 reach[parent] = reach[parent].max(reach[joint] + pose.between(parent, joint).length());
             }
         }
+        let mut children = skeleton.children();
+        children.iter_mut().for_each(|children| children.retain(|&child| !is_idle[child]));
         let has_skin = rig.bind.iter().any(Option::is_some);
         Self {
             skeleton,
             pose,
             names: skeleton.joints().iter().map(|joint| Name::parse(joint.name())).collect(),
-            children: skeleton.children(),
+            children,
             reach,
+            is_idle,
             unbound: rig.bind.iter().map(|bind| has_skin && bind.is_none()).collect(),
         }
     }
 
     pub(super) fn role(&self, joint: usize) -> Option<Role> {
-        if self.skeleton.kind(joint) == JointKind::End { Some(Role::Tip) } else { self.names[joint].role }
+        match self.skeleton.kind(joint) {
+            JointKind::End => Some(Role::Tip),
+            _ if self.is_idle[joint] => Some(Role::Helper),
+            _ => self.names[joint].role,
+        }
     }
 
     pub(super) fn distance(&self, from: usize, to: usize) -> f32 {
@@ -169,7 +180,7 @@ fn unusual(ratio: f32, [least, most]: [f32; 2]) -> f32 {
 fn candidates(shape: &Shape) -> Vec<Candidate> {
     let starts: Vec<Vec<(usize, f32)>> = (0..shape.skeleton.len()).map(|joint| shape.bone_starts(joint)).collect();
     let mut found = Vec::new();
-    for (end, middles) in starts.iter().enumerate() {
+    for (end, middles) in starts.iter().enumerate().filter(|(end, _)| !shape.is_idle[*end]) {
         for &(middle, lower_cost) in middles {
             for &(upper, upper_cost) in &starts[middle] {
                 let (joints, bones) =

@@ -7,11 +7,13 @@ mod body;
 mod figure;
 mod hands;
 mod infer;
+mod joined;
 mod limbs;
 mod names;
 pub(crate) mod proxies;
 mod stance;
 pub(crate) mod stated;
+mod strays;
 #[cfg(test)]
 mod tests;
 
@@ -20,5 +22,7 @@ pub(crate) use bind::{RestGap, bind_pose};
 pub(crate) use body::{Body, FINGER_NAMES, Finger, Limb, SIDES};
 pub(crate) use figure::{Figure, RestOrigin, pose_by_name};
 pub(crate) use infer::infer_rest;
+pub(crate) use joined::Joined;
 pub(crate) use names::Name;
 pub(crate) use stance::{Stance, is_restful, sole_height, stands_on_floor, stood_at_origin};
+pub(crate) use strays::find_strays;

@@ -77,6 +77,8 @@ pub(crate) struct Name {
     pub(crate) role: Option<Role>,
     /// Its letters in lower case, without namespace, side or tool prefix.
     pub(crate) stem: String,
+    /// Whether it starts with `DEF`, as a control rig's deforming bones do.
+    pub(super) deforms: bool,
     /// Its numbers, without leading zeros.
     numbers: Vec<u64>,
 }
@@ -84,7 +86,7 @@ pub(crate) struct Name {
 impl Name {
     pub(crate) fn parse(full: &str) -> Self {
         let (mut side, mut stem, mut numbers, mut marked) = (None, String::new(), Vec::new(), None);
-        let mut after_noise = false;
+        let (mut after_noise, mut deforms) = (false, false);
         for word in words(full.rsplit([':', '|']).next().unwrap_or(full)) {
             let word = word.as_str();
             if let Ok(number) = word.parse::<u64>() {
@@ -93,6 +95,7 @@ impl Name {
                 continue;
             }
             after_noise = stem.is_empty() && NOISE_WORDS.contains(&word);
+            deforms |= after_noise && word == "def";
             let glued = [("left", 0), ("right", 1), ("左", 0), ("右", 1)];
             if let Some(named) = SIDE_WORDS.iter().position(|words| words.contains(&word)) {
                 side = Some(named);
@@ -114,7 +117,14 @@ impl Name {
         let by_ending = || ROLE_ENDINGS.iter().find(|(_, endings)| endings.iter().any(|ending| stem.ends_with(ending)));
         let sided = (side.is_some() && ["hip", "足"].contains(&stem.as_str())).then_some(Role::Thigh);
         let role = marked.or(sided).or_else(|| by_part().or_else(by_ending).map(|(role, _)| *role));
-        Self { side, role, stem, numbers }
+        let is_face = role == Some(Role::Head) && (side.is_some() || stem.ends_with("forehead"));
+        Self { side, role: role.filter(|_| !is_face), stem, deforms, numbers }
+    }
+
+    /// Whether it names a joint on the way from the hips to the head.
+    pub(super) fn is_trunk(&self) -> bool {
+        let by_role = matches!(self.role, Some(Role::Pelvis | Role::Spine | Role::Neck | Role::Head));
+        self.side.is_none() && (by_role || self.stem.ends_with("chest"))
     }
 
     /// Whether two names are the same but for namespace, case and punctuation. With `mirrored`, sides must differ.
@@ -172,6 +182,7 @@ mod tests {
             ("右足", Some(1), Some(Role::Thigh)),
             ("LeftLeg", Some(0), None),
             ("RightShoulder", Some(1), None),
+            ("forehead.L", Some(0), None),
             ("root", None, None),
         ];
         for (text, side, role) in cases {

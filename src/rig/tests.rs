@@ -56,6 +56,7 @@ fn rigify_has_only_spines_and_twist_joints_inside_its_chains() {
     finds(lines, expected);
 }
 
+const LEGS: &str = "Hips - 0 98 0; Chest Hips 0 120 0; *_Thigh Hips 9 90 0; *_Calf *_Thigh 9 48 1; *_Foot *_Calf 9 7 -1; *_Toe *_Foot 9 1 13;";
 const ARMS_AND_HEAD: &str =
     "Neck Chest 0 150 0; Head Neck 0 160 1; *_Clavicle Chest 3 145 0; *_Upperarm *_Clavicle 17 144 0
     *_Forearm *_Upperarm 45 144 -1; *_Hand *_Forearm 70 144 0";
@@ -84,7 +85,6 @@ fn spacers_and_controls_are_no_limbs() {
 
 #[test]
 fn fingers_are_told_apart_and_a_fourth_joint_is_a_tip_or_a_metacarpal_by_its_place() {
-    let body = "Hips - 0 98 0; Chest Hips 0 120 0; *_Thigh Hips 9 90 0; *_Calf *_Thigh 9 48 1; *_Foot *_Calf 9 7 -1; *_Toe *_Foot 9 1 13;";
     let hand = |places: [f32; 4]| {
         let mut lines = String::from(";*_a1 *_Hand 73 143 3; *_a2 *_a1 76 142 6; *_a3 *_a2 78 141 8");
         for (finger, z) in [("d", -2.0), ("b", 2.5), ("c", 0.0)] {
@@ -93,7 +93,7 @@ fn fingers_are_told_apart_and_a_fourth_joint_is_a_tip_or_a_metacarpal_by_its_pla
                 lines += &format!(";*_{finger}{number} *_{parent} {x} 144 {z}");
             }
         }
-        format!("{body}{ARMS_AND_HEAD}{lines}")
+        format!("{LEGS}{ARMS_AND_HEAD}{lines}")
     };
     finds(
         &hand([79.0, 83.0, 86.0, 88.0]),
@@ -118,4 +118,28 @@ fn sides_that_nothing_tells_are_a_doubt() {
     let lines = "Hips - 0 98 0; Chest Hips 0 120 0; *_Thigh Hips 9 90 0; *_Calf *_Thigh 9 48 0; *_Foot *_Calf 9 7 0;";
     let doubts = |named| Figure::at_rest(&rig(&format!("{lines}{ARMS_AND_HEAD}"), named).0).unwrap().doubts;
     assert!(doubts(true).is_empty() && doubts(false)[0].contains("left was taken to be +X"));
+}
+
+#[test]
+fn corrective_joints_on_knuckles_are_no_fingers() {
+    let mut lines = format!("{LEGS}{ARMS_AND_HEAD}; *_a1 *_Hand 73 143 3; *_a2 *_a1 76 142 6; *_a3 *_a2 78 141 8");
+    for (finger, z) in [("b", 2.5), ("c", 0.0), ("d", -2.0)] {
+        lines += &format!(
+            ";*_{finger}1 *_Hand 79 144 {z}; *_{finger}2 *_{finger}1 83 144 {z}; *_{finger}3 *_{finger}2 86 144 {z}
+            *_{finger}Half *_{finger}1 79 144 {z}; *_{finger}Bulge *_{finger}Half 79 145.3 {z}"
+        );
+    }
+    finds(&lines, "left thumb 1=L_a1, left index 1=L_b1, left index 2=L_b2, right middle 1=R_c1, left ring 3=L_d3");
+}
+
+#[test]
+fn a_second_pair_of_legs_follows_the_first_and_what_only_hangs_near_does_not() {
+    let others = "*_D1 Hips 9 90 0; *_D2 *_D1 9 48 1; *_D3 *_D2 9 7 -1; *_Skirt Hips 9 90 0; *_Hem *_Skirt 20 60 0
+        *_Kneecap *_Thigh 9 48 1; *_Pad *_Clavicle 17 144 0; *_FootCtrl - 9 0 0; *_Goal *_FootCtrl 9 7 -1";
+    let (rig, names) = rig(&format!("{LEGS}{ARMS_AND_HEAD};{others}"), true);
+    let figure = Figure::at_rest(&rig).unwrap();
+    let strays = super::find_strays(&rig, &figure.body.unwrap(), &figure.rest.unwrap().1);
+    let named = strays.iter().map(|&(joint, to)| format!("{}>{}", names[joint], names[to]));
+    let left: Vec<String> = named.filter(|pair| pair.starts_with('L')).collect();
+    assert_eq!(left, ["L_D1>L_Thigh", "L_D2>L_Calf", "L_D3>L_Foot"]);
 }

@@ -11,7 +11,7 @@ fn files() -> impl Iterator<Item = Asset> {
 }
 
 fn body(asset: &Asset) -> Result<crate::rig::Body, String> {
-    Character::new(asset, None, None, &Default::default()).unwrap().body
+    Character::of(asset).unwrap().body
 }
 
 #[test]

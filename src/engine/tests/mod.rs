@@ -3,6 +3,7 @@
 mod corpus;
 mod degenerate;
 mod ik;
+mod loose;
 mod normalise;
 mod profiles;
 mod reference;

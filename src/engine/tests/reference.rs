@@ -125,9 +125,10 @@ fn a_zero_pose_that_leans_back_does_not_tip_every_clip_forwards() {
         pose.turn(&skeleton, skeleton.find("Spine").unwrap(), Quat::from_rotation_x(degrees.to_radians()));
     });
     let result = retarget(&leaning, &character(Build::ORDINARY), "");
-    assert!(
-        degrees_apart(result.bone(0, "Hips", "Neck"), Played::of(&standing.clips[0]).bone(0, "Hips", "Neck")) < 9.0
-    );
+    let trunk = |played: &Played| played.bone(0, "LeftUpLeg", "LeftArm") + played.bone(0, "RightUpLeg", "RightArm");
+    // The line from thighs to shoulders leans back 12°, of which anatomy could explain 7°.
+    let degrees = degrees_apart(trunk(&result), trunk(&Played::of(&standing.clips[0])));
+    assert!((degrees - 7.0).abs() < 0.3, "{degrees}");
 }
 
 #[test]

@@ -1,0 +1,225 @@
+//! Joins up a rig whose parts were held together by constraints, which no file keeps: a control rig's deforming bones,
+//! or feet that hang from the root.
+//!
+//! Loose parts have no topology to go by, so names propose each link. The result counts only if the rig is no body
+//! as it stands, and is one when joined.
+
+use glam::Vec3;
+
+use super::body::Body;
+use super::figure::Figure;
+use super::names::{Name, Role};
+use crate::error::Result;
+use crate::limits::Limits;
+use crate::model::{Clip, Joint, JointKind, Regraft, Rig, RigidPose};
+
+/// This many joints marked `DEF` are a whole body's deforming bones, and all the others only steer them.
+const LEAST_MARKED: usize = 13;
+/// Each role, and that of the joint which carries it.
+const LINKS: [(Role, Role); 5] = [
+    (Role::Shin, Role::Thigh),
+    (Role::Foot, Role::Shin),
+    (Role::Toe, Role::Foot),
+    (Role::Forearm, Role::UpperArm),
+    (Role::Hand, Role::Forearm),
+];
+
+/// A rig on the hierarchy that its body has, with the ways to and from its file's.
+#[derive(Debug)]
+pub(crate) struct Joined {
+    pub(crate) rig: Rig,
+    pub(crate) from_file: Regraft,
+    pub(crate) to_file: Regraft,
+}
+
+impl Joined {
+    /// `None` for a rig that needs no joining, or that joining would not help.
+    pub(crate) fn of(rig: &Rig) -> Option<Self> {
+        if !rig.humanoid.is_empty() {
+            return None;
+        }
+        let mut parts = Parts::new(rig);
+        parts.link_limbs();
+        let by_limbs = parts.joints.clone();
+        parts.link_trunk();
+        let hierarchies = [by_limbs, parts.joints.clone()];
+        let mut changed = hierarchies.iter().filter(|joints| *joints != rig.skeleton().joints()).peekable();
+        changed.peek()?;
+        if parts.is_whole(rig, |joint| joint) {
+            return None;
+        }
+        let mut joined = changed.filter_map(|joints| Some(Self::new(rig, Regraft::new(&rig.nodes, joints)?)));
+        joined.find(|joined| parts.is_whole(&joined.rig, |joint| joined.from_file.origin(joint)))
+    }
+
+    fn new(rig: &Rig, from_file: Regraft) -> Self {
+        let (nodes, bind) = (from_file.rest().clone(), from_file.reordered(&rig.bind));
+        let rig = Rig { nodes, bind, zero_rotations: None, ..rig.clone() };
+        Self { rig, to_file: from_file.inverse(), from_file }
+    }
+
+    /// The rig that is worked on: the joined one if there is one, or else the file's.
+    pub(crate) fn rig_or<'a>(joined: Option<&'a Self>, file: &'a Rig) -> &'a Rig {
+        joined.map_or(file, |joined| &joined.rig)
+    }
+
+    /// One of the file's clips, on the joined rig.
+    pub(crate) fn clip(&self, clip: &Clip, limits: &Limits) -> Result<Clip> {
+        limits.check_frames(clip.frame_count() as u64, clip.tracks().len())?;
+        self.from_file.clip(clip)
+    }
+
+    /// What the user is told.
+    pub(crate) fn note(&self) -> Option<String> {
+        let moved = self.from_file.moved();
+        let (count, first) = (moved.len(), self.rig.skeleton().name(*moved.first()?));
+        Some(format!("{count} joints, such as `{first}`, hang loose, and were joined to the body by name and place"))
+    }
+}
+
+/// A hierarchy that is being changed.
+struct Parts {
+    joints: Vec<Joint>,
+    names: Vec<Name>,
+    pose: RigidPose,
+    /// Whether each joint may be part of the body.
+    is_member: Vec<bool>,
+    /// Whether the members are those that are marked as deforming.
+    are_marked: bool,
+}
+
+impl Parts {
+    fn new(rig: &Rig) -> Self {
+        let joints = rig.skeleton().joints().to_vec();
+        let names: Vec<Name> = joints.iter().map(|joint| Name::parse(joint.name())).collect();
+        let are_marked = names.iter().filter(|name| name.deforms).count() >= LEAST_MARKED;
+        let is_member = |(joint, name): (&Joint, &Name)| {
+            let is_helper = matches!(name.role, Some(Role::Helper | Role::Tip));
+            joint.kind == JointKind::Bone && !is_helper && (name.deforms || !are_marked)
+        };
+        Self {
+            is_member: joints.iter().zip(&names).map(is_member).collect(),
+            pose: RigidPose::from_transforms(rig.skeleton(), rig.nodes.locals()),
+            joints,
+            names,
+            are_marked,
+        }
+    }
+
+    /// Whether a rig is a body with a spine, made of members alone. `origin` gives each joint's index here.
+    fn is_whole(&self, rig: &Rig, origin: impl Fn(usize) -> usize) -> bool {
+        // A control rig is exported in whatever pose it was left in. Other files with no rest may hold only a heap.
+        let as_posed = || Figure::in_poses(rig, &[RigidPose::from_transforms(rig.skeleton(), rig.nodes.locals())]);
+        let figure = Figure::at_rest(rig).or_else(|| self.are_marked.then(as_posed));
+        let Some(Figure { body: Ok(Body { arms, legs, spine, .. }), .. }) = figure else { return false };
+        let limbs = || arms.iter().chain(&legs).map(|limb| limb.joints.map(&origin));
+        // With its foot loose, a leg seems to end at whatever else its shin carries.
+        let ends_early = limbs().any(|[.., end]| self.names[end].role == Some(Role::Twist));
+        let mut parts = limbs().flatten().chain(spine.iter().map(|&joint| origin(joint)));
+        !spine.is_empty() && !ends_early && parts.all(|joint| self.is_member[joint])
+    }
+
+    fn members(&self) -> impl DoubleEndedIterator<Item = usize> + '_ {
+        (0..self.joints.len()).filter(|&joint| self.is_member[joint])
+    }
+
+    fn named(&self, role: Role, side: usize) -> Vec<usize> {
+        let fits = |name: &Name| name.role == Some(role) && name.side == Some(side);
+        self.members().filter(|&joint| fits(&self.names[joint])).collect()
+    }
+
+    fn lineage(&self, joint: usize) -> impl Iterator<Item = usize> + '_ {
+        std::iter::successors(Some(joint), |&joint| self.joints[joint].parent)
+    }
+
+    fn is_within(&self, joint: usize, any_of: &[usize]) -> bool {
+        self.lineage(joint).any(|above| any_of.contains(&above))
+    }
+
+    /// Never makes a loop.
+    fn hang(&mut self, joint: usize, from: usize) {
+        if !self.is_within(from, &[joint]) {
+            self.joints[joint].parent = Some(from);
+        }
+    }
+
+    fn link_limbs(&mut self) {
+        for (side, (role, carrier)) in [0, 1].into_iter().flat_map(|side| LINKS.map(|link| (side, link))) {
+            let (joints, carriers) = (self.named(role, side), self.named(carrier, side));
+            if let (Some(&first), Some(&last)) = (joints.first(), carriers.last())
+                && !joints.iter().any(|&joint| self.is_within(joint, &carriers))
+            {
+                self.hang(first, last);
+            }
+        }
+    }
+
+    /// Makes one chain of the trunk, and hangs the limbs and all else from it. `None` if names tell too little.
+    fn link_trunk(&mut self) -> Option<()> {
+        let pair = |role: Role| Some([*self.named(role, 0).first()?, *self.named(role, 1).first()?]);
+        let (thighs, arms) = (pair(Role::Thigh)?, pair(Role::UpperArm)?);
+        let (hips, up) = (self.pose.midpoint(thighs), self.pose.midpoint(arms) - self.pose.midpoint(thighs));
+        let heights: Vec<f32> =
+            self.pose.models.iter().map(|model| (model.point() - hips).dot(up) / up.length_squared()).collect();
+        let mut trunk: Vec<usize> = self.members().filter(|&joint| self.names[joint].is_trunk()).collect();
+        trunk.sort_by(|&a, &b| heights[a].total_cmp(&heights[b]));
+        let (pelvis, chest) = (*trunk.first()?, *trunk.iter().rfind(|&&joint| heights[joint] < 1.0)?);
+
+        for pair in trunk.windows(2) {
+            if !self.is_within(pair[1], &pair[..1]) {
+                self.hang(pair[1], pair[0]);
+            }
+        }
+        for side in 0..2 {
+            let is_clavicle = |name: &Name| name.role == Some(Role::Clavicle) || name.stem == "shoulder";
+            let clavicle =
+                self.members().find(|&joint| self.names[joint].side == Some(side) && is_clavicle(&self.names[joint]));
+            let links =
+                [(Some(thighs[side]), pelvis), (clavicle, chest), (Some(arms[side]), clavicle.unwrap_or(chest))];
+            for (joint, from) in links {
+                if let Some(joint) = joint.filter(|&joint| !self.is_within(joint, &trunk)) {
+                    self.hang(joint, from);
+                }
+            }
+        }
+        let head = trunk.last().copied().filter(|&head| head != chest);
+        self.link_others(&trunk, |joint| head.filter(|_| trunk.contains(&joint) && heights[joint] >= 1.0));
+        Some(())
+    }
+
+    /// What is still loose goes on the nearest bone. A face lies nearer the neck than the head's joint, so
+    /// `instead` names a joint that takes another's place.
+    fn link_others(&mut self, trunk: &[usize], instead: impl Fn(usize) -> Option<usize>) {
+        let body: Vec<usize> = self.members().filter(|&joint| self.is_within(joint, &trunk[..1])).collect();
+        let carrier = |joint: usize| self.lineage(joint).skip(1).find(|&above| self.is_member[above]);
+        let joints = body.iter().map(|&joint| [joint, joint]);
+        let bones: Vec<[usize; 2]> =
+            joints.chain(body.iter().filter_map(|&joint| Some([carrier(joint)?, joint]))).collect();
+        let nearest = |joint: usize| {
+            let distance = |bone: &[usize; 2]| from_segment(self.pose.at(joint), bone.map(|end| self.pose.at(end)));
+            let start = bones.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)))?[0];
+            Some(instead(start).unwrap_or(start))
+        };
+        let above_body: Vec<usize> = self.lineage(trunk[0]).collect();
+        let link = |joint: usize| match carrier(joint).filter(|above| !above_body[1..].contains(above)) {
+            Some(above) => Some((joint, above)).filter(|_| self.are_marked),
+            None => Some((joint, nearest(joint)?)),
+        };
+        let links: Vec<(usize, usize)> =
+            self.members().filter(|joint| !above_body.contains(joint)).filter_map(link).collect();
+        links.into_iter().for_each(|(joint, from)| self.hang(joint, from));
+
+        for joint in (0..self.joints.len()).filter(|joint| self.are_marked && !above_body.contains(joint)) {
+            let ends_member = self.joints[joint].parent.is_some_and(|parent| self.is_member[parent])
+                && self.names[joint].role == Some(Role::Tip);
+            if !self.is_member[joint] && !ends_member {
+                self.joints[joint].kind = JointKind::Container;
+            }
+        }
+    }
+}
+
+fn from_segment(point: Vec3, [start, end]: [Vec3; 2]) -> f32 {
+    let along = (point - start).dot(end - start) / start.distance_squared(end).max(f32::MIN_POSITIVE);
+    point.distance(start.lerp(end, along.clamp(0.0, 1.0)))
+}
