@@ -17,15 +17,15 @@ const FAINT_FORWARD: f32 = 0.015;
 /// them are poses that the body could hold.
 pub(super) fn find_body(rig: &Rig, poses: &[RigidPose]) -> Result<(Body, Vec<String>), String> {
     let shape = Shape::new(rig, &poses[poses.len() / 2]);
-    let Some(mut limbs) = find_limbs(&shape) else {
+    let Some((mut limbs, about_arms)) = find_limbs(&shape) else {
         return Err("it does not have two like legs and two like arms on one spine".to_owned());
     };
-    let doubt = sort_sides(&shape, poses, &mut limbs);
+    let about_sides = sort_sides(&shape, poses, &mut limbs);
     let body = complete(&shape, &limbs).ok_or("its limbs do not meet")?;
     if goes_on_all_fours(&shape, poses, &body) {
         return Err("it stands on four legs".to_owned());
     }
-    Ok((body, doubt.into_iter().collect()))
+    Ok((body, about_arms.into_iter().chain(about_sides).collect()))
 }
 
 /// Everything else, given limbs in left, right order.

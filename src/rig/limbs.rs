@@ -18,6 +18,8 @@ const MOST_LIMBS: usize = 256;
 const MOST_PAIRS: usize = 48;
 /// A body that scores below this on shape and names together is no humanoid.
 const LEAST_SCORE: f32 = -9.0;
+/// Other arms that score within this of the best are a doubt.
+const CLOSE_SCORE: f32 = 2.0;
 
 const LEG_ROLES: [Role; 3] = [Role::Thigh, Role::Shin, Role::Foot];
 const ARM_ROLES: [Role; 3] = [Role::UpperArm, Role::Forearm, Role::Hand];
@@ -152,7 +154,8 @@ pub(super) struct FourLimbs {
     pub(super) legs: [[usize; 3]; 2],
 }
 
-pub(super) fn find_limbs(shape: &Shape) -> Option<FourLimbs> {
+/// The likeliest limbs, and a doubt if quite other joints could as well be the arms above those legs.
+pub(super) fn find_limbs(shape: &Shape) -> Option<(FourLimbs, Option<String>)> {
     let pairs = pairs(shape, &candidates(shape));
     let scored = |roles, weigh: fn(&Shape, &Pair) -> f32| {
         let score = |pair: &Pair| pair.score + weigh(shape, pair) + name_score(shape, pair, roles);
@@ -163,11 +166,28 @@ pub(super) fn find_limbs(shape: &Shape) -> Option<FourLimbs> {
     };
     let (all_legs, all_arms) = (scored(LEG_ROLES, as_legs), scored(ARM_ROLES, as_arms));
     let bodies = all_legs.iter().flat_map(|legs| all_arms.iter().map(move |arms| (legs, arms)));
-    let (_, legs, arms) = bodies
+    let bodies: Vec<(f32, &Pair, &Pair)> = bodies
         .filter_map(|(legs, arms)| Some((legs.score + arms.score + as_body(shape, legs, arms)?, legs, arms)))
         .filter(|(score, ..)| *score > LEAST_SCORE)
-        .max_by(|a, b| a.0.total_cmp(&b.0))?;
-    Some(FourLimbs { arms: arms.limbs, legs: legs.limbs })
+        .collect();
+    let &(best, legs, arms) = bodies.iter().max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let rival = bodies
+        .iter()
+        .filter(|body| body.1.limbs == legs.limbs)
+        .find(|(score, _, other)| best - score < CLOSE_SCORE && !overlap(shape, arms, other));
+    let doubt = rival.map(|(_, _, other)| {
+        let [taken, other] = [arms, other].map(|pair| shape.skeleton.name(pair.limbs[0][0]));
+        format!(
+            "`{taken}` was taken for an upper arm, but `{other}` could be one too; name the arms' joints to settle it"
+        )
+    });
+    Some((FourLimbs { arms: arms.limbs, legs: legs.limbs }, doubt))
+}
+
+/// Whether a limb of either pair hangs from a limb of the other.
+fn overlap(shape: &Shape, a: &Pair, b: &Pair) -> bool {
+    let nested = |a: usize, b: usize| shape.skeleton.is_within(a, b) || shape.skeleton.is_within(b, a);
+    a.limbs.iter().any(|a| b.limbs.iter().any(|b| nested(a[0], b[0])))
 }
 
 /// The cost of a ratio that lies outside a usual range, by how many times it does.
@@ -262,9 +282,7 @@ fn as_arms(shape: &Shape, pair: &Pair) -> f32 {
 
 /// `None` unless the arms hang from a spine that starts where the legs do.
 fn as_body(shape: &Shape, legs: &Pair, arms: &Pair) -> Option<f32> {
-    let within =
-        |a: &Pair, b: &Pair| a.limbs.iter().any(|a| b.limbs.iter().any(|b| shape.skeleton.is_within(a[0], b[0])));
-    if within(legs, arms) || within(arms, legs) {
+    if overlap(shape, legs, arms) {
         return None;
     }
     let base = shape.common_ancestor(legs.fork, arms.fork)?;
@@ -275,5 +293,16 @@ fn as_body(shape: &Shape, legs: &Pair, arms: &Pair) -> Option<f32> {
     }
     let trunk = middle(arms).distance(middle(legs));
     let no_spine = if arms.fork == base { 3.0 } else { 0.0 };
-    Some(-(no_spine + unusual(trunk / legs.length, [0.35, 1.7]) + unusual(arms.length / legs.length, [0.5, 1.4])))
+    // A neck rises from between the shoulders. Nothing does from between two tails of hair.
+    let rises = |&joint: &usize| {
+        !arms.limbs.iter().any(|limb| shape.skeleton.is_within(limb[0], joint))
+            && from_base(shape.pose.at(joint)) + shape.reach[joint] > from_base(middle(arms))
+    };
+    let no_neck = if shape.children[arms.fork].iter().any(rises) { 0.0 } else { 2.0 };
+    Some(
+        -(no_spine
+            + no_neck
+            + unusual(trunk / legs.length, [0.35, 1.7])
+            + unusual(arms.length / legs.length, [0.5, 1.4])),
+    )
 }

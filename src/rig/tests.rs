@@ -143,3 +143,21 @@ fn a_second_pair_of_legs_follows_the_first_and_what_only_hangs_near_does_not() {
     let left: Vec<String> = named.filter(|pair| pair.starts_with('L')).collect();
     assert_eq!(left, ["L_D1>L_Thigh", "L_D2>L_Calf", "L_D3>L_Foot"]);
 }
+
+const STUBBY_WITH_TWIN_TAILS: &str = "Hips - 0 36 0; Chest Hips 0 46 0; Neck Chest 0 57 0; Head Neck 0 61 0
+    *_Thigh Hips 6 33 0; *_Calf *_Thigh 6 19 1; *_Foot *_Calf 6 5 0; *_Toe *_Foot 6 1 6
+    *_Upperarm Chest 9 54 0; *_Forearm *_Upperarm 19 54 0; *_Hand *_Forearm 28 54 0
+    *_Hair1 Head 15 84 -6; *_Hair2 *_Hair1 23 66 -9; *_Hair3 *_Hair2 25 47 -10";
+
+#[test]
+fn twin_tails_that_are_longer_than_the_arms_are_no_arms() {
+    finds(STUBBY_WITH_TWIN_TAILS, "left upper arm=L_Upperarm, right hand=R_Hand, head=Head");
+}
+
+#[test]
+fn arms_that_nothing_tells_from_hair_are_a_doubt() {
+    let lines = format!("{STUBBY_WITH_TWIN_TAILS}; Crown Head 0 96 0");
+    let doubts = |named| Figure::at_rest(&rig(&lines, named).0).unwrap().doubts;
+    assert!(doubts(true).is_empty());
+    assert!(doubts(false)[0].contains("was taken for an upper arm, but"), "{:?}", doubts(false));
+}

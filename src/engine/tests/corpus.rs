@@ -25,6 +25,8 @@ fn scrambled_names_give_the_same_body() {
         let [named, nameless] =
             [&asset, &scrambled].map(|asset| body(asset).map(|body| body.parts()).unwrap_or_default());
         humanoids += usize::from(!named.is_empty());
+        let doubts = Character::of(&scrambled).map(|character| character.doubts).unwrap_or_default();
+        unlike.extend(doubts.into_iter().filter(|doubt| doubt.contains("could be one too")));
         for (ours, theirs, how) in [(&named, &nameless, "with"), (&nameless, &named, "without")] {
             let only = ours.iter().filter(|part| !theirs.contains(part));
             unlike.extend(only.map(|(joint, part)| {
