@@ -62,6 +62,8 @@ def interrupt_during(call):
         elif entered.is_set() and getattr(function, "__name__", "") in ("run", "bake", "apply"):
             ends.append(event)
 
+    # A shell starts background jobs with SIGINT ignored, and Python then sets no handler.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         sys.setswitchinterval(1000)
         with pytest.raises(KeyboardInterrupt):
@@ -71,6 +73,7 @@ def interrupt_during(call):
         sys.setprofile(None)
         sys.setswitchinterval(interval)
         sender.join()
+        signal.signal(signal.SIGINT, handler)
     assert ends == ["c_exception"]
 
 
