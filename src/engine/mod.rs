@@ -11,6 +11,7 @@ mod t_pose;
 mod target;
 #[cfg(test)]
 mod tests;
+mod writer;
 
 #[cfg(feature = "gpu")]
 pub(crate) use compute::Offered;
