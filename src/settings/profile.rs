@@ -16,10 +16,15 @@ impl Settings {
     /// Reads a profile. Paths in it are relative to its own folder.
     pub fn load(profile: impl AsRef<Path>) -> Result<Self> {
         let profile = profile.as_ref();
-        let mut settings: Self = read_toml(profile)?;
+        let mut settings = Self::read(profile)?;
         settings.check().map_err(|error| error.in_file(profile))?;
         settings.rebase(profile.parent().unwrap_or(Path::new("")));
         Ok(settings)
+    }
+
+    /// A profile with its paths as it has them, and its values not yet checked.
+    pub(crate) fn read(profile: &Path) -> Result<Self> {
+        read_toml(profile)
     }
 
     /// Reads settings from a JSON object with a profile's keys.

@@ -1,0 +1,73 @@
+//! What `plan --save` fitted to one clip, which holds only for the rig of that clip.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Axis, Settings};
+
+/// A profile's `[frozen]` table. Its keys mean what the settings of the same names do, and give way to them.
+///
+/// Version 1 has no such table, and saves these keys among the user's own. There this is a copy of those that may have
+/// been frozen, and names no rig.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Frozen {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) up: Option<Axis>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) facing: Option<Axis>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) floor: Option<f32>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) reference: BTreeMap<String, [f32; 4]>,
+    /// By joint of the source's trunk and limbs: its offset from its parent, in the source's units.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) rig: BTreeMap<String, [f32; 3]>,
+}
+
+impl Frozen {
+    /// The same, less the keys that `over` states.
+    pub(super) fn without(mut self, over: &Settings) -> Self {
+        self.up.take_if(|_| over.up.is_some());
+        self.facing.take_if(|_| over.facing.is_some());
+        self.floor.take_if(|_| over.floor.is_some());
+        self.reference.retain(|_, _| over.reference.is_empty());
+        self
+    }
+
+    pub(crate) fn holds_nothing(&self) -> bool {
+        self.up.is_none() && self.facing.is_none() && self.floor.is_none() && self.reference.is_empty()
+    }
+}
+
+impl Settings {
+    /// These settings for the rig that the profile was saved from.
+    pub(crate) fn with_frozen(&self) -> Self {
+        let mut settings = self.clone();
+        if let Some(frozen) = settings.frozen.take() {
+            // A facing and a floor mean nothing under another up.
+            if self.up.zip(frozen.up).is_none_or(|(stated, frozen)| stated == frozen) {
+                settings.up = self.up.or(frozen.up);
+                settings.facing = self.facing.or(frozen.facing);
+                settings.floor = self.floor.or(frozen.floor);
+            }
+            if self.reference.is_empty() {
+                settings.reference = frozen.reference;
+            }
+        }
+        settings
+    }
+
+    /// These settings for any other rig: what the user stated, and no more.
+    pub(crate) fn without_frozen(&self) -> Self {
+        let mut settings = self.clone();
+        if let Some(copy) = settings.frozen.take().filter(|frozen| frozen.rig.is_empty()) {
+            settings.up.take_if(|up| Some(*up) == copy.up);
+            settings.facing.take_if(|facing| Some(*facing) == copy.facing);
+            settings.floor.take_if(|floor| Some(*floor) == copy.floor);
+            settings.reference.retain(|_, _| self.reference != copy.reference);
+        }
+        settings
+    }
+}
