@@ -9,7 +9,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::Engine;
-use super::t_pose::t_pose;
+use super::writer::{output_note, writer_for};
 use crate::error::{Error, Result};
 use crate::fit::{Figures, Fitted, Study, fit};
 use crate::formats::{Asset, Format, Writer};
@@ -155,8 +155,7 @@ impl Target {
     }
 
     pub(crate) fn writer(&self) -> Result<Writer> {
-        let (format, with_mesh) = (self.settings.format.unwrap_or_default(), self.settings.with_mesh.unwrap_or(false));
-        Writer::new(format, &self.asset, with_mesh, &self.base.recipe.limits, || t_pose(self.character()))
+        writer_for(&self.asset, &self.base.recipe)
     }
 
     /// One job, or two if the mirrored clip goes beside the original.
@@ -192,6 +191,7 @@ impl Target {
             let plan = variant.plan(&study.reference)?;
             let Fitted { job, height, contacts, source_seconds } = fit(clip, &study, &plan, recipe, wants_contacts)?;
             let of_target = recipe.character.doubts.iter().map(|doubt| format!("in the target, {doubt}"));
+            let of_target = of_target.chain(output_note(&self.asset, &self.base.recipe));
             Ok(Prepared {
                 name: format!("{}{suffix}", clip.name()),
                 suffix: suffix.to_owned(),
@@ -246,7 +246,17 @@ impl Variant {
         settings.check()?;
         let recipe = Recipe::new(character, settings)?;
         let Settings {
-            source_fps, source_rest, calibration_frame, up, facing, reference, provider_rig, limits, ..
+            source_fps,
+            source_rest,
+            calibration_frame,
+            up,
+            facing,
+            reference,
+            provider_rig,
+            limits,
+            floor,
+            frozen,
+            ..
         } = &recipe.settings;
         let bare_turn = (!recipe.aligns()).then(|| recipe.character.to_stage());
         let of_source = (
@@ -260,6 +270,7 @@ impl Variant {
             limits,
             &recipe.source_rig,
             bare_turn,
+            (floor, frozen),
         );
         let source_key = xxhash_rust::xxh3::xxh3_64(format!("{of_source:?}").as_bytes());
         Ok(Self { recipe: Arc::new(recipe), source_key, plans: Mutex::default() })

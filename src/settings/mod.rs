@@ -1,6 +1,7 @@
 //! Every decision that a user can state, in one type for flags, profiles and the service.
 
 mod choices;
+mod frozen;
 mod profile;
 
 use std::collections::BTreeMap;
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use choices::JointRule;
 pub use choices::{Align, Axis, CalibrationFrame, HandPose, Mirror, Mode, RootMotion, Route, TargetRest, Trim};
+pub(crate) use frozen::Frozen;
 pub(crate) use profile::{FORMAT_VERSION, read_toml};
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +36,9 @@ macro_rules! settings {
             /// By source joint: its local rotation in the reference pose, as x, y, z, w.
             #[serde(skip_serializing_if = "BTreeMap::is_empty")]
             pub(crate) reference: BTreeMap<String, [f32; 4]>,
+            /// What was fitted to the clip that the profile was saved from.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub(crate) frozen: Option<Frozen>,
             /// Settings for the clips that match a glob. Later ones win.
             #[serde(skip_serializing_if = "Vec::is_empty")]
             pub(crate) clips: Vec<Settings>,
@@ -48,6 +53,7 @@ macro_rules! settings {
                     gates: self.gates.clone().into_iter().chain(over.gates.clone()).collect(),
                     joints: self.joints.clone().into_iter().chain(over.joints.clone()).collect(),
                     reference: if over.reference.is_empty() { &self.reference } else { &over.reference }.clone(),
+                    frozen: over.frozen.clone().or_else(|| Some(self.frozen.clone()?.without(over))),
                     clips: self.clips.iter().chain(&over.clips).cloned().collect(),
                 }
             }
@@ -177,7 +183,12 @@ impl Settings {
         if let Some(scale) = self.scale.filter(|scale| !(scale.is_finite() && *scale >= 0.0)) {
             return Err(Error::settings(format!("`scale` must be zero or more, not {scale}")));
         }
-        if self.floor.is_some_and(|floor| !floor.is_finite()) {
+        if self
+            .floor
+            .into_iter()
+            .chain(self.frozen.as_ref().and_then(|frozen| frozen.floor))
+            .any(|floor| !floor.is_finite())
+        {
             return Err(Error::settings("`floor` must be a finite number"));
         }
         match (self.up, self.facing) {
