@@ -189,9 +189,10 @@ impl Target {
         let wants_contacts = self.settings.format == Some(Format::Npz) || self.settings.judge == Some(true);
         let prepare = |(study, suffix): (Arc<Study>, &str)| {
             let plan = variant.plan(&study.reference)?;
-            let Fitted { job, height, contacts, source_seconds } = fit(clip, &study, &plan, recipe, wants_contacts)?;
+            let Fitted { job, height, contacts, source_seconds, notes } =
+                fit(clip, &study, &plan, recipe, wants_contacts)?;
             let of_target = recipe.character.doubts.iter().map(|doubt| format!("in the target, {doubt}"));
-            let of_target = of_target.chain(output_note(&self.asset, &self.base.recipe));
+            let of_target = of_target.chain(output_note(&self.asset, &self.base.recipe)).chain(notes);
             Ok(Prepared {
                 name: format!("{}{suffix}", clip.name()),
                 suffix: suffix.to_owned(),

@@ -38,6 +38,8 @@ pub(crate) struct Fitted {
     pub(crate) contacts: Option<Arc<[FootContacts]>>,
     /// The times in the source of the first and the last frame.
     pub(crate) source_seconds: [f64; 2],
+    /// What was done about the feet unasked, or could not be done.
+    pub(crate) notes: Vec<String>,
 }
 
 pub(crate) fn fit(clip: &Clip, study: &Study, plan: &Plan, recipe: &Recipe, wants_contacts: bool) -> Result<Fitted> {
@@ -87,7 +89,8 @@ pub(crate) fn fit(clip: &Clip, study: &Study, plan: &Plan, recipe: &Recipe, want
         true => kept,
         false => Frames { first_key: own.start as f64, last_key: (own.end - 1) as f64, ..kept },
     };
-    Ok(Fitted { job, height, contacts, source_seconds: [kept.first_key, kept.last_key].map(|key| key / study.rate) })
+    let source_seconds = [kept.first_key, kept.last_key].map(|key| key / study.rate);
+    Ok(Fitted { job, height, contacts, source_seconds, notes: Vec::new() })
 }
 
 /// A clip whose moving joints are all unmapped would come out frozen, and look like a failed import.
