@@ -2,11 +2,13 @@
 
 mod asset;
 mod bvh;
+mod clip_names;
 mod extent;
 mod fbx;
 mod flat;
 mod gltf;
 mod npz;
+mod spool;
 #[cfg(test)]
 mod sweep;
 mod usda;
@@ -14,5 +16,6 @@ mod writer;
 
 pub use asset::Asset;
 pub(crate) use asset::{Document, is_clip_file, read_file};
+pub(crate) use spool::Spool;
 pub use writer::Format;
-pub(crate) use writer::{TPose, Writer};
+pub(crate) use writer::{SpooledClip, TPose, Writer};

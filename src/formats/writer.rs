@@ -1,7 +1,9 @@
 //! The choice of a writer, prepared once for a character and used for every clip.
 
+use std::io::{BufWriter, Seek, Write};
 use std::path::Path;
 
+use super::spool::{Entry, KeyBytes, Spool, write_failure};
 use super::{Asset, bvh, fbx, gltf, npz, usda};
 use crate::error::{Error, Result};
 use crate::limits::Limits;
@@ -71,6 +73,22 @@ pub(crate) enum Writer {
     Npz(npz::NpzWriter),
 }
 
+/// An encoded clip whose keys wait in a [`Spool`], so that a file of many need not be in memory.
+#[derive(Debug)]
+pub(crate) struct SpooledClip {
+    pub(crate) name: String,
+    outline: Outline,
+    keys: KeyBytes<'static>,
+}
+
+#[derive(Debug)]
+enum Outline {
+    Glb(gltf::Animation),
+    Fbx(fbx::Take),
+    /// Of a format that holds one clip: the spool has the whole file.
+    None,
+}
+
 impl Writer {
     /// `t_pose` is called only for a format that needs one.
     pub(crate) fn new(
@@ -106,10 +124,85 @@ impl Writer {
             (Self::Bvh(writer), [clip]) => writer.encode(clip),
             (Self::Usda(writer), [clip]) => writer.encode(clip),
             (Self::Npz(writer), [clip]) => writer.encode(clip),
-            _ => Err(Error::settings(format!(
-                "this format holds one clip to a file, and there are {}; give a folder to --out, or pick one with --clip",
-                clips.len()
-            ))),
+            _ => Err(not_one_clip(clips.len())),
+        }
+    }
+
+    /// Encodes a clip for [`write_spooled`](Self::write_spooled).
+    pub(crate) fn spool(&self, clip: &Clip, spool: &Spool) -> Result<SpooledClip> {
+        let (outline, keys) = match self {
+            Self::Glb(writer) => writer.animation(clip).map(|(animation, keys)| (Outline::Glb(animation), keys))?,
+            Self::Fbx(writer) => writer.take(clip).map(|(take, keys)| (Outline::Fbx(take), keys))?,
+            _ => (Outline::None, KeyBytes::owned(self.encode(std::slice::from_ref(clip))?)),
+        };
+        Ok(SpooledClip { name: clip.name().to_owned(), outline, keys: keys.spill(spool)? })
+    }
+
+    /// Writes what [`encode`](Self::encode) would give to an empty file, with one clip's keys in memory at a time.
+    pub(crate) fn write_spooled(&self, clips: &[SpooledClip], out: &mut (impl Write + Seek)) -> Result<()> {
+        match (self, clips) {
+            (Self::Glb(writer), _) => {
+                let animations = entries(clips, |outline| match outline {
+                    Outline::Glb(animation) => Some(animation),
+                    _ => None,
+                })?;
+                writer.write(&animations, |_| BufWriter::new(out))?.flush().map_err(write_failure)
+            }
+            (Self::Fbx(writer), [_, ..]) => {
+                let takes = entries(clips, |outline| match outline {
+                    Outline::Fbx(take) => Some(take),
+                    _ => None,
+                })?;
+                writer.write(&takes, out)
+            }
+            (_, [clip]) => clip.keys.write_to(out),
+            _ => Err(not_one_clip(clips.len())),
+        }
+    }
+}
+
+fn entries<'a, T>(clips: &'a [SpooledClip], own: impl Fn(&Outline) -> Option<&T>) -> Result<Vec<Entry<'a, T>>> {
+    let entry = |SpooledClip { name, outline, keys }: &'a SpooledClip| match own(outline) {
+        Some(outline) => Ok(Entry { name, outline, keys }),
+        None => Err(Error::mismatch(format!("clip `{name}` was encoded for another format"))),
+    };
+    clips.iter().map(entry).collect()
+}
+
+fn not_one_clip(count: usize) -> Error {
+    Error::settings(format!(
+        "this format holds one clip to a file, and there are {count}; give a folder to --out, or pick one with --clip"
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Cursor;
+
+    use super::*;
+    use crate::formats::flat::fixtures::awkward;
+
+    #[test]
+    fn spooled_clips_give_the_same_file_in_any_order_and_under_new_names() {
+        let (character, clip) = awkward();
+        let still = Clip::from_frames("still", character.rest(), 24.0, character.rest().locals()).unwrap();
+        let spool = Spool::new(tempfile::tempfile().unwrap(), "spool".as_ref());
+        for format in Format::ALL.into_iter().filter(|&format| format != Format::Vrma) {
+            let writer = Writer::new(format, &character, false, &Limits::default(), || unreachable!()).unwrap();
+            let written = |clips: &[SpooledClip]| {
+                let mut file = Cursor::new(Vec::new());
+                writer.write_spooled(clips, &mut file).map(|()| file.into_inner())
+            };
+            let mut clips = [clip.clone(), still.clone(), clip.clone()];
+            let mut spooled = clips.each_ref().map(|clip| writer.spool(clip, &spool).unwrap());
+            assert!(spooled.iter().all(|clip| matches!(clip.keys, KeyBytes::Spooled { .. })));
+            assert!(written(&spooled[..1]).unwrap() == writer.encode(&clips[..1]).unwrap(), "{format:?}");
+
+            clips.swap(0, 1);
+            spooled.swap(0, 1);
+            (clips[0].name, spooled[0].name) = ("renamed".into(), "renamed".into());
+            assert!(written(&spooled) == writer.encode(&clips), "{format:?}");
+            assert_eq!(written(&spooled).is_ok(), matches!(format, Format::Glb | Format::Fbx));
         }
     }
 }

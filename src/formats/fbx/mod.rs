@@ -18,7 +18,7 @@ use glam::{DVec3, EulerRot, Vec3};
 use ufbx::{ErrorType, WarningType};
 
 use self::character::Character;
-pub(crate) use self::write::FbxWriter;
+pub(crate) use self::write::{FbxWriter, Take};
 use super::Asset;
 use super::extent::check_extent;
 use crate::error::{Error, ErrorKind, Result};

@@ -44,9 +44,10 @@ pub(super) fn split(bytes: &[u8]) -> Result<(&[u8], Option<&[u8]>)> {
     Ok((&json[..json.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)], binary))
 }
 
-/// A whole GLB file but for its binary data, which the caller appends: `binary_bytes` of it, a multiple of 4.
-pub(super) fn begin(json: &str, binary_bytes: usize) -> Result<Vec<u8>> {
-    let json_bytes = json.len().next_multiple_of(4);
+/// What comes before a GLB file's JSON, and what comes between that and its binary data, a multiple of 4 long.
+pub(super) fn around_json(json_bytes: usize, binary_bytes: usize) -> Result<[Vec<u8>; 2]> {
+    let mut after = vec![b' '; json_bytes.next_multiple_of(4) - json_bytes];
+    let json_bytes = json_bytes + after.len();
     let binary_chunk_bytes = if binary_bytes > 0 { CHUNK_HEADER_BYTES + binary_bytes } else { 0 };
     let total = HEADER_BYTES + CHUNK_HEADER_BYTES + json_bytes + binary_chunk_bytes;
     if u32::try_from(total).is_err() {
@@ -55,14 +56,15 @@ pub(super) fn begin(json: &str, binary_bytes: usize) -> Result<Vec<u8>> {
         )));
     }
     let word = |number: usize| (number as u32).to_le_bytes();
-    let mut file = Vec::with_capacity(total);
-    for part in [MAGIC, &word(2), &word(total), &word(json_bytes), JSON_CHUNK, json.as_bytes()] {
-        file.extend_from_slice(part);
-    }
-    file.resize(file.len().next_multiple_of(4), b' ');
     if binary_bytes > 0 {
-        file.extend_from_slice(&word(binary_bytes));
-        file.extend_from_slice(BINARY_CHUNK);
+        after.extend_from_slice(&word(binary_bytes));
+        after.extend_from_slice(BINARY_CHUNK);
     }
-    Ok(file)
+    Ok([[MAGIC, &word(2), &word(total), &word(json_bytes), JSON_CHUNK].concat(), after])
+}
+
+/// A whole GLB file but for its binary data.
+#[cfg(test)]
+pub(super) fn begin(json: &str, binary_bytes: usize) -> Result<Vec<u8>> {
+    Ok(around_json(json.len(), binary_bytes)?.join(json.as_bytes()))
 }

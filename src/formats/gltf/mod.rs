@@ -23,7 +23,7 @@ use self::accessor::Decoder;
 use self::character::Character;
 use self::schema::Root;
 use self::tree::Tree;
-pub(crate) use self::write::{GlbWriter, VrmaWriter};
+pub(crate) use self::write::{Animation, GlbWriter, VrmaWriter};
 use super::Asset;
 use super::extent::check_extent;
 use crate::error::{Error, Result};

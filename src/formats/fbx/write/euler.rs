@@ -1,11 +1,59 @@
-//! Rotations as FBX's Euler angles.
+//! Rotations as FBX's Euler angles, with the keys that it takes for blended angles to follow them.
 
-use glam::{DMat3, DQuat, DVec3};
+use glam::{DMat3, DQuat, DVec3, Vec3Swizzles};
 
 use super::super::ROTATION_ORDERS;
 
 /// Nearer than this to gimbal lock (as a cosine), the noise in an f32 key would decide the outer angles.
 const LOCKED: f64 = 1e-5;
+
+/// How far blended angles may stray from the shortest arc between two frames: 1 mm at the end of an arm.
+const STRAY_RADIANS: f64 = 0.1_f64.to_radians();
+/// Blended angles stray by less than a few times their step, and half a turn in steps of this many frames is
+/// about the size of the above.
+const SHORTEST_STEP: f64 = 1.0 / 1024.0;
+
+/// One node's rotation keys.
+pub(super) struct EulerCurve {
+    order: usize,
+    /// Each key's time in frames, and its degrees.
+    pub(super) keys: Vec<(f64, DVec3)>,
+    last_rotation: DQuat,
+}
+
+impl EulerCurve {
+    /// The first key is spelt as nearly like `rest_degrees` as it can be.
+    pub(super) fn new(first: DQuat, order: usize, rest_degrees: DVec3) -> Self {
+        Self { order, keys: vec![(0.0, nearest_degrees(first, order, rest_degrees))], last_rotation: first }
+    }
+
+    /// Adds a key, and before it as many as keep the curve on the shortest arc. Near gimbal lock a small turn is a
+    /// large change of the outer angles, and blending those swings the joint wide.
+    pub(super) fn push(&mut self, frame: f64, rotation: DQuat) {
+        let (since, from) = self.keys[self.keys.len() - 1];
+        let to = nearest_degrees(rotation, self.order, from);
+        if frame - since > SHORTEST_STEP && self.strays(from, to, rotation) {
+            self.push(since.midpoint(frame), self.last_rotation.slerp(rotation, 0.5).normalize());
+            return self.push(frame, rotation);
+        }
+        self.keys.push((frame, to));
+        self.last_rotation = rotation;
+    }
+
+    fn strays(&self, from: DVec3, to: DVec3, rotation: DQuat) -> bool {
+        // The path bends by no more than the products of the angles' steps, which spares most keys the rest.
+        let step = (to - from).abs().map(f64::to_radians);
+        if step.dot(step.yzx()) / 8.0 < STRAY_RADIANS {
+            return false;
+        }
+        let (euler, axes) = ROTATION_ORDERS[self.order];
+        [0.5, 0.25, 0.75].into_iter().any(|share| {
+            let [a, b, c] = axes.map(|axis| from.lerp(to, share)[axis].to_radians());
+            let apart = DQuat::from_euler(euler, a, b, c).inverse() * self.last_rotation.slerp(rotation, share);
+            2.0 * apart.xyz().length() > STRAY_RADIANS
+        })
+    }
+}
 
 /// The degrees about X, Y and Z that give a rotation in an order, and lie nearest to `previous`.
 /// Players blend the angles, so a jump between two spellings of a rotation would show as a spin.

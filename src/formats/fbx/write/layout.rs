@@ -10,15 +10,12 @@ use super::super::{NodeStyle, Space};
 use super::euler::nearest_degrees;
 use crate::error::{Error, Result};
 use crate::formats::{Asset, Document};
-use crate::model::{Clip, JointKind, RestPose, Transform};
+use crate::model::{JointKind, RestPose, Transform};
 
 const CENTIMETRES_PER_METRE: f64 = 100.0;
 
-/// `Lcl Translation`, `Lcl Rotation` in degrees, and `Lcl Scaling`.
-pub(super) type Properties = [DVec3; 3];
-
-/// Keys of each of a node's [`Properties`]: one for each frame, or a single one.
-pub(super) type Curves = [Vec<Vec3>; 3];
+/// `Lcl Translation`, the rotation that `Lcl Rotation` spells, and `Lcl Scaling`.
+pub(super) type Properties = (DVec3, DQuat, DVec3);
 
 #[derive(Debug)]
 pub(super) struct Layout {
@@ -35,7 +32,8 @@ pub(super) struct Node {
     /// An index into the nodes.
     pub(super) parent: Option<usize>,
     pub(super) style: NodeStyle,
-    pub(super) at_rest: Properties,
+    /// Its [`Properties`], with the rotation in degrees.
+    pub(super) at_rest: [DVec3; 3],
     /// The file's units in one of the joint's own.
     unit: f64,
     /// What takes the pre- and the post-rotation out of a local rotation, from the left and from the right.
@@ -75,7 +73,8 @@ impl Layout {
             let unfix =
                 [fixed_rotation(style.pre_rotation_degrees).inverse(), fixed_rotation(style.post_rotation_degrees)];
             let mut node = Node { joint, parent, style, at_rest: [DVec3::ZERO; 3], unit, unfix };
-            node.at_rest = layout.properties(&node, locals, DVec3::ZERO);
+            let (translation, rotation, scale) = layout.properties(&node, locals);
+            node.at_rest = [translation, nearest_degrees(rotation, style.rotation_order, DVec3::ZERO), scale];
             if !node.at_rest.iter().all(|property| property.is_finite()) {
                 let name = skeleton.name(joint);
                 return Err(Error::unsupported(format!("joint `{name}` lies under a scale that FBX cannot state")));
@@ -86,34 +85,13 @@ impl Layout {
         Ok(layout)
     }
 
-    /// One entry for each node.
-    pub(super) fn curves(&self, clip: &Clip) -> Vec<Curves> {
-        let mut curves: Vec<Curves> = vec![Curves::default(); self.nodes.len()];
-        let mut latest: Vec<Properties> = self.nodes.iter().map(|node| node.at_rest).collect();
-        let moves = |node: &Node| node.parent.is_none() || clip.tracks()[node.joint] != Default::default();
-        let moving: Vec<bool> = self.nodes.iter().map(moves).collect();
-        for frame in 0..clip.frame_count() {
-            let locals = clip.locals_at(clip.frame_seconds(frame));
-            for (index, node) in self.nodes.iter().enumerate().filter(|(index, _)| frame == 0 || moving[*index]) {
-                latest[index] = self.properties(node, &locals, latest[index][1]);
-                for (keys, value) in curves[index].iter_mut().zip(latest[index]) {
-                    keys.push(value.as_vec3());
-                }
-            }
-        }
-        for keys in curves.iter_mut().flatten().filter(|keys| keys.iter().all(|key| *key == keys[0])) {
-            *keys = vec![keys[0]];
-        }
-        curves
-    }
-
     /// From the space of a top node's folded parent to the file's.
     fn above(&self, joint: usize, locals: &[Transform]) -> DMat4 {
         let folded = self.rest.skeleton().lineage(joint).skip(1);
         self.to_file * folded.fold(DMat4::IDENTITY, |below, above| exact(&locals[above]) * below)
     }
 
-    fn properties(&self, node: &Node, locals: &[Transform], previous_degrees: DVec3) -> Properties {
+    pub(super) fn properties(&self, node: &Node, locals: &[Transform]) -> Properties {
         let local = &locals[node.joint];
         let mut translation = local.translation.as_dvec3() * node.unit;
         let mut rotation = local.rotation.as_dquat();
@@ -125,8 +103,7 @@ impl Layout {
             rotation = turn * rotation;
             scale *= sizes.element_product().cbrt() / node.unit;
         }
-        let animatable = (node.unfix[0] * rotation * node.unfix[1]).normalize();
-        [translation, nearest_degrees(animatable, node.style.rotation_order, previous_degrees), scale]
+        (translation, (node.unfix[0] * rotation * node.unfix[1]).normalize(), scale)
     }
 }
 

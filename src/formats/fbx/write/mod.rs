@@ -4,13 +4,17 @@ mod euler;
 mod layout;
 mod records;
 mod scene;
+mod tail;
+mod take;
 
-use std::collections::HashSet;
+use std::io::{Cursor, Seek, Write};
 
 use self::layout::Layout;
-use self::scene::Take;
+pub(crate) use self::take::Take;
 use crate::error::{Error, Result};
 use crate::formats::Asset;
+use crate::formats::clip_names::ClipNames;
+use crate::formats::spool::{Entry, KeyBytes, entries};
 use crate::model::Clip;
 
 /// Writes FBX files of one character, in its own hierarchy, axes and units.
@@ -26,19 +30,24 @@ impl FbxWriter {
 
     /// One take for each clip.
     pub(crate) fn encode(&self, clips: &[Clip]) -> Result<Vec<u8>> {
-        let mut takes: Vec<Take> = Vec::with_capacity(clips.len());
-        let mut names = HashSet::new();
-        for clip in clips {
-            if let Some(difference) = self.layout.rest.skeleton().difference_from(clip.rest().skeleton()) {
-                let name = clip.name();
-                return Err(Error::mismatch(format!("clip `{name}` is not on the character's skeleton: {difference}")));
-            }
-            let numbered = (2..).map(|number| format!("{}_{number}", clip.name()));
-            let mut choices = std::iter::once(clip.name().to_owned()).chain(numbered);
-            let name = choices.find(|name| names.insert(name.clone())).unwrap_or_default();
-            takes.push(Take { name, rate: clip.rate(), frames: clip.frame_count(), curves: self.layout.curves(clip) });
+        let takes = clips.iter().map(|clip| self.take(clip)).collect::<Result<Vec<_>>>()?;
+        let mut file = Cursor::new(Vec::new());
+        self.write(&entries(clips, &takes), &mut file)?;
+        Ok(file.into_inner())
+    }
+
+    pub(in crate::formats) fn take(&self, clip: &Clip) -> Result<(Take, KeyBytes<'static>)> {
+        if let Some(difference) = self.layout.rest.skeleton().difference_from(clip.rest().skeleton()) {
+            let name = clip.name();
+            return Err(Error::mismatch(format!("clip `{name}` is not on the character's skeleton: {difference}")));
         }
-        scene::write(&self.layout, &takes)
-            .map_err(|cause| Error::unsupported(format!("the FBX cannot be written: {cause}")))
+        Ok(Take::of(&self.layout, clip))
+    }
+
+    pub(in crate::formats) fn write(&self, takes: &[Entry<Take>], out: &mut (impl Write + Seek)) -> Result<()> {
+        let mut taken = ClipNames::default();
+        let names: Vec<String> = takes.iter().map(|take| taken.claim(take.name)).collect();
+        let named: Vec<Entry<Take>> = takes.iter().zip(&names).map(|(take, name)| Entry { name, ..*take }).collect();
+        scene::write(&self.layout, &named, out)
     }
 }

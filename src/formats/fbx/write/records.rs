@@ -1,11 +1,14 @@
 //! FBX's tree of records, in the few shapes that a scene needs.
 
-use std::io::Cursor;
+use std::io::{Seek, Write};
 
 use fbxcel::low::FbxVersion;
-pub(super) use fbxcel::writer::v7400::binary::Result;
-use fbxcel::writer::v7400::binary::{FbxFooter, Writer};
+use fbxcel::writer::v7400::binary::{self, FbxFooter, Writer};
 use glam::DVec3;
+
+use super::tail::TailBuffer;
+use crate::error::{Error, Result};
+use crate::formats::spool::write_failure;
 
 /// Autodesk's reader checks these three against each other by a rule that is not published, so open writers
 /// all use this one set, which it is known to accept.
@@ -26,15 +29,21 @@ pub(super) enum Value<'a> {
     Floats(&'a [f32]),
 }
 
-pub(super) struct Records(Writer<Cursor<Vec<u8>>>);
+/// Where a file goes.
+pub(super) trait Sink: Write + Seek {}
 
-impl Records {
-    pub(super) fn new() -> Result<Self> {
-        Writer::new(Cursor::new(Vec::new()), FbxVersion::V7_4).map(Self)
+impl<W: Write + Seek> Sink for W {}
+
+pub(super) struct Records<'a>(Writer<TailBuffer<&'a mut dyn Sink>>);
+
+impl<'a> Records<'a> {
+    pub(super) fn new(out: &'a mut dyn Sink) -> Result<Self> {
+        Writer::new(TailBuffer::new(out), FbxVersion::V7_4).map(Self).map_err(failure)
     }
 
-    pub(super) fn finish(self) -> Result<Vec<u8>> {
-        Ok(self.0.finalize(&FbxFooter { unknown1: Some(&FOOTER_ID), ..FbxFooter::default() })?.into_inner())
+    pub(super) fn finish(self) -> Result<()> {
+        let footer = FbxFooter { unknown1: Some(&FOOTER_ID), ..FbxFooter::default() };
+        self.0.finalize_and_flush(&footer).map(drop).map_err(failure)
     }
 
     /// A record with the children that `inside` writes.
@@ -44,7 +53,7 @@ impl Records {
         values: &[Value],
         inside: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
-        let mut record = self.0.new_node(name)?;
+        let mut record = self.0.new_node(name).map_err(failure)?;
         for &value in values {
             match value {
                 Value::Flag(flag) => record.append_bool(flag),
@@ -56,10 +65,11 @@ impl Records {
                 Value::Ints(numbers) => record.append_arr_i32_from_iter(None, numbers.iter().copied()),
                 Value::Longs(numbers) => record.append_arr_i64_from_iter(None, numbers.iter().copied()),
                 Value::Floats(numbers) => record.append_arr_f32_from_iter(None, numbers.iter().copied()),
-            }?;
+            }
+            .map_err(failure)?;
         }
         inside(self)?;
-        self.0.close_node()
+        self.0.close_node().map_err(failure)
     }
 
     pub(super) fn leaf(&mut self, name: &str, values: &[Value]) -> Result<()> {
@@ -106,6 +116,16 @@ impl Records {
 
     pub(super) fn vector(&mut self, name: &str, kinds: [&str; 3], value: DVec3) -> Result<()> {
         self.property(name, kinds, &value.to_array().map(Value::Real))
+    }
+}
+
+fn failure(cause: binary::Error) -> Error {
+    match cause {
+        binary::Error::Io(cause) => write_failure(cause),
+        binary::Error::FileTooLarge(_) => {
+            Error::unsupported("the output would be over 4 GiB, which FBX 7.4 cannot hold; give a folder to --out")
+        }
+        _ => Error::unsupported(format!("the FBX cannot be written: {cause}")),
     }
 }
 

@@ -1,13 +1,13 @@
 //! The sections of an FBX file.
 
-use glam::Vec3;
-
-use super::layout::{Curves, Layout, Node};
+use super::layout::{Layout, Node};
 use super::records::Value::{Bytes, Flag, Floats, Int, Ints, Long, Longs, Real, Text};
-use super::records::{CREATION_TIME, FILE_ID, Records, Result, plain};
+use super::records::{CREATION_TIME, FILE_ID, Records, Sink, plain};
+use super::take::{Key, Take};
+use crate::error::Result;
+use crate::formats::spool::Entry;
 
 const CREATOR: &str = concat!("rigshift ", env!("CARGO_PKG_VERSION"));
-const TICKS_PER_SECOND: f64 = 46_186_158_000.0;
 const SCENE_ROOT: i64 = 0;
 const DOCUMENT: i64 = 1_000_000;
 /// Each property with its curve node's name.
@@ -34,49 +34,59 @@ const TIME_MODES: [(f64, i32); 14] = [
     (60.0 / 1.001, 17),
 ];
 
-pub(super) struct Take {
-    pub(super) name: String,
-    pub(super) rate: f64,
-    pub(super) frames: usize,
-    /// One entry for each node.
-    pub(super) curves: Vec<Curves>,
-}
+/// A child, its parent, and the parent's property if the child drives one.
+type Connection = (i64, i64, Option<&'static str>);
 
-impl Take {
-    fn ticks(&self, frame: usize) -> i64 {
-        (frame as f64 * TICKS_PER_SECOND / self.rate).round() as i64
-    }
-
-    fn end_ticks(&self) -> i64 {
-        self.ticks(self.frames - 1)
-    }
-}
-
-/// Hands out objects' ids, and remembers what is connected to what.
+/// Hands out the ids of the skeleton's objects, and remembers what is connected to what.
 struct Links {
     last_id: i64,
-    /// A child, its parent, and the parent's property if the child drives one.
-    connections: Vec<(i64, i64, Option<&'static str>)>,
+    connections: Vec<Connection>,
 }
 
 impl Links {
-    fn next_id(&mut self) -> i64 {
+    fn new_child(&mut self, parent: i64) -> i64 {
         self.last_id += 1;
+        self.connections.push((self.last_id, parent, None));
         self.last_id
-    }
-
-    fn new_child(&mut self, parent: i64, property: Option<&'static str>) -> i64 {
-        let id = self.next_id();
-        self.connections.push((id, parent, property));
-        id
     }
 }
 
-pub(super) fn write(layout: &Layout, takes: &[Take]) -> Result<Vec<u8>> {
-    let mut file = Records::new()?;
+/// The ids of a take's objects follow from its place, so that those of thousands of takes need not be kept.
+#[derive(Clone, Copy)]
+struct TakeIds {
+    stack: i64,
+}
+
+impl TakeIds {
+    fn new(links: &Links, nodes: usize, take: usize) -> Self {
+        let objects = 2 + nodes * PROPERTIES.len() * (1 + COMPONENTS.len());
+        Self { stack: links.last_id + 1 + (take * objects) as i64 }
+    }
+
+    fn layer(self) -> i64 {
+        self.stack + 1
+    }
+
+    /// For each property of each node in turn, its curve node and that one's curves.
+    fn properties(self) -> impl Iterator<Item = (i64, [i64; 3])> {
+        (self.layer() + 1..).step_by(1 + COMPONENTS.len()).map(|id| (id, [id + 1, id + 2, id + 3]))
+    }
+
+    fn connections(self, models: &[i64]) -> impl Iterator<Item = Connection> {
+        let driven = models.iter().flat_map(|&model| PROPERTIES.map(|(property, _)| (model, property)));
+        let of_properties = driven.zip(self.properties()).flat_map(move |((model, property), (id, curves))| {
+            let components = curves.into_iter().zip(COMPONENTS).map(move |(curve, name)| (curve, id, Some(name)));
+            [(id, self.layer(), None), (id, model, Some(property))].into_iter().chain(components)
+        });
+        std::iter::once((self.layer(), self.stack, None)).chain(of_properties)
+    }
+}
+
+pub(super) fn write(layout: &Layout, takes: &[Entry<Take>], out: &mut dyn Sink) -> Result<()> {
+    let mut file = Records::new(out)?;
     header(&mut file)?;
     settings(&mut file, layout, takes)?;
-    let first_name = takes.first().map(|take| plain(&take.name)).unwrap_or_default();
+    let first_name = takes.first().map(|take| plain(take.name)).unwrap_or_default();
     file.branch("Documents", &[], |documents| {
         documents.leaf("Count", &[Int(1)])?;
         documents.branch("Document", &[Long(DOCUMENT), Text("Scene"), Text("Scene")], |document| {
@@ -89,16 +99,18 @@ pub(super) fn write(layout: &Layout, takes: &[Take]) -> Result<Vec<u8>> {
     definitions(&mut file, &layout.nodes, takes.len())?;
 
     let mut links = Links { last_id: DOCUMENT, connections: Vec::new() };
+    let mut models: Vec<i64> = Vec::with_capacity(layout.nodes.len());
     file.branch("Objects", &[], |objects| {
-        let mut models: Vec<i64> = Vec::with_capacity(layout.nodes.len());
         for node in &layout.nodes {
             let parent = node.parent.map_or(SCENE_ROOT, |parent| models[parent]);
             models.push(model(objects, &mut links, node, layout.rest.skeleton().name(node.joint), parent)?);
         }
-        takes.iter().try_for_each(|take| stack(objects, &mut links, take, &models))
+        let ids = (0..).map(|take| TakeIds::new(&links, models.len(), take));
+        takes.iter().zip(ids).try_for_each(|(take, ids)| stack(objects, ids, take))
     })?;
     file.branch("Connections", &[], |list| {
-        links.connections.iter().try_for_each(|&(child, parent, property)| match property {
+        let of_takes = (0..takes.len()).flat_map(|take| TakeIds::new(&links, models.len(), take).connections(&models));
+        links.connections.iter().copied().chain(of_takes).try_for_each(|(child, parent, property)| match property {
             Some(property) => list.leaf("C", &[Text("OP"), Long(child), Long(parent), Text(property)]),
             None => list.leaf("C", &[Text("OO"), Long(child), Long(parent)]),
         })
@@ -106,10 +118,10 @@ pub(super) fn write(layout: &Layout, takes: &[Take]) -> Result<Vec<u8>> {
     file.branch("Takes", &[], |list| {
         list.leaf("Current", &[Text(&first_name)])?;
         takes.iter().try_for_each(|take| {
-            list.branch("Take", &[Text(&plain(&take.name))], |entry| {
+            list.branch("Take", &[Text(&plain(take.name))], |entry| {
                 entry.leaf("FileName", &[Text("")])?;
-                entry.leaf("LocalTime", &[Long(0), Long(take.end_ticks())])?;
-                entry.leaf("ReferenceTime", &[Long(0), Long(take.end_ticks())])
+                entry.leaf("LocalTime", &[Long(0), Long(take.outline.end_ticks())])?;
+                entry.leaf("ReferenceTime", &[Long(0), Long(take.outline.end_ticks())])
             })
         })
     })?;
@@ -136,9 +148,9 @@ fn header(file: &mut Records) -> Result<()> {
     file.leaf("Creator", &[Text(CREATOR)])
 }
 
-fn settings(file: &mut Records, layout: &Layout, takes: &[Take]) -> Result<()> {
+fn settings(file: &mut Records, layout: &Layout, takes: &[Entry<Take>]) -> Result<()> {
     // A file has one rate, and readers bake every take at it.
-    let rate = takes.iter().map(|take| take.rate).fold(0.0, f64::max);
+    let rate = takes.iter().map(|take| take.outline.rate).fold(0.0, f64::max);
     let mode = TIME_MODES.iter().find(|(known, _)| (rate / known - 1.0).abs() < 1e-6);
     let space = layout.space;
     file.branch("GlobalSettings", &[], |settings| {
@@ -153,7 +165,7 @@ fn settings(file: &mut Records, layout: &Layout, takes: &[Take]) -> Result<()> {
             list.real("OriginalUnitScaleFactor", space.centimetres_per_unit)?;
             list.choice("TimeMode", mode.map_or(CUSTOM_TIME_MODE, |mode| mode.1))?;
             list.time("TimeSpanStart", 0)?;
-            list.time("TimeSpanStop", takes.iter().map(Take::end_ticks).max().unwrap_or(0))?;
+            list.time("TimeSpanStop", takes.iter().map(|take| take.outline.end_ticks()).max().unwrap_or(0))?;
             list.real("CustomFrameRate", rate)
         })
     })
@@ -181,22 +193,17 @@ fn definitions(file: &mut Records, nodes: &[Node], takes: usize) -> Result<()> {
 
 /// A node with its attribute. Gives the node's id.
 fn model(objects: &mut Records, links: &mut Links, node: &Node, name: &str, parent: i64) -> Result<i64> {
-    let (id, style) = (links.new_child(parent, None), &node.style);
+    let (id, style) = (links.new_child(parent), &node.style);
     let type_flags: &[_] = match style.class {
         "Null" => &[Text("Null")],
         "Root" => &[Text("Null"), Text("Skeleton"), Text("Root")],
         _ => &[Text("Skeleton")],
     };
     if style.has_attribute {
-        objects.object(
-            links.new_child(id, None),
-            name,
-            ["NodeAttribute", "NodeAttribute", style.class],
-            |attribute| {
-                attribute.properties(|_| Ok(()))?;
-                attribute.leaf("TypeFlags", type_flags)
-            },
-        )?;
+        objects.object(links.new_child(id), name, ["NodeAttribute", "NodeAttribute", style.class], |attribute| {
+            attribute.properties(|_| Ok(()))?;
+            attribute.leaf("TypeFlags", type_flags)
+        })?;
     }
     objects.object(id, name, ["Model", "Model", style.class], |model| {
         model.leaf("Version", &[Int(232)])?;
@@ -219,43 +226,33 @@ fn model(objects: &mut Records, links: &mut Links, node: &Node, name: &str, pare
 }
 
 /// A take keys every property of every node, so that it leaves nothing of another take's pose behind.
-fn stack(objects: &mut Records, links: &mut Links, take: &Take, models: &[i64]) -> Result<()> {
-    let stack = links.next_id();
-    objects.object(stack, &take.name, ["AnimationStack", "AnimStack", ""], |stack| {
-        let end = take.end_ticks();
+fn stack(objects: &mut Records, ids: TakeIds, take: &Entry<Take>) -> Result<()> {
+    let end = take.outline.end_ticks();
+    objects.object(ids.stack, take.name, ["AnimationStack", "AnimStack", ""], |stack| {
         let times = [("LocalStart", 0), ("LocalStop", end), ("ReferenceStart", 0), ("ReferenceStop", end)];
         stack.properties(|list| times.iter().try_for_each(|&(name, ticks)| list.time(name, ticks)))
     })?;
-    let layer = links.new_child(stack, None);
-    objects.object(layer, "BaseLayer", ["AnimationLayer", "AnimLayer", ""], |layer| layer.properties(|_| Ok(())))?;
+    objects
+        .object(ids.layer(), "BaseLayer", ["AnimationLayer", "AnimLayer", ""], |layer| layer.properties(|_| Ok(())))?;
 
-    let ticks: Vec<i64> = (0..take.frames).map(|frame| take.ticks(frame)).collect();
-    for (&model, curves) in models.iter().zip(&take.curves) {
-        for ((property, label), keys) in PROPERTIES.into_iter().zip(curves) {
-            let id = links.new_child(layer, None);
-            links.connections.push((id, model, Some(property)));
-            objects.object(id, label, ["AnimationCurveNode", "AnimCurveNode", ""], |node| {
-                let mut defaults = COMPONENTS.iter().zip(keys[0].to_array());
-                node.properties(|list| {
-                    defaults
-                        .try_for_each(|(name, value)| list.property(name, ["Number", "", "A"], &[Real(value.into())]))
-                })
-            })?;
-            for (axis, component) in COMPONENTS.into_iter().enumerate() {
-                curve(objects, links.new_child(id, Some(component)), &ticks, keys, axis)?;
-            }
-        }
+    let bytes = take.keys.load()?;
+    for ((keys, (_, label)), (id, curves)) in
+        take.outline.curves(&bytes).zip(PROPERTIES.iter().cycle()).zip(ids.properties())
+    {
+        objects.object(id, label, ["AnimationCurveNode", "AnimCurveNode", ""], |node| {
+            let mut defaults = COMPONENTS.iter().zip(keys[0].value);
+            node.properties(|list| {
+                defaults.try_for_each(|(name, value)| list.property(name, ["Number", "", "A"], &[Real(value.into())]))
+            })
+        })?;
+        let ticks: Vec<i64> = keys.iter().map(|key| key.ticks).collect();
+        curves.into_iter().enumerate().try_for_each(|(axis, id)| curve(objects, id, &ticks, keys, axis))?;
     }
     Ok(())
 }
 
-/// A constant has a key at each end, since some importers take a take's length from its keys.
-fn curve(objects: &mut Records, id: i64, ticks: &[i64], keys: &[Vec3], axis: usize) -> Result<()> {
-    let ends = [0, ticks[ticks.len() - 1]];
-    let (ticks, values): (&[i64], Vec<f32>) = match keys.len() < ticks.len() {
-        true => (&ends, vec![keys[0][axis]; 2]),
-        false => (ticks, keys.iter().map(|key| key[axis]).collect()),
-    };
+fn curve(objects: &mut Records, id: i64, ticks: &[i64], keys: &[Key], axis: usize) -> Result<()> {
+    let values: Vec<f32> = keys.iter().map(|key| key.value[axis]).collect();
     objects.object(id, "", ["AnimationCurve", "AnimCurve", ""], |curve| {
         curve.leaf("Default", &[Real(values[0].into())])?;
         curve.leaf("KeyVer", &[Int(4008)])?;

@@ -1,10 +1,12 @@
 //! GLB and VRMA output. What is the same for every clip is a draft, serialised once.
 
+mod animation;
 mod draft;
 mod from_gltf;
 mod from_model;
 mod glb;
 mod vrma;
 
+pub(crate) use animation::Animation;
 pub(crate) use glb::GlbWriter;
 pub(crate) use vrma::VrmaWriter;
