@@ -33,6 +33,7 @@ pub(super) fn best_of(engine: &Engine, pile: &Pile<'_>, share: Duration) -> Resu
     let items: Vec<&Item> = pile.items.iter().collect();
     let least_runs = if engine.gpu().is_some() { 2 } else { 1 };
     let mut best = Best { time: Duration::MAX, runs: 0, gpu: None, results: Vec::new() };
+    engine.gpu().map(Gpu::start_timing).transpose()?;
     let first_start = Instant::now();
     while best.runs < least_runs || first_start.elapsed() < share {
         best.results.clear();

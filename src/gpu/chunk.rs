@@ -9,6 +9,7 @@ use wgpu::BufferUsages;
 
 use super::Binding;
 use super::device::{Context, device_error};
+use super::shaders::STAMP;
 use super::slot::Slot;
 use crate::error::Result;
 
@@ -50,6 +51,7 @@ pub(crate) struct Chunk<'a> {
     pub(super) slot: &'a mut Slot,
     pub(super) encoder: wgpu::CommandEncoder,
     pub(super) uploaded_bytes: u64,
+    pub(super) is_timed: bool,
 }
 
 const STORAGE: BufferUsages = BufferUsages::STORAGE.union(BufferUsages::COPY_SRC).union(BufferUsages::COPY_DST);
@@ -103,7 +105,33 @@ impl Chunk<'_> {
     /// use every one. A chunk never has more frames than one dimension has workgroups, which is at least 65,535.
     ///
     /// Lavapipe silently ends a thread's loops after 65,535 iterations in all, so spread long loops over threads.
-    pub(crate) fn dispatch(&mut self, kernel: &Kernel, bindings: &[&Binding], [x, y, z]: [u32; 3]) -> Result<()> {
+    pub(crate) fn dispatch(&mut self, kernel: &Kernel, bindings: &[&Binding], workgroups: [u32; 3]) -> Result<()> {
+        self.pass(kernel, bindings, workgroups, None)
+    }
+
+    /// Notes the device's time once the work so far on `after` is done, if the chunk is timed.
+    ///
+    /// Few devices can do that outside a pass. Metal gives no time for a pass without a dispatch, and orders passes
+    /// only by the buffers that they share.
+    pub(super) fn stamp(&mut self, index: u32, after: &Binding) -> Result<()> {
+        if !self.is_timed {
+            return Ok(());
+        }
+        let writes = wgpu::ComputePassTimestampWrites {
+            query_set: &self.slot.stamps(self.context),
+            beginning_of_pass_write_index: None,
+            end_of_pass_write_index: Some(index),
+        };
+        self.pass(&STAMP, &[after], [1; 3], Some(writes))
+    }
+
+    fn pass(
+        &mut self,
+        kernel: &Kernel,
+        bindings: &[&Binding],
+        [x, y, z]: [u32; 3],
+        timestamp_writes: Option<wgpu::ComputePassTimestampWrites>,
+    ) -> Result<()> {
         let device = &self.context.device;
         let pipeline = self.kept.pipelines.entry(kernel.entry).or_insert_with(|| compile(device, kernel));
         self.context.check()?;
@@ -116,7 +144,7 @@ impl Chunk<'_> {
             layout: &pipeline.get_bind_group_layout(0),
             entries: &entries.collect::<Vec<_>>(),
         });
-        let mut pass = self.encoder.begin_compute_pass(&wgpu::ComputePassDescriptor::default());
+        let mut pass = self.encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
         pass.set_pipeline(pipeline);
         pass.set_bind_group(0, &group, &[]);
         pass.dispatch_workgroups(x, y, z);

@@ -94,6 +94,14 @@ impl Gpu {
         })
     }
 
+    /// Has later batches timed by the device's own clock. Gives whether it offers one.
+    pub(crate) fn start_timing(&self) -> Result<bool> {
+        self.call(|context, stream| {
+            stream.is_timed = context.device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
+            Ok(stream.is_timed)
+        })
+    }
+
     /// Where the time of the latest batch went, whoever asked for it.
     #[cfg(feature = "cli")]
     pub(crate) fn last_timings(&self) -> Result<Timings> {

@@ -24,6 +24,9 @@ pub(super) const STAGES_WGSL: &str = concat!(
 pub(super) const BATCH: Kernel =
     Kernel { entry: "batch", sources: &[MATH_WGSL, STAGES_WGSL, include_str!("../../shaders/batch.wgsl")] };
 
+/// A dispatch that changes nothing, for a pass that is there to be timed.
+pub(super) const STAMP: Kernel = Kernel { entry: "stamp", sources: &[include_str!("../../shaders/stamp.wgsl")] };
+
 const CROWD_WGSL: &[&str] = &[MATH_WGSL, STAGES_WGSL, include_str!("../../shaders/crowd.wgsl")];
 /// The retarget of a crowd's instances, and the two ways to write out what it leaves in `bones`.
 pub(super) const CROWD: Kernel = Kernel { entry: "crowd", sources: CROWD_WGSL };

@@ -74,30 +74,21 @@ impl Slot {
         Ok(Binding { buffer, bytes: source.bytes })
     }
 
-    /// Notes the device's time, where it offers that. An empty pass does it, since fewer devices can outside one.
-    pub(super) fn stamp(&mut self, context: &Context, encoder: &mut wgpu::CommandEncoder, index: u32) {
-        if !context.device.features().contains(wgpu::Features::TIMESTAMP_QUERY) {
-            return;
-        }
+    pub(super) fn stamps(&mut self, context: &Context) -> wgpu::QuerySet {
         let description = wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: STAMPS };
-        let timestamp_writes = Some(wgpu::ComputePassTimestampWrites {
-            query_set: self.stamps.get_or_insert_with(|| context.device.create_query_set(&description)),
-            beginning_of_pass_write_index: None,
-            end_of_pass_write_index: Some(index),
-        });
-        encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
+        self.stamps.get_or_insert_with(|| context.device.create_query_set(&description)).clone()
     }
 
     pub(super) fn read_back_stamps(
         &mut self,
         context: &Context,
         encoder: &mut wgpu::CommandEncoder,
-    ) -> Result<Option<Binding>> {
-        let Some(stamps) = self.stamps.clone() else { return Ok(None) };
+    ) -> Result<Binding> {
+        let stamps = self.stamps(context);
         let bytes = u64::from(STAMPS * wgpu::QUERY_SIZE);
         let buffer = self.buffer(context, "stamps", BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC, bytes)?;
         encoder.resolve_query_set(&stamps, 0..STAMPS, &buffer, 0);
-        self.read_back(context, encoder, "stamps", &Binding { buffer, bytes }).map(Some)
+        self.read_back(context, encoder, "stamps", &Binding { buffer, bytes })
     }
 
     pub(super) fn submit(&mut self, context: &Context, encoder: wgpu::CommandEncoder) -> Result<Flight> {

@@ -32,7 +32,7 @@ pub(crate) struct Timings {
     pub(crate) waiting: Duration,
     /// The host copying results out.
     pub(crate) unpacking: Duration,
-    /// By the device's own clock, where it offers timestamp queries.
+    /// By the device's own clock, if that was asked for and all its timestamps are sound.
     pub(crate) device: Option<DeviceTimings>,
 }
 
@@ -44,6 +44,21 @@ pub(crate) struct DeviceTimings {
     /// With its own uploads.
     pub(crate) follower: Duration,
     pub(crate) readback: Duration,
+}
+
+impl DeviceTimings {
+    /// With one more chunk, or `None` if its timestamps cannot be times: drivers give zero or all ones for a missed one.
+    pub(super) fn plus(mut self, ticks: [u64; STAMPS as usize], nanoseconds_per_tick: f64) -> Option<Self> {
+        let [first, .., last] = ticks;
+        if !(ticks.is_sorted() && 0 < first && first < last && last < u64::MAX) {
+            return None;
+        }
+        let totals = [&mut self.upload, &mut self.compute, &mut self.follower, &mut self.readback];
+        for (total, pair) in totals.into_iter().zip(ticks.windows(2)) {
+            *total += Duration::from_nanos(((pair[1] - pair[0]) as f64 * nanoseconds_per_tick) as u64);
+        }
+        Some(self)
+    }
 }
 
 /// Where a batch's poses come from.
@@ -59,6 +74,8 @@ pub(super) struct Stream {
     kept: Kept,
     slots: [Slot; 2],
     packed: Packed,
+    /// Whether batches take timestamps, which costs each chunk five small passes.
+    pub(super) is_timed: bool,
     /// Of the latest batch that was done.
     pub(super) last_timings: Timings,
 }
@@ -94,7 +111,8 @@ impl Stream {
             Input::Jobs(jobs) => jobs.iter().map(empty_poses).collect(),
             Input::Poses(_) => Vec::new(),
         };
-        let mut run = Run { context, input, follower, batch: Batch { poses, timings: Timings::default() } };
+        let timings = Timings { device: self.is_timed.then(DeviceTimings::default), ..Timings::default() };
+        let mut run = Run { context, input, follower, batch: Batch { poses, timings } };
         let mut running = None;
         for (index, slices) in run.chunks()?.iter().enumerate() {
             let next = run.submit(self, index % self.slots.len(), slices)?;
@@ -135,30 +153,27 @@ impl Run<'_> {
         let (context, started) = (self.context, Instant::now());
         let Stream { kept, slots, packed, .. } = stream;
         let encoder = context.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
-        let mut chunk = Chunk { context, kept, slot: &mut slots[slot], encoder, uploaded_bytes: 0 };
-        chunk.slot.stamp(context, &mut chunk.encoder, 0);
+        let is_timed = self.batch.timings.device.is_some();
+        let mut chunk = Chunk { context, kept, slot: &mut slots[slot], encoder, uploaded_bytes: 0, is_timed };
         let (spans, poses) = match self.input {
             Input::Jobs(jobs) => (packed.pack(jobs, slices), record_retarget(&mut chunk, packed)?),
-            Input::Poses(clips) => {
-                let uploaded = (packed.pack_poses(clips, slices), chunk.upload("retarget keys", &packed.keys)?);
-                chunk.slot.stamp(context, &mut chunk.encoder, 1);
-                uploaded
-            }
+            Input::Poses(clips) => (packed.pack_poses(clips, slices), record_upload(&mut chunk, packed)?),
         };
-        chunk.slot.stamp(context, &mut chunk.encoder, 2);
+        chunk.stamp(2, &poses)?;
         let followed =
             self.follower.as_mut().map(|follower| follower.record(&mut chunk, &poses, &spans)).transpose()?;
+        let last = followed.as_ref().unwrap_or(&poses).clone();
+        chunk.stamp(3, &last)?;
 
-        let Chunk { slot, mut encoder, uploaded_bytes, .. } = chunk;
-        slot.stamp(context, &mut encoder, 3);
         let mut read_back = |name: &'static str, source: Option<Binding>| {
             self.batch.timings.read_bytes += source.as_ref().map_or(0, |source| source.bytes);
-            source.map(|source| slot.read_back(context, &mut encoder, name, &source)).transpose()
+            source.map(|source| chunk.slot.read_back(context, &mut chunk.encoder, name, &source)).transpose()
         };
         let results = read_back("results", matches!(self.input, Input::Jobs(_)).then_some(poses))?;
         let followed = read_back("followed", followed)?;
-        slot.stamp(context, &mut encoder, 4);
-        let stamps = slot.read_back_stamps(context, &mut encoder)?;
+        chunk.stamp(4, &last)?;
+        let Chunk { slot, mut encoder, uploaded_bytes, .. } = chunk;
+        let stamps = is_timed.then(|| slot.read_back_stamps(context, &mut encoder)).transpose()?;
         let flight = slot.submit(context, encoder)?;
 
         let timings = &mut self.batch.timings;
@@ -192,18 +207,26 @@ impl Run<'_> {
 
         if let Some(stamps) = stamps {
             let ticks: [u64; STAMPS as usize] = read(&stamps, bytemuck::pod_read_unaligned)?;
-            let nanoseconds_per_tick = f64::from(self.context.queue.get_timestamp_period());
-            let DeviceTimings { upload, compute, follower, readback } = timings.device.get_or_insert_default();
-            for (total, pair) in [upload, compute, follower, readback].into_iter().zip(ticks.windows(2)) {
-                *total += Duration::from_nanos((pair[1].saturating_sub(pair[0]) as f64 * nanoseconds_per_tick) as u64);
-            }
+            let nanoseconds_per_tick = self.context.queue.get_timestamp_period().into();
+            timings.device = timings.device.and_then(|so_far| so_far.plus(ticks, nanoseconds_per_tick));
         }
         Ok(())
     }
 }
 
+/// Uploads packed poses.
+fn record_upload(chunk: &mut Chunk<'_>, packed: &Packed) -> Result<Binding> {
+    let room = chunk.buffer::<Cell>("retarget keys", packed.keys.len())?;
+    chunk.stamp(0, &room)?;
+    let poses = chunk.upload("retarget keys", &packed.keys)?;
+    chunk.stamp(1, &poses)?;
+    Ok(poses)
+}
+
 /// Uploads a packed chunk and runs the stages on it. Returns the results.
 fn record_retarget(chunk: &mut Chunk<'_>, packed: &Packed) -> Result<Binding> {
+    let bones = chunk.buffer::<Cell>("retarget bones", packed.bone_cells as usize)?;
+    chunk.stamp(0, &bones)?;
     let bindings = [
         chunk.upload("retarget moments", &packed.moments)?,
         chunk.upload("retarget spans", &packed.spans)?,
@@ -212,11 +235,10 @@ fn record_retarget(chunk: &mut Chunk<'_>, packed: &Packed) -> Result<Binding> {
         chunk.upload("retarget travels", &packed.travels)?,
         chunk.upload("retarget ops", &packed.ops)?,
         chunk.upload("retarget keys", &packed.keys)?,
-        chunk.buffer::<Cell>("retarget bones", packed.bone_cells as usize)?,
+        bones.clone(),
     ];
-    let [.., bones] = &bindings;
-    chunk.clear(bones, CELL_BYTES);
-    chunk.slot.stamp(chunk.context, &mut chunk.encoder, 1);
+    chunk.clear(&bones, CELL_BYTES);
+    chunk.stamp(1, &bones)?;
     chunk.dispatch(&BATCH, &bindings.each_ref(), [(packed.moments.len() as u32).div_ceil(WORKGROUP_SIZE), 1, 1])?;
-    Ok(Binding { buffer: bones.buffer.clone(), bytes: CELL_BYTES * u64::from(packed.result_cells) })
+    Ok(Binding { buffer: bones.buffer, bytes: CELL_BYTES * u64::from(packed.result_cells) })
 }

@@ -112,9 +112,29 @@ fn a_crowd_holds_each_track_once() {
 }
 
 #[test]
-fn the_device_times_itself_where_it_can() {
-    let timings = GPU.run(&sharing(1, 500, 500)).unwrap().timings;
-    assert!(timings.device.map_or(!GPU.is_software(), |device| !device.compute.is_zero()));
+fn the_device_times_itself_when_asked_and_results_stay_the_same() {
+    let (gpu, jobs) = (Gpu::with_buffer_bytes(SMALL_BYTES).unwrap(), sharing(1, 900, 900));
+    let untimed = gpu.run(&jobs).unwrap();
+    assert!(untimed.timings.device.is_none());
+
+    let has_clock = gpu.start_timing().unwrap();
+    assert!(has_clock || !gpu.is_software(), "lavapipe has timestamps");
+    let started = std::time::Instant::now();
+    let Batch { poses, timings } = gpu.run(&jobs).unwrap();
+    assert!(poses == untimed.poses && timings.chunks > 1);
+    assert_eq!(timings.device.is_some(), has_clock, "{} offers timestamps, and gave none", gpu.description());
+    let spent = timings.device.map_or([timings.packing, timings.waiting], |device| [device.upload, device.compute]);
+    assert!(spent.iter().all(|time| !time.is_zero() && *time < started.elapsed()), "{timings:?}");
+}
+
+#[test]
+fn timestamps_that_a_driver_missed_are_not_times() {
+    let sum = |ticks| stream::DeviceTimings::default().plus(ticks, 2.0);
+    let times = sum([10, 11, 15, 15, 18]).unwrap();
+    assert_eq!([times.upload, times.compute, times.follower, times.readback].map(|time| time.as_nanos()), [2, 8, 0, 6]);
+    for ticks in [[0; 5], [7; 5], [0, 11, 15, 15, 18], [10, 11, 0, 15, 18], [10, 11, 15, 15, u64::MAX]] {
+        assert!(sum(ticks).is_none(), "{ticks:?}");
+    }
 }
 
 #[test]
