@@ -11,6 +11,7 @@ mod t_pose;
 mod target;
 #[cfg(test)]
 mod tests;
+mod units;
 mod writer;
 
 #[cfg(feature = "gpu")]

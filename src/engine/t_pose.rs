@@ -2,39 +2,66 @@
 
 use glam::{Mat4, Vec3};
 
+use super::units::unit_of;
 use crate::error::{Error, Result};
-use crate::formats::TPose;
-use crate::model::Rigid;
+use crate::formats::{Asset, TPose};
+use crate::model::{RestPose, Rigid};
 use crate::plan::Character;
 use crate::rig::stated::vrm_bones;
-use crate::rig::t_posed;
+use crate::rig::{Body, t_posed};
 
-/// A leg outside these lengths is not in metres, and the character is given an ordinary size.
-const LEG_METRES: [f32; 2] = [0.1, 4.0];
-
-pub(super) fn t_pose(character: &Character) -> Result<TPose> {
+pub(super) fn t_pose(asset: &Asset, character: &Character) -> Result<TPose> {
     let needs = |what: &str| Error::settings(format!("VRMA needs {what}; choose another --format"));
     let body = character.body.as_ref().map_err(|why| needs(&format!("a humanoid, and the target is none ({why})")))?;
     if body.spine.is_empty() || body.head.is_none() {
         return Err(needs("a spine and a head joint, and the target lacks one"));
     }
-    let (skeleton, rest) = (character.skeleton(), &character.rest);
-    let pose = t_posed(skeleton, body, rest).moved(skeleton, Rigid::new(character.to_stage().conjugate(), Vec3::ZERO));
-    let leg = body.leg_length(rest);
-    let in_metres = [1.0, 0.01].into_iter().find(|unit| (LEG_METRES[0]..LEG_METRES[1]).contains(&(leg * unit)));
-    let scale = in_metres.unwrap_or(0.01 / body.centimetre(rest));
-    let lift = Vec3::NEG_Y * character.floor_height() * scale;
-    let (locals, mut bones) = (pose.to_transforms(skeleton, &character.locals), vrm_bones(body));
-    let pose = match &character.joined {
-        Some(joined) => {
-            bones.iter_mut().for_each(|(_, joint)| *joint = joined.from_file.origin(*joint));
-            joined.to_file.rest().posed(joined.to_file.pose(&locals))?
-        }
-        None => character.nodes.posed(locals)?,
+    let (rest, scale) = (&character.rest, unit_of(character).1);
+    // Players take an avatar's own rest for its T-pose, however far from one it is, and scale the hips' travel by
+    // their height in it. They cannot do that with hips near zero.
+    let (pose, floor) = match is_avatar(asset, character) {
+        true if rest.at(body.pelvis).y > 0.5 * body.leg_length(rest) => (asset.rest().clone(), 0.0),
+        true => (asset.rest().clone(), character.floor_height()),
+        false => (made_t_pose(character, body)?, character.floor_height()),
     };
+    let lift = Vec3::NEG_Y * floor * scale;
     Ok(TPose {
         pose,
         to_vrm_space: Mat4::from_scale_rotation_translation(Vec3::splat(scale), character.to_stage(), lift),
-        bones,
+        bones: bones(asset, character, body),
     })
+}
+
+/// The names of the joints in the spine and the neck that VRM has no bone for.
+pub(super) fn joints_between_bones<'a>(asset: &'a Asset, character: &'a Character) -> impl Iterator<Item = &'a str> {
+    let between = character.body.iter().flat_map(|body| {
+        let mapped: Vec<usize> = bones(asset, character, body).iter().map(|bone| character.joint_of(bone.1)).collect();
+        body.spine.iter().chain(&body.neck).filter(move |joint| !mapped.contains(joint))
+    });
+    between.map(|&joint| character.skeleton().name(joint))
+}
+
+/// Whether the file has a humanoid map that can be used.
+fn is_avatar(asset: &Asset, character: &Character) -> bool {
+    character.is_stated && asset.rig.humanoid.iter().any(|(name, _)| name == "hips")
+}
+
+/// VRM's names with the file's joints.
+fn bones(asset: &Asset, character: &Character, body: &Body) -> Vec<(String, usize)> {
+    if is_avatar(asset, character) {
+        return asset.rig.humanoid.clone();
+    }
+    let in_file = |joint: usize| character.joined.as_ref().map_or(joint, |joined| joined.from_file.origin(joint));
+    vrm_bones(body).into_iter().map(|(name, joint)| (name.to_owned(), in_file(joint))).collect()
+}
+
+/// On the file's own hierarchy.
+fn made_t_pose(character: &Character, body: &Body) -> Result<RestPose> {
+    let (skeleton, from_stage) = (character.skeleton(), Rigid::new(character.to_stage().conjugate(), Vec3::ZERO));
+    let pose = t_posed(skeleton, body, &character.rest).moved(skeleton, from_stage);
+    let locals = pose.to_transforms(skeleton, &character.locals);
+    match &character.joined {
+        Some(joined) => joined.to_file.rest().posed(joined.to_file.pose(&locals)),
+        None => character.nodes.posed(locals),
+    }
 }

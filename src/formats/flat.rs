@@ -6,6 +6,7 @@ use std::collections::HashSet;
 
 use glam::{DAffine3, DQuat, DVec3};
 
+use super::Conversion;
 use crate::error::{Error, Result};
 use crate::model::{Clip, JointKind, RestPose, Transform};
 
@@ -37,13 +38,20 @@ pub(super) struct FlatJoint {
 #[derive(Debug)]
 pub(super) struct FlatRig {
     nodes: RestPose,
+    /// From the character's model space to the file's.
+    to_file: DAffine3,
     pub(super) joints: Vec<FlatJoint>,
 }
 
 impl FlatRig {
     /// Keeps the joints of these kinds.
     pub(super) fn new(nodes: &RestPose, kinds: &[JointKind]) -> Result<Self> {
-        let (skeleton, models) = (nodes.skeleton(), model_transforms(nodes, nodes.locals()));
+        Self::converted(nodes, kinds, Conversion::NONE)
+    }
+
+    pub(super) fn converted(nodes: &RestPose, kinds: &[JointKind], conversion: Conversion) -> Result<Self> {
+        let to_file = DAffine3::from_mat4(conversion.matrix());
+        let (skeleton, models) = (nodes.skeleton(), model_transforms(to_file, nodes, nodes.locals()));
         let mut joints = Vec::new();
         let mut nearest_kept: Vec<Option<usize>> = Vec::with_capacity(skeleton.len());
         for (node, joint) in skeleton.joints().iter().enumerate() {
@@ -57,7 +65,7 @@ impl FlatRig {
         if joints.is_empty() {
             return Err(Error::unsupported("the character has no joints to write"));
         }
-        Ok(Self { nodes: nodes.clone(), joints })
+        Ok(Self { nodes: nodes.clone(), to_file, joints })
     }
 
     /// Each joint's rest in its parent's space.
@@ -69,7 +77,7 @@ impl FlatRig {
     pub(super) fn frames(&self, clip: &Clip) -> Result<impl Iterator<Item = Vec<Placement>>> {
         self.nodes.check_accepts(clip.rest(), &format!("clip `{}`", clip.name()))?;
         Ok((0..clip.frame_count()).map(move |frame| {
-            let models = model_transforms(&self.nodes, &clip.locals_at(clip.frame_seconds(frame)));
+            let models = model_transforms(self.to_file, &self.nodes, &clip.locals_at(clip.frame_seconds(frame)));
             self.joints.iter().map(|joint| placement(models[joint.node])).collect()
         }))
     }
@@ -107,12 +115,12 @@ pub(super) fn continue_signs(locals: &mut [Placement], before: &[Placement]) {
     }
 }
 
-fn model_transforms(nodes: &RestPose, locals: &[Transform]) -> Vec<DAffine3> {
+fn model_transforms(to_file: DAffine3, nodes: &RestPose, locals: &[Transform]) -> Vec<DAffine3> {
     let mut models: Vec<DAffine3> = Vec::with_capacity(locals.len());
     for (joint, local) in nodes.skeleton().joints().iter().zip(locals) {
         let (scale, rotation) = (local.scale.as_dvec3(), local.rotation.as_dquat().normalize());
         let local = DAffine3::from_scale_rotation_translation(scale, rotation, local.translation.as_dvec3());
-        models.push(joint.parent.map_or(local, |parent| models[parent] * local));
+        models.push(joint.parent.map_or(to_file, |parent| models[parent]) * local);
     }
     models
 }

@@ -3,6 +3,7 @@
 mod asset;
 mod bvh;
 mod clip_names;
+mod conversion;
 mod extent;
 mod fbx;
 mod flat;
@@ -16,6 +17,7 @@ mod writer;
 
 pub use asset::Asset;
 pub(crate) use asset::{Document, is_clip_file, read_file};
+pub(crate) use conversion::Conversion;
 pub(crate) use spool::Spool;
 pub use writer::Format;
-pub(crate) use writer::{SpooledClip, TPose, Writer};
+pub(crate) use writer::{Hints, SpooledClip, TPose, Writer};

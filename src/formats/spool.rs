@@ -45,13 +45,6 @@ impl KeyBytes<'_> {
         KeyBytes::Held(vec![bytes.into()])
     }
 
-    pub(super) fn len(&self) -> usize {
-        match self {
-            Self::Held(blocks) => blocks.iter().map(|block| block.len()).sum(),
-            Self::Spooled { length, .. } => *length,
-        }
-    }
-
     /// All of them in one piece.
     pub(super) fn load(&self) -> Result<Cow<'_, [u8]>> {
         match self {

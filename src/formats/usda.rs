@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use glam::DMat4;
 
-use super::Asset;
 use super::flat::{FlatRig, Placement, continue_signs};
+use super::{Asset, Conversion};
 use crate::error::Result;
 use crate::model::{Clip, JointKind};
 
@@ -19,8 +19,8 @@ pub(crate) struct UsdaWriter {
 }
 
 impl UsdaWriter {
-    pub(crate) fn new(character: &Asset) -> Result<Self> {
-        let rig = FlatRig::new(character.rest(), &[JointKind::Bone])?;
+    pub(crate) fn new(character: &Asset, conversion: Conversion) -> Result<Self> {
+        let rig = FlatRig::converted(character.rest(), &[JointKind::Bone], conversion)?;
         let mut paths: Vec<String> = Vec::new();
         for (joint, name) in rig.joints.iter().zip(rig.unique_names(identifier)) {
             paths.push(joint.parent.map_or_else(|| name.clone(), |parent| format!("{}/{name}", paths[parent])));
@@ -142,7 +142,10 @@ mod tests {
 
     fn written() -> (String, Clip) {
         let (character, clip) = awkward();
-        (String::from_utf8(UsdaWriter::new(&character).unwrap().encode(&clip).unwrap()).unwrap(), clip)
+        (
+            String::from_utf8(UsdaWriter::new(&character, Conversion::NONE).unwrap().encode(&clip).unwrap()).unwrap(),
+            clip,
+        )
     }
 
     #[test]

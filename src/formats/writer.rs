@@ -4,7 +4,7 @@ use std::io::{BufWriter, Seek, Write};
 use std::path::Path;
 
 use super::spool::{Entry, KeyBytes, Spool, write_failure};
-use super::{Asset, bvh, fbx, gltf, npz, usda};
+use super::{Asset, Conversion, bvh, fbx, gltf, npz, usda};
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::model::{Clip, RestPose};
@@ -44,6 +44,16 @@ impl Format {
         }
     }
 
+    pub(crate) fn check_holds_mesh(self) -> Result<()> {
+        match self {
+            Self::Glb => Ok(()),
+            _ => Err(Error::settings(format!(
+                "{} output holds animation only; leave out --with-mesh, or use --format glb for the character",
+                self.extension()
+            ))),
+        }
+    }
+
     /// The format that a file's name asks for.
     pub(crate) fn of_path(path: &Path) -> Option<Self> {
         let extension = path.extension()?;
@@ -59,7 +69,15 @@ pub(crate) struct TPose {
     /// From that space to VRM's: metres, +Y up, facing +Z, soles at y = 0. A turn, a uniform scale and a shift.
     pub(crate) to_vrm_space: glam::Mat4,
     /// VRM 1.0 bone names with their joints, the 15 required ones among them.
-    pub(crate) bones: Vec<(&'static str, usize)>,
+    pub(crate) bones: Vec<(String, usize)>,
+}
+
+/// What writers need to know about a character that its file may not state.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Hints {
+    pub(crate) conversion: Conversion,
+    /// The joint that carries the whole body.
+    pub(crate) pelvis: Option<usize>,
 }
 
 /// Encodes clips that are on one character's skeleton and sampled in its nodes' rest.
@@ -90,7 +108,7 @@ enum Outline {
 }
 
 impl Writer {
-    /// `t_pose` is called only for a format that needs one.
+    /// For a character in metres with +Y up.
     pub(crate) fn new(
         format: Format,
         character: &Asset,
@@ -98,18 +116,28 @@ impl Writer {
         limits: &Limits,
         t_pose: impl FnOnce() -> Result<TPose>,
     ) -> Result<Self> {
-        if with_mesh && format != Format::Glb {
-            let extension = format.extension();
-            return Err(Error::settings(format!(
-                "{extension} output holds animation only; leave out --with-mesh, or use --format glb for the character"
-            )));
+        let hints = Hints { conversion: Conversion::NONE, pelvis: None };
+        Self::with_hints(format, character, with_mesh, limits, hints, t_pose)
+    }
+
+    /// `t_pose` is called only for a format that needs one.
+    pub(crate) fn with_hints(
+        format: Format,
+        character: &Asset,
+        with_mesh: bool,
+        limits: &Limits,
+        hints: Hints,
+        t_pose: impl FnOnce() -> Result<TPose>,
+    ) -> Result<Self> {
+        if with_mesh {
+            format.check_holds_mesh()?;
         }
         let writer = match format {
             Format::Glb => gltf::GlbWriter::new(character, with_mesh, limits).map(Self::Glb),
             Format::Vrma => t_pose().and_then(|t_pose| gltf::VrmaWriter::new(character, t_pose)).map(Self::Vrma),
-            Format::Bvh => bvh::BvhWriter::new(character).map(Self::Bvh),
-            Format::Fbx => fbx::FbxWriter::new(character).map(Self::Fbx),
-            Format::Usda => usda::UsdaWriter::new(character).map(Self::Usda),
+            Format::Bvh => bvh::BvhWriter::new(character, hints.pelvis).map(Self::Bvh),
+            Format::Fbx => fbx::FbxWriter::converting(character, hints.conversion).map(Self::Fbx),
+            Format::Usda => usda::UsdaWriter::new(character, hints.conversion).map(Self::Usda),
             Format::Npz => npz::NpzWriter::new(character).map(Self::Npz),
         };
         writer.map_err(|error| error.in_file(&character.path))

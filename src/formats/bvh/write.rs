@@ -1,7 +1,11 @@
 //! BVH output, in the character's model space and units.
 //!
 //! BVH has no rest rotations, so the zero pose is the character's rest, and a joint's angles are its turn from that.
+//!
+//! Some readers add position channels to a joint's `OFFSET`, and others put them in its place. They agree only where
+//! the `OFFSET` is zero, so no other joint has them.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use glam::{DMat3, DQuat, DVec3};
@@ -15,6 +19,8 @@ use crate::model::{Clip, JointKind};
 const STEPS: f64 = 1e6;
 /// Nearer than this to gimbal lock, in radians, rounding alone would decide the first angle.
 const LOCKED: f64 = 1e-5;
+/// A joint that shifts by less than this share of the longest bone does so by rounding alone.
+const POSITION_NOISE: f64 = 1e-5;
 
 #[derive(Debug)]
 pub(crate) struct BvhWriter {
@@ -24,10 +30,23 @@ pub(crate) struct BvhWriter {
     ends: Vec<bool>,
     children: Vec<Vec<usize>>,
     roots: Vec<usize>,
+    /// The joints that carry the whole body. Their offsets only place the zero pose, and are no part of its shape.
+    carriers: Vec<bool>,
+}
+
+/// How a clip gives a joint's position in its parent's space.
+#[derive(Clone, Copy, Debug)]
+enum Position {
+    /// By its `OFFSET`.
+    Fixed(DVec3),
+    /// By position channels.
+    Keyed,
+    /// By position channels, under an added joint that has its `OFFSET` and so keeps the zero pose in shape.
+    KeyedFrom(DVec3),
 }
 
 impl BvhWriter {
-    pub(crate) fn new(character: &Asset) -> Result<Self> {
+    pub(crate) fn new(character: &Asset, pelvis: Option<usize>) -> Result<Self> {
         let rig = FlatRig::new(character.rest(), &[JointKind::Bone, JointKind::End])?;
         let (mut children, mut roots) = (vec![Vec::new(); rig.joints.len()], Vec::new());
         for (index, joint) in rig.joints.iter().enumerate() {
@@ -40,29 +59,39 @@ impl BvhWriter {
         // Most readers take a name to be one word.
         let breaks = |letter: char| letter.is_whitespace() || letter.is_control() || "{}".contains(letter);
         let names = rig.unique_names(|name| if name.is_empty() { "_".into() } else { name.replace(breaks, "_") });
-        Ok(Self { rig, names, ends, children, roots })
+        let above_pelvis: Vec<usize> =
+            pelvis.iter().flat_map(|&joint| character.rig.skeleton().lineage(joint)).collect();
+        let mut carriers: Vec<bool> = Vec::with_capacity(rig.joints.len());
+        for joint in &rig.joints {
+            let is_sole =
+                joint.parent.map_or(roots.len() == 1, |parent| carriers[parent] && children[parent].len() == 1);
+            // Under the pelvis, even an only child is part of the body.
+            let carries = if pelvis.is_some() { above_pelvis.contains(&joint.node) } else { is_sole };
+            carriers.push(carries || roots == [carriers.len()]);
+        }
+        Ok(Self { rig, names, ends, children, roots, carriers })
     }
 
     pub(crate) fn encode(&self, clip: &Clip) -> Result<Vec<u8>> {
-        let mut moves: Vec<bool> = self.rig.joints.iter().map(|joint| joint.parent.is_none()).collect();
-        for models in self.rig.frames(clip)? {
-            for (joint, local) in self.locals(models).iter().enumerate() {
-                moves[joint] |= !local.position.abs_diff_eq(self.offset(joint), 1.0 / STEPS);
-            }
-        }
+        let positions = self.positions(clip)?;
         let mut text = String::from("HIERARCHY\n");
-        let order = self.write_hierarchy(&mut text, &moves);
+        let order = self.write_hierarchy(&mut text, &positions);
         let _ = writeln!(text, "MOTION\nFrames: {}\nFrame Time: {}", clip.frame_count(), 1.0 / clip.rate());
 
-        let mut angles = vec![DVec3::ZERO; moves.len()];
+        let mut angles = vec![DVec3::ZERO; positions.len()];
         for models in self.rig.frames(clip)? {
             let locals = self.locals(models);
             if self.roots.len() > 1 {
                 text.push_str("0 0 0 0 0 0 ");
             }
             for &joint in &order {
-                if moves[joint] {
-                    push_numbers(&mut text, locals[joint].position);
+                match positions[joint] {
+                    Position::Fixed(_) => {}
+                    Position::Keyed => push_numbers(&mut text, locals[joint].position),
+                    Position::KeyedFrom(offset) => {
+                        text.push_str("0 0 0 ");
+                        push_numbers(&mut text, locals[joint].position - offset);
+                    }
                 }
                 angles[joint] = nearest_zxy_degrees(locals[joint].rotation, angles[joint]);
                 push_numbers(&mut text, angles[joint]);
@@ -72,6 +101,28 @@ impl BvhWriter {
         Ok(text.into_bytes())
     }
 
+    fn positions(&self, clip: &Clip) -> Result<Vec<Position>> {
+        let joints = 0..self.rig.joints.len();
+        let bones = joints.clone().filter(|&joint| self.rig.joints[joint].parent.is_some());
+        let noise = POSITION_NOISE * bones.map(|joint| self.offset(joint).length()).fold(0.0, f64::max);
+        let mut frames = self.rig.frames(clip)?.map(|models| self.locals(models));
+        let first = frames.next().unwrap_or_default();
+        let mut moves: Vec<bool> = joints.map(|joint| self.roots == [joint]).collect();
+        for locals in frames {
+            for ((moves, local), first) in moves.iter_mut().zip(&locals).zip(&first) {
+                *moves |= !local.position.abs_diff_eq(first.position, noise);
+            }
+        }
+        let position = |(joint, first): (usize, &Placement)| match moves[joint] {
+            true if self.carriers[joint] => Position::Keyed,
+            true => Position::KeyedFrom(self.offset(joint)),
+            false if first.position.abs_diff_eq(self.offset(joint), noise) => Position::Fixed(self.offset(joint)),
+            false => Position::Fixed(first.position),
+        };
+        Ok(first.iter().enumerate().map(position).collect())
+    }
+
+    /// At rest.
     fn offset(&self, joint: usize) -> DVec3 {
         let joint = &self.rig.joints[joint];
         joint.rest.position - joint.parent.map_or(DVec3::ZERO, |parent| self.rig.joints[parent].rest.position)
@@ -87,13 +138,18 @@ impl BvhWriter {
     }
 
     /// Gives the joints that have channels, in the order of their columns.
-    fn write_hierarchy(&self, text: &mut String, moves: &[bool]) -> Vec<usize> {
+    fn write_hierarchy(&self, text: &mut String, positions: &[Position]) -> Vec<usize> {
+        let mut taken: HashSet<String> = self.names.iter().cloned().collect();
+        let mut added_name = |mut name: String| {
+            while !taken.insert(name.clone()) {
+                name.push('_');
+            }
+            name
+        };
         // Readers expect one root.
         let shared_root = self.roots.len() > 1;
         if shared_root {
-            let name =
-                (1..).map(|count| format!("Root{}", "_".repeat(count - 1))).find(|name| !self.names.contains(name));
-            open(text, 0, &format!("ROOT {}", name.unwrap_or_default()), DVec3::ZERO, Some(true));
+            open_joint(text, 0, &added_name("Root".to_owned()), None);
         }
         let (mut order, mut depth) = (Vec::new(), usize::from(shared_root));
         // `None` closes the joint last opened.
@@ -108,8 +164,18 @@ impl BvhWriter {
                 end_site(text, depth, self.offset(joint));
                 continue;
             }
-            let title = format!("{} {}", if depth == 0 { "ROOT" } else { "JOINT" }, self.names[joint]);
-            open(text, depth, &title, self.offset(joint), Some(moves[joint]));
+            let name = &self.names[joint];
+            if let Position::KeyedFrom(offset) = positions[joint] {
+                open_joint(text, depth, &added_name(format!("{name}_Offset")), Some(offset));
+                depth += 1;
+                pending.push(None);
+            }
+            open_joint(
+                text,
+                depth,
+                name,
+                if let Position::Fixed(offset) = positions[joint] { Some(offset) } else { None },
+            );
             order.push(joint);
             depth += 1;
             if self.children[joint].is_empty() {
@@ -125,16 +191,18 @@ impl BvhWriter {
     }
 }
 
-/// `moves` is `None` for no channels, or whether there are position channels.
-fn open(text: &mut String, depth: usize, title: &str, offset: DVec3, moves: Option<bool>) {
+fn open(text: &mut String, depth: usize, title: &str, offset: DVec3) {
     let indent = "\t".repeat(depth);
     let _ = write!(text, "{indent}{title}\n{indent}{{\n{indent}\tOFFSET ");
     push_numbers(text, offset);
     end_line(text);
-    if let Some(moves) = moves {
-        let start = if moves { "6 Xposition Yposition Zposition" } else { "3" };
-        let _ = writeln!(text, "{indent}\tCHANNELS {start} Zrotation Xrotation Yrotation");
-    }
+}
+
+/// A joint has either an offset or position channels.
+fn open_joint(text: &mut String, depth: usize, name: &str, offset: Option<DVec3>) {
+    open(text, depth, &format!("{} {name}", if depth == 0 { "ROOT" } else { "JOINT" }), offset.unwrap_or_default());
+    let start = if offset.is_some() { "3" } else { "6 Xposition Yposition Zposition" };
+    let _ = writeln!(text, "{}CHANNELS {start} Zrotation Xrotation Yrotation", "\t".repeat(depth + 1));
 }
 
 fn close(text: &mut String, depth: usize) {
@@ -142,7 +210,7 @@ fn close(text: &mut String, depth: usize) {
 }
 
 fn end_site(text: &mut String, depth: usize, offset: DVec3) {
-    open(text, depth, "End Site", offset, None);
+    open(text, depth, "End Site", offset);
     close(text, depth);
 }
 
@@ -188,7 +256,7 @@ mod tests {
     #[test]
     fn an_awkward_character_reads_back_with_every_joint_in_place() {
         let (character, clip) = awkward();
-        let copy = read(&BvhWriter::new(&character).unwrap().encode(&clip).unwrap());
+        let copy = read(&BvhWriter::new(&character, None).unwrap().encode(&clip).unwrap());
         let (skeleton, copied) = (copy.rest().skeleton(), &copy.clips[0]);
         assert_eq!((copied.frame_count(), copied.rate(), copy.warnings.len()), (61, 30.0, 0));
         let names =
@@ -203,12 +271,43 @@ mod tests {
     }
 
     #[test]
+    fn only_a_joint_with_no_offset_has_position_channels() {
+        let rig = read(
+            b"HIERARCHY ROOT root { OFFSET 1 0 0 CHANNELS 0 JOINT hips { OFFSET 0 9 0 CHANNELS 0
+            JOINT foot { OFFSET 2 -8 0 CHANNELS 0 } JOINT held { OFFSET 0 3 0 CHANNELS 0 } }
+            JOINT foot_Offset { OFFSET 0 0 4 CHANNELS 0 } }",
+        );
+        let mut frames = rig.rest().locals().repeat(3);
+        for (frame, pose) in frames.chunks_mut(5).enumerate() {
+            pose[..3].iter_mut().for_each(|local| local.translation.z += frame as f32);
+            (pose[1].rotation, pose[3].translation.x) = (Quat::from_rotation_z(frame as f32), 5.0);
+        }
+        let clip = Clip::from_frames("slide", rig.rest(), 30.0, &frames).unwrap();
+        let text = String::from_utf8(BvhWriter::new(&rig, Some(1)).unwrap().encode(&clip).unwrap()).unwrap();
+        let lines: Vec<&str> = text.lines().map(str::trim).collect();
+        let keyed = lines.windows(4).filter(|joint| joint[3].contains("Xposition"));
+        let zero = "OFFSET 0.000000 0.000000 0.000000";
+        assert_eq!(
+            keyed.map(|joint| (joint[0], joint[2])).collect::<Vec<_>>(),
+            [("ROOT root", zero), ("JOINT hips", zero), ("JOINT foot", zero)]
+        );
+        assert_eq!(lines.iter().filter(|line| line.contains("_Offset")).count(), 2);
+
+        let copy = read(text.as_bytes());
+        let find = |name: &str| copy.rest().skeleton().find(name).unwrap();
+        assert_eq!(copy.rest().model_matrices(&[])[find("foot")].w_axis.truncate(), Vec3::new(2.0, -8.0, 0.0));
+        for (node, joint) in rig.rest().skeleton().joints().iter().enumerate() {
+            assert!(positions(&clip, 2)[node].distance(positions(&copy.clips[0], 2)[find(joint.name())]) < 1e-5);
+        }
+    }
+
+    #[test]
     fn angles_stay_continuous_through_gimbal_lock_and_whole_turns() {
         let leaf = read(b"HIERARCHY ROOT a { OFFSET 0 1 0 CHANNELS 0 }");
         let turn = |frame: usize| Quat::from_euler(glam::EulerRot::ZXY, 0.3, (5.0 * frame as f32).to_radians(), -0.4);
         let frames: Vec<Transform> = (0..150).map(|frame| Transform::new(Vec3::Y, turn(frame))).collect();
         let clip = Clip::from_frames("spin", leaf.rest(), 30.0, &frames).unwrap();
-        let text = String::from_utf8(BvhWriter::new(&leaf).unwrap().encode(&clip).unwrap()).unwrap();
+        let text = String::from_utf8(BvhWriter::new(&leaf, None).unwrap().encode(&clip).unwrap()).unwrap();
         assert!(text.contains("Yrotation\n\tEnd Site"), "an animated leaf has channels, then an End Site");
 
         let copy = read(text.as_bytes());

@@ -119,6 +119,29 @@ fn angles_pass_through_gimbal_lock_and_whole_turns_without_a_jump() {
 }
 
 #[test]
+fn a_joint_keeps_to_the_shortest_arc_between_keys_near_gimbal_lock() {
+    let asset = File::chain(&[]).load();
+    let key_count = |miss_degrees: f32| {
+        // A sweep that passes the pole at this distance, where the outer angles swing by half a turn.
+        let at = |frame: f32| {
+            Quat::from_rotation_x(miss_degrees.to_radians()) * Quat::from_rotation_y((71.0 + 4.0 * frame).to_radians())
+        };
+        let mut frames = asset.rest().locals().repeat(10);
+        frames.chunks_mut(4).enumerate().for_each(|(frame, locals)| locals[2].rotation = at(frame as f32));
+        let scene = raw(&write(&asset, &[Clip::from_frames("sweep", asset.rest(), 30.0, &frames).unwrap()]));
+        for frame in (0..=9 * 7).map(|sevenths| f64::from(sevenths) / 7.0) {
+            let found = scene.nodes[2].evaluate_transform(&scene.anim_stacks[0].anim, frame / 30.0);
+            let apart =
+                crate::math::degrees_between(super::super::convert::transform(found).rotation, at(frame as f32));
+            assert!(apart < 0.15, "{apart}° off at frame {frame}, {miss_degrees}° from the pole");
+        }
+        scene.anim_curves.iter().map(|curve| curve.keyframes.len()).max().unwrap()
+    };
+    assert!([0.01, 0.3, 2.0].into_iter().all(|miss| (11..40).contains(&key_count(miss))));
+    assert_eq!(key_count(60.0), 10, "far from the pole no key is added");
+}
+
+#[test]
 fn each_clip_is_a_take_and_names_stay_text() {
     let asset = contained(Transform::IDENTITY, ["a \"b\" {c}\n歩く", "x\0\u{1}Model"]);
     let clips = [1, 2].map(|seed| tumble(asset.rest(), 30.0, seed));

@@ -9,7 +9,7 @@ use super::super::convert::fixed_rotation;
 use super::super::{NodeStyle, Space};
 use super::euler::nearest_degrees;
 use crate::error::{Error, Result};
-use crate::formats::{Asset, Document};
+use crate::formats::{Asset, Conversion, Document};
 use crate::model::{JointKind, RestPose, Transform};
 
 const CENTIMETRES_PER_METRE: f64 = 100.0;
@@ -41,15 +41,15 @@ pub(super) struct Node {
 }
 
 impl Layout {
-    pub(super) fn new(character: &Asset) -> Result<Self> {
+    pub(super) fn new(character: &Asset, conversion: Conversion) -> Result<Self> {
         let rest = character.rest().clone();
         let (skeleton, locals) = (rest.skeleton(), rest.locals());
         let own = match &character.document {
             Document::Fbx(document) => Some(document),
             _ => None,
         };
-        let to_file =
-            own.map_or(DMat4::from_scale(DVec3::splat(CENTIMETRES_PER_METRE)), |_| exact(&locals[0]).inverse());
+        let to_centimetres = DMat4::from_scale(DVec3::splat(CENTIMETRES_PER_METRE)) * conversion.matrix();
+        let to_file = own.map_or(to_centimetres, |_| exact(&locals[0]).inverse());
         let space = own.map_or(Space::CENTIMETRES_Y_UP, |document| document.space);
         let mut layout = Self { rest: rest.clone(), space, nodes: Vec::new(), to_file };
 

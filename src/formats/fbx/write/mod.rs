@@ -12,9 +12,9 @@ use std::io::{Cursor, Seek, Write};
 use self::layout::Layout;
 pub(crate) use self::take::Take;
 use crate::error::{Error, Result};
-use crate::formats::Asset;
 use crate::formats::clip_names::ClipNames;
 use crate::formats::spool::{Entry, KeyBytes, entries};
+use crate::formats::{Asset, Conversion};
 use crate::model::Clip;
 
 /// Writes FBX files of one character, in its own hierarchy, axes and units.
@@ -24,8 +24,13 @@ pub(crate) struct FbxWriter {
 }
 
 impl FbxWriter {
+    #[cfg(test)]
     pub(crate) fn new(character: &Asset) -> Result<Self> {
-        Ok(Self { layout: Layout::new(character)? })
+        Self::converting(character, Conversion::NONE)
+    }
+
+    pub(crate) fn converting(character: &Asset, conversion: Conversion) -> Result<Self> {
+        Ok(Self { layout: Layout::new(character, conversion)? })
     }
 
     /// One take for each clip.

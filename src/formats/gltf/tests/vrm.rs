@@ -61,8 +61,8 @@ fn written_vrma() -> (Asset, Mat4, Vec<u8>) {
     file.channel(6, "rotation", "LINEAR", &[0.0, 1.0], &[0.0, 0.5].map(Quat::from_rotation_y));
     let asset = file.load();
     let to_vrm_space = Mat4::from_translation(Vec3::Y * 0.05) * Mat4::from_rotation_y(2.0 * QUARTER);
-    let bones =
-        vec![("head", 5), ("leftEye", 6), ("leftUpperLeg", 7), ("leftIndexDistal", 8), ("spine", 3), ("hips", 2)];
+    let bones = [("head", 5), ("leftEye", 6), ("leftUpperLeg", 7), ("leftIndexDistal", 8), ("spine", 3), ("hips", 2)];
+    let bones = bones.map(|(name, joint)| (name.to_owned(), joint)).into();
     let writer = VrmaWriter::new(&asset, TPose { pose: asset.rest().clone(), to_vrm_space, bones }).unwrap();
     let bytes = writer.encode(&asset.clips[0]).unwrap();
     (asset, to_vrm_space, bytes)

@@ -29,11 +29,13 @@ impl VrmaWriter {
         if !offers("hips") {
             return Err(Error::unsupported("VRMA needs a humanoid, and the character has no hips"));
         }
+        // Players drive the eyes and the jaw themselves.
         let allowed = |name: &str| {
             let mut needed = std::iter::successors(needed_parent(name), |name| needed_parent(name));
-            !name.ends_with("Eye") && needed.all(|name| offers(&name))
+            !name.ends_with("Eye") && name != "jaw" && needed.all(|name| offers(&name))
         };
-        let mut bones: Vec<(&str, usize)> = offered.iter().copied().filter(|bone| allowed(bone.0)).collect();
+        let mut bones: Vec<(&str, usize)> =
+            offered.iter().map(|(name, joint)| (name.as_str(), *joint)).filter(|bone| allowed(bone.0)).collect();
         // The hierarchy is the specification's, which the character's own need not follow.
         bones.sort_by_key(|&(name, joint)| (lineage(name).count(), joint));
 

@@ -1,0 +1,58 @@
+//! The writer for a target, told what only the understood character can tell.
+
+use super::t_pose::{joints_between_bones, t_pose};
+use super::units::unit_of;
+use crate::error::Result;
+use crate::formats::{Asset, Conversion, Format, Hints, Writer};
+use crate::plan::{Character, Recipe};
+
+pub(super) fn writer_for(asset: &Asset, recipe: &Recipe) -> Result<Writer> {
+    let (format, with_mesh) = (recipe.settings.format.unwrap_or_default(), recipe.settings.with_mesh.unwrap_or(false));
+    let character = &recipe.character;
+    let hints = Hints {
+        conversion: conversion(asset, character),
+        pelvis: character.body.as_ref().ok().filter(|_| character.joined.is_none()).map(|body| body.pelvis),
+    };
+    Writer::with_hints(format, asset, with_mesh, &recipe.limits, hints, || t_pose(asset, character))
+}
+
+/// What is guessed or lost in order to write the target in its format.
+pub(super) fn output_note(asset: &Asset, recipe: &Recipe) -> Option<String> {
+    let (format, character) = (recipe.settings.format.unwrap_or_default(), &recipe.character);
+    let space = || (conversion(asset, character) != Conversion::NONE).then(|| space_in_words(character));
+    match format {
+        Format::Bvh => None,
+        Format::Vrma => {
+            let names: Vec<String> = joints_between_bones(asset, character).map(|name| format!("`{name}`")).collect();
+            let names = Some(names.join(", ")).filter(|names| !names.is_empty())?;
+            Some(format!("VRMA has no bone for {names}: the bones beyond turn as they should, but shift a little"))
+        }
+        Format::Fbx | Format::Usda => {
+            Some(format!("the target states no unit or up axis, and was converted from {}", space()?))
+        }
+        Format::Glb | Format::Npz => Some(format!(
+            "the output keeps the target's own space, which seems to be {}; FBX and USDA output are converted",
+            space()?
+        )),
+    }
+}
+
+fn conversion(asset: &Asset, character: &Character) -> Conversion {
+    match asset.rig.states_axes {
+        true => Conversion::NONE,
+        false => Conversion::new(unit_of(character).1, character.stance.up),
+    }
+}
+
+fn space_in_words(character: &Character) -> String {
+    let unit = match unit_of(character) {
+        (Some(name), _) => name.to_owned(),
+        (None, metres) => format!("units of {:.3} cm (for an adult's legs)", 100.0 * metres),
+    };
+    let up = character.stance.up;
+    let axis = up.abs().max_position();
+    format!("{unit} with {}{} up", if up[axis] < 0.0 { '-' } else { '+' }, ['X', 'Y', 'Z'][axis])
+}
+
+#[cfg(test)]
+mod tests;
