@@ -33,8 +33,8 @@ def skin_joints(path: Path) -> list[str]:
     return [document["nodes"][node]["name"] for node in document["skins"][0]["joints"]]
 
 
-def read(path: Path) -> Motion:
-    """The first animation at its own keys. A channel must have a key on every frame, or be constant."""
+def read(path: Path, rate: float = 30) -> Motion:
+    """The first animation, whose keys must be linear, at so many frames a second."""
     document, chunk = split(path)
 
     def floats(index: int) -> Floats:
@@ -44,18 +44,28 @@ def read(path: Path) -> Motion:
         return np.frombuffer(chunk, "<f4", accessor["count"] * width, start).reshape(-1, width).astype(np.float64)
 
     nodes, animation = document["nodes"], document["animations"][0]
-    times = max((floats(sampler["input"]) for sampler in animation["samplers"]), key=len)
+    inputs = [floats(sampler["input"])[:, 0] for sampler in animation["samplers"]]
+    start, end = min(each[0] for each in inputs), max(each[-1] for each in inputs)
+    times = np.linspace(start, end, round((end - start) * rate) + 1)
     rests = [parts(node) for node in nodes]
     rest = {key: np.array([each[key] for each in rests]) for key in DEFAULTS}
     frames = {key: np.tile(values, (len(times), 1, 1)) for key, values in rest.items()}
     for channel in animation["channels"]:
         keys = floats(animation["samplers"][channel["sampler"]]["output"])
-        frames[channel["target"]["path"]][:, channel["target"]["node"]] = keys[0] if np.all(keys == keys[0]) else keys
+        frames[channel["target"]["path"]][:, channel["target"]["node"]] = blend(inputs[channel["sampler"]], keys, times)
 
     parent_of = {child: parent for parent, node in enumerate(nodes) for child in node.get("children", [])}
     parents = [parent_of.get(node, -1) for node in range(len(nodes))]
     at_rest, moving = (to_model_space(compose(*pose.values()), parents) for pose in (rest, frames))
-    return Motion([node.get("name", "") for node in nodes], at_rest, moving, float(times[-1, 0] - times[0, 0]))
+    return Motion([node.get("name", "") for node in nodes], at_rest, moving, float(end - start))
+
+
+def blend(key_times: Floats, keys: Floats, times: Floats) -> Floats:
+    """Quaternions are blended as vectors, which is exact at keys and halfway between them."""
+    if keys.shape[1] == 4:
+        flips = np.where(np.sum(keys[1:] * keys[:-1], axis=1) < 0, -1, 1)
+        keys = keys * np.cumprod([1, *flips])[:, None]
+    return np.stack([np.interp(times, key_times, column) for column in keys.T], axis=1)
 
 
 def parts(node: Json) -> dict[str, Floats]:

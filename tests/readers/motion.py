@@ -26,6 +26,9 @@ class Motion:
         joints = [index[letters(name)] for name in names]
         return Motion(names, self.rest[joints], self.frames[:, joints], self.seconds)
 
+    def at_rest_in(self, rest: Floats) -> "Motion":
+        return Motion(self.names, rest, self.frames, self.seconds)
+
     def moved(self, matrix: Floats) -> "Motion":
         return Motion(self.names, matrix @ self.rest, matrix @ self.frames, self.seconds)
 

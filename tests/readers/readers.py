@@ -1,6 +1,8 @@
 """Other people's readers, each giving a Motion."""
 
+import json
 import os
+import platform
 import shutil
 import subprocess
 from pathlib import Path
@@ -12,12 +14,14 @@ import glb
 from motion import Motion, compose, to_model_space
 
 BLENDER_PYTHON = os.environ.get("BLENDER_PYTHON", "")
+HERE = Path(__file__).parent
 
 
-def call(*command: str | Path) -> None:
+def call(*command: str | Path) -> str:
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         raise ValueError(f"{command[0]} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+    return done.stdout
 
 
 def numpy(path: Path) -> Motion:
@@ -58,10 +62,26 @@ def assimp(path: Path) -> Motion:
 
 def blender(path: Path) -> Motion:
     dump = path.with_name(f"{path.name}.blender.npz")
-    call(BLENDER_PYTHON, "-B", Path(__file__).with_name("in_blender.py"), known_as_gltf(path), dump)
+    call(BLENDER_PYTHON, "-B", HERE / "in_blender.py", known_as_gltf(path), dump)
     arrays = np.load(dump)
     y_up = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
     return Motion(arrays["names"].tolist(), arrays["rest"], arrays["frames"], float(arrays["seconds"])).moved(y_up)
+
+
+def three(*paths: Path) -> Motion:
+    """A BVH file, or a VRMA file and the avatar to play it on."""
+    played = json.loads(call("node", HERE / "in_three.js", *paths))
+    rest, frames = (np.array(played[key]) for key in ("rest", "frames"))
+    rest, frames = (each.reshape(*each.shape[:-1], 4, 4).swapaxes(-1, -2) for each in (rest, frames))
+    return Motion(played["names"], rest, frames, played["seconds"])
+
+
+def fbx2gltf(path: Path, rate: int = 30) -> Motion:
+    """By Autodesk's own FBX SDK, which samples the curves at 24, 30 or 60 frames a second."""
+    converted = path.with_name(f"{path.name}.{rate}.glb")
+    program = HERE / "node_modules/fbx2gltf/bin" / platform.system() / "FBX2glTF"
+    call(program, "--binary", "--anim-framerate", f"bake{rate}", "--input", path, "--output", converted)
+    return glb.read(converted, rate)
 
 
 def known_as_gltf(path: Path) -> Path:
