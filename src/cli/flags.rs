@@ -112,7 +112,8 @@ impl GateFlags {
 /// Bounds on the size of inputs.
 #[derive(Debug, clap::Args)]
 pub(super) struct LimitFlags {
-    /// Change a bound on input: file_bytes, unpacked_bytes, joints, depth, frames, joint_frames or outside_files=true
+    /// Change a bound on input: file_bytes, unpacked_bytes, joints, depth, frames, joint_frames,
+    /// frames_between_keys or outside_files=true
     #[arg(long, value_name = "KEY=N")]
     limit: Vec<String>,
 }
@@ -142,6 +143,9 @@ pub(super) struct SettingsFlags {
     /// Take only this clip of each source
     #[arg(long, value_name = "NAME", help_heading = "Source")]
     clip: Option<String>,
+    /// Take only this performer of each source, by number (from 1) or name [default: all]
+    #[arg(long, value_name = "N|NAME", help_heading = "Source")]
+    performer: Option<String>,
     /// The source's true frame rate, where its file leaves it out or has it wrong
     #[arg(long, value_name = "N", help_heading = "Source")]
     source_fps: Option<f64>,
@@ -167,6 +171,9 @@ pub(super) struct SettingsFlags {
     /// `none` is the bare formula: no alignment, facing or floor correction [default: auto]
     #[arg(long, value_name = "HOW", value_parser = words::<Align>(Align::WORDS), help_heading = "Retargeting")]
     align: Option<Align>,
+    /// Which character to use of a target's file that has several, by number or name [default: 1]
+    #[arg(long, value_name = "N|NAME", help_heading = "Retargeting")]
+    target_performer: Option<String>,
     /// Which pose of the target is its rest
     #[arg(long, value_name = "nodes|bind|FILE", help_heading = "Retargeting")]
     target_rest: Option<TargetRest>,
@@ -220,6 +227,8 @@ impl SettingsFlags {
     pub(super) fn over(&self, base: &Settings) -> Result<Settings> {
         let stated = Settings {
             clip: self.clip.clone(),
+            performer: self.performer.clone(),
+            target_performer: self.target_performer.clone(),
             source_fps: self.source_fps,
             source_rest: self.source_rest.clone(),
             calibration_frame: self.calibration_frame,

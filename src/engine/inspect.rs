@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::explain::significant;
+use super::units::unit_of_leg;
 use crate::formats::Asset;
 use crate::model::{JointKind, RigidPose};
 use crate::plan::Character;
@@ -13,8 +14,6 @@ use crate::settings::Axis;
 
 /// Deeper joints are drawn at this depth.
 const MOST_INDENTS: usize = 40;
-/// An adult's leg is about 0.85 m long, which tells a file's units where it states none.
-const UNITS: [(&str, f32); 4] = [("metres", 1.0), ("inches", 0.0254), ("centimetres", 0.01), ("millimetres", 0.001)];
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Inspection {
@@ -35,6 +34,9 @@ pub(crate) struct Inspection {
     /// The pose that a retarget would rest it in.
     rest: String,
     clips: Vec<InspectedClip>,
+    /// Only if there are several. All else here is of the first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    performers: Vec<InspectedPerformer>,
     warnings: Vec<String>,
 }
 
@@ -52,6 +54,16 @@ struct InspectedClip {
     seconds: f64,
     frames: usize,
     fps: f64,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+struct InspectedPerformer {
+    number: usize,
+    name: String,
+    joints: usize,
+    clips: Vec<String>,
 }
 
 pub(crate) fn inspect(asset: &Asset) -> Inspection {
@@ -76,13 +88,19 @@ pub(crate) fn inspect(asset: &Asset) -> Inspection {
         part: parts.iter().find(|(other, _)| *other == own(index)).map(|(_, part)| part.clone()),
     };
     let leg_length = known.map(|(body, character)| body.leg_length(&character.rest));
-    let guessed =
-        leg_length.and_then(|leg| UNITS.into_iter().find(|(_, metres)| (0.6..1.15).contains(&(leg * metres))));
+    let guessed = leg_length.and_then(unit_of_leg);
     let clip = |clip: &crate::model::Clip| InspectedClip {
         name: clip.name.clone(),
         seconds: clip.duration_seconds(),
         frames: clip.frame_count(),
         fps: clip.rate(),
+        notes: clip.notes.clone(),
+    };
+    let performer = |asset: &Asset| InspectedPerformer {
+        number: asset.performer.number,
+        name: asset.performer.name.clone(),
+        joints: asset.rig.skeleton().joints().iter().filter(|joint| joint.kind == JointKind::Bone).count(),
+        clips: asset.clips.iter().map(|clip| clip.name.clone()).collect(),
     };
     Inspection {
         file: asset.path.display().to_string(),
@@ -102,6 +120,7 @@ pub(crate) fn inspect(asset: &Asset) -> Inspection {
         bind_pose: RestGap::of(joined, known.map(|(body, _)| body)),
         rest: known.map_or(&RestOrigin::Nodes, |(_, character)| &character.origin).to_string(),
         clips: asset.clips.iter().map(clip).collect(),
+        performers: asset.performers().filter(|asset| asset.performer.count > 1).map(performer).collect(),
         warnings: asset
             .warnings
             .iter()
@@ -152,13 +171,21 @@ impl fmt::Display for Inspection {
             writeln!(f, "Leg        {} long\nAt rest    up is {up}, facing {facing}", significant(leg))?;
         }
         writeln!(f, "\nClips{}", if self.clips.is_empty() { "      none" } else { "" })?;
-        for InspectedClip { name, seconds, frames, fps } in &self.clips {
+        for InspectedClip { name, seconds, frames, fps, notes } in &self.clips {
             writeln!(
                 f,
                 "  {}: {seconds:.3} s, {frames} frames at {} per second",
                 name.escape_debug(),
                 significant(*fps as f32)
             )?;
+            notes.iter().try_for_each(|note| writeln!(f, "    {note}"))?;
+        }
+        if !self.performers.is_empty() {
+            writeln!(f, "\nPerformers (all of the above is of the first)")?;
+        }
+        for InspectedPerformer { number, name, joints, clips } in &self.performers {
+            let clips = if clips.is_empty() { "no clip".to_owned() } else { clips.join(", ") };
+            writeln!(f, "  {number}  {}: {joints} joints; {}", name.escape_debug(), clips.escape_debug())?;
         }
         self.warnings.iter().try_for_each(|warning| writeln!(f, "Note: {warning}"))
     }

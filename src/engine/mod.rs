@@ -3,6 +3,7 @@
 mod compute;
 mod create;
 mod embedded;
+mod events;
 mod explain;
 mod inspect;
 mod samples;

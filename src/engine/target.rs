@@ -9,6 +9,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::Engine;
+use super::events::carry_events;
 use super::writer::{output_note, writer_for};
 use crate::error::{Error, Result};
 use crate::fit::{Figures, Fitted, Study, fit};
@@ -89,6 +90,10 @@ impl Target {
     /// Reads every other file that the settings name, and fails on all that is wrong with them or with the character.
     pub fn new(character: Asset, settings: Settings) -> Result<Self> {
         settings.check()?;
+        let character = match &settings.target_performer {
+            Some(wanted) => character.into_performer(wanted)?,
+            None => character,
+        };
         let pattern = |clips: &Settings| {
             let glob = GlobBuilder::new(clips.pattern.as_deref().unwrap_or_default()).literal_separator(true).build();
             glob.map(|glob| glob.compile_matcher())
@@ -165,6 +170,12 @@ impl Target {
 
     pub(super) fn prepare_under(&self, source: &Source, variant: &Variant) -> Result<Vec<Prepared>> {
         let (recipe, rest) = (&variant.recipe, source.asset.rest());
+        if let Some(wanted) = self.settings.performer.as_deref().filter(|wanted| !source.asset.is_performer(wanted)) {
+            let number = source.asset.performer.number;
+            return Err(Error::settings(format!(
+                "the settings ask for performer `{wanted}`, and this is performer {number}; take it from the asset's `performers`"
+            )));
+        }
         let at_rest;
         let clip = match source.clip {
             Some(clip) => clip,
@@ -189,15 +200,17 @@ impl Target {
         let wants_contacts = self.settings.format == Some(Format::Npz) || self.settings.judge == Some(true);
         let prepare = |(study, suffix): (Arc<Study>, &str)| {
             let plan = variant.plan(&study.reference)?;
-            let Fitted { job, height, contacts, source_seconds, notes } =
-                fit(clip, &study, &plan, recipe, wants_contacts)?;
+            let fitted = fit(clip, &study, &plan, recipe, wants_contacts)?;
+            let (events, of_events) = carry_events(clip, &study, &fitted, self.settings.format.unwrap_or_default());
+            let Fitted { job, height, contacts, source_seconds, notes } = fitted;
+            let of_source = [&clip.notes, &study.notes, &study.doubts, &plan.doubts].into_iter().flatten().cloned();
             let of_target = recipe.character.doubts.iter().map(|doubt| format!("in the target, {doubt}"));
-            let of_target = of_target.chain(output_note(&self.asset, &self.base.recipe)).chain(notes);
+            let of_target = of_target.chain(self.performer_note()).chain(output_note(&self.asset, &self.base.recipe));
             Ok(Prepared {
                 name: format!("{}{suffix}", clip.name()),
                 suffix: suffix.to_owned(),
-                notes: study.notes.iter().chain(&study.doubts).chain(&plan.doubts).cloned().chain(of_target).collect(),
-                events: clip.events.clone(),
+                notes: of_source.chain(of_target).chain(notes).chain(of_events).collect(),
+                events,
                 recipe: recipe.clone(),
                 job,
                 plan,
@@ -208,6 +221,13 @@ impl Target {
             })
         };
         studies.into_iter().map(prepare).collect()
+    }
+
+    /// Which of its file's characters the target is, unless that was stated or there is no other.
+    fn performer_note(&self) -> Option<String> {
+        (self.asset.performer.count > 1 && self.settings.target_performer.is_none()).then(|| {
+            format!("the target has {}; the first is used, and --target-performer takes another", self.asset.cast())
+        })
     }
 
     /// The settings that hold for a clip, with the `[[clips]]` tables that it matches applied.
@@ -311,6 +331,7 @@ impl Prepared {
     /// The clip on the target, from a back end's result for `job`.
     pub(crate) fn finish(&self, poses: Poses) -> Result<Clip> {
         let mut clip = self.plan.output.clip(&self.name, &self.job.program, poses, self.job.frames.rate)?;
+        clip.notes.clone_from(&self.notes);
         clip.events.clone_from(&self.events);
         clip.contacts.clone_from(&self.contacts);
         clip.source_seconds = Some(self.source_seconds);
@@ -322,7 +343,7 @@ impl Prepared {
 }
 
 impl Engine {
-    /// Every clip of a file, on the target. With the setting `clip`, only that one.
+    /// Every clip of each of a file's performers, on the target. The settings `clip` and `performer` take only some.
     ///
     /// ```no_run
     /// use rigshift::{Asset, Backend, Engine, Settings, Target};
@@ -333,23 +354,13 @@ impl Engine {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn retarget(&self, source: &Asset, target: &Target) -> Result<Vec<Clip>> {
-        let is_wanted = |clip: &&Clip| {
-            target
-                .settings
-                .clip
-                .as_ref()
-                .is_none_or(|name| name == clip.name() || Some(name) == source.take_name.as_ref())
-        };
+        source.check_has_clips().map_err(|error| error.in_file(&source.path))?;
         let mut prepared = Vec::new();
-        for clip in source.clips.iter().filter(is_wanted) {
-            prepared.extend(target.prepare(&Source::new(source, Some(clip)))?);
+        for (performer, clip) in source.all_clips().filter(|(performer, clip)| target.settings.takes(performer, clip)) {
+            prepared.extend(target.prepare(&Source::new(performer, Some(clip)))?);
         }
         if prepared.is_empty() {
-            let cause = target
-                .settings
-                .clip
-                .as_ref()
-                .map_or_else(|| "it holds no clip".to_owned(), |name| format!("it has no clip `{name}`"));
+            let cause = target.settings.why_none_taken(source);
             return Err(Error::new(crate::ErrorKind::NoMotion, cause).in_file(&source.path));
         }
         let jobs: Vec<Job> = prepared.iter().map(|prepared| prepared.job.clone()).collect();

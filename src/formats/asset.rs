@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::performers::Performer;
 use super::{bvh, fbx, gltf, npz};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::model::{Clip, RestPose, Rig, SkinnedMesh};
 
@@ -17,7 +18,7 @@ pub(crate) enum Document {
     Fbx(Arc<fbx::Document>),
 }
 
-/// A file's skeleton, clips and character.
+/// A file's skeleton, clips and character. Of a file with several [performers](Self::performers), the first's.
 #[derive(Clone, Debug)]
 pub struct Asset {
     pub(crate) path: PathBuf,
@@ -29,9 +30,15 @@ pub struct Asset {
     pub(crate) companions: Vec<PathBuf>,
     /// What the file itself calls its only clip.
     pub(crate) take_name: Option<String>,
+    /// The warning about animations that move no joint, if the file has any.
+    pub(crate) jointless: Option<String>,
+    pub(crate) performer: Performer,
+    /// Empty in all but the first.
+    pub(crate) other_performers: Vec<Asset>,
 }
 
-type Reader = fn(&[u8], &Path, &Limits) -> Result<Asset>;
+/// Gives an asset for each performer, the likeliest first.
+type Reader = fn(&[u8], &Path, &Limits) -> Result<Vec<Asset>>;
 
 const READERS: [(&str, Reader); 7] = [
     ("bvh", bvh::read),
@@ -86,14 +93,14 @@ impl Asset {
                 Error::unsupported(format!("the name does not end in a format that can be read ({known})"))
             })?;
             limits.check_file_bytes(bytes.len() as u64)?;
-            reader(bytes, path, limits)
+            if bytes.is_empty() {
+                return Err(Error::malformed("the file is empty"));
+            }
+            let mut performers = reader(bytes, path, limits)?;
+            performers.iter_mut().for_each(|asset| asset.warnings.extend(asset.jointless.clone()));
+            Self::of_performers(performers).ok_or_else(|| Error::new(ErrorKind::NoMotion, "the file has no skeleton"))
         };
-        let mut asset = read().map_err(|error| error.in_file(path))?;
-        // Exporters give every take the same name, such as `mixamo.com`.
-        if let ([only], Some(stem)) = (asset.clips.as_mut_slice(), path.file_stem()) {
-            asset.take_name = Some(std::mem::replace(&mut only.name, stem.to_string_lossy().into_owned()));
-        }
-        Ok(asset)
+        read().map_err(|error| error.in_file(path))
     }
 
     pub(crate) fn new(path: &Path, rig: Rig, clips: Vec<Clip>, document: Document) -> Self {
@@ -105,6 +112,18 @@ impl Asset {
             warnings: Vec::new(),
             companions: Vec::new(),
             take_name: None,
+            jointless: None,
+            performer: Performer::only(),
+            other_performers: Vec::new(),
+        }
+    }
+
+    /// Fails, with the reason, if no performer has a clip.
+    pub(crate) fn check_has_clips(&self) -> Result<()> {
+        let usual = "it has a skeleton but no animation; a character goes after --target";
+        match self.all_clips().next() {
+            Some(_) => Ok(()),
+            None => Err(Error::new(ErrorKind::NoMotion, self.jointless.as_deref().unwrap_or(usual))),
         }
     }
 
@@ -113,7 +132,7 @@ impl Asset {
         &self.rig.nodes
     }
 
-    /// The file's clips. A file's only clip is named after the file, and takes with no motion are left out.
+    /// The file's clips. A file's only clip is named after the file, and takes that move no joint are left out.
     pub fn clips(&self) -> &[Clip] {
         &self.clips
     }

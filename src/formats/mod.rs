@@ -1,6 +1,7 @@
 //! Bytes to the model and back. Nothing here knows what a humanoid is.
 
 mod asset;
+mod bodies;
 mod bvh;
 mod clip_names;
 mod conversion;
@@ -8,7 +9,9 @@ mod extent;
 mod fbx;
 mod flat;
 mod gltf;
+mod left_out;
 mod npz;
+mod performers;
 mod spool;
 #[cfg(test)]
 mod sweep;
@@ -18,6 +21,7 @@ mod writer;
 pub use asset::Asset;
 pub(crate) use asset::{Document, is_clip_file, read_file};
 pub(crate) use conversion::Conversion;
+pub(crate) use npz::is_side_file;
 pub(crate) use spool::Spool;
 pub use writer::Format;
 pub(crate) use writer::{Hints, SpooledClip, TPose, Writer};

@@ -30,7 +30,7 @@ pub(super) fn sweep_packed(name: &str, good: &[u8], rounds: u64, pack: impl Fn(&
     for seed in 0..rounds * factor {
         let bytes = pack(&damaged(good, &mut Rng::with_seed(seed)));
         let outcome = catch_unwind(AssertUnwindSafe(|| match Asset::from_bytes(&bytes, name, &limits) {
-            Ok(asset) => check_valid(&asset),
+            Ok(asset) => asset.performers().for_each(check_valid),
             Err(error) => {
                 assert!(error.file().is_some() && !error.cause().is_empty(), "{error:?} lacks a file or a cause");
                 refused += 1;
@@ -39,6 +39,21 @@ pub(super) fn sweep_packed(name: &str, good: &[u8], rounds: u64, pack: impl Fn(&
         assert!(outcome.is_ok(), "{name}, damaged with seed {seed}, broke the reader");
     }
     assert!(refused > 0, "no damage to {name} was noticed");
+}
+
+/// Cuts a good file off at every `step`th byte. Each part must be said to be cut off, or else give the same clips.
+pub(super) fn sweep_cuts(name: &str, good: &[u8], step: usize) {
+    let read = |bytes: &[u8]| Asset::from_bytes(bytes, name, &Limits::default());
+    let tracks = |asset: &Asset| asset.clips.iter().map(|clip| clip.tracks().to_vec()).collect::<Vec<_>>();
+    let whole = tracks(&read(good).expect("the whole file"));
+    for end in (1..good.len()).step_by(step) {
+        let said = match read(&good[..end]) {
+            Ok(asset) if tracks(&asset) == whole => continue,
+            Ok(asset) => asset.warnings.join("\n"),
+            Err(error) => error.cause().to_owned(),
+        };
+        assert!(said.contains("cut off"), "{name}, cut to {end} of {} bytes, gives: {said}", good.len());
+    }
 }
 
 fn damaged(good: &[u8], random: &mut Rng) -> Vec<u8> {

@@ -37,7 +37,7 @@ pub(crate) fn soma30_with_knuckles() -> RestPose {
     REST.clone()
 }
 
-/// An average body with the 22 joints that SMPL, SMPL-H and SMPL-X share.
+/// An average body with the 22 joints that SMPL and SMPL-H share.
 pub(crate) fn smpl22() -> RestPose {
     static REST: LazyLock<RestPose> = LazyLock::new(|| from_rows(&smpl::BODY));
     REST.clone()
@@ -45,20 +45,34 @@ pub(crate) fn smpl22() -> RestPose {
 
 /// The same body with fingers: the 52 joints of SMPL-H, in its order.
 pub(crate) fn smpl52() -> RestPose {
-    static REST: LazyLock<RestPose> = LazyLock::new(|| {
-        let mut rows = Vec::from(smpl::BODY.map(|(name, parent, offset)| (name.to_owned(), parent.to_owned(), offset)));
-        for (side, outwards) in [("left", 1.0), ("right", -1.0)] {
-            for (finger, offsets) in smpl::FINGERS {
-                let mut parent = format!("{side}_wrist");
-                for (number, [x, y, z]) in (1..).zip(offsets) {
-                    let name = format!("{side}_{finger}{number}");
-                    rows.push((name.clone(), std::mem::replace(&mut parent, name), [x * outwards, y, z]));
-                }
+    static REST: LazyLock<RestPose> = LazyLock::new(|| with_smpl_fingers(&smpl::BODY));
+    REST.clone()
+}
+
+/// The same 22 joints as SMPL-X has them, whose bones point other ways.
+pub(crate) fn smplx22() -> RestPose {
+    static REST: LazyLock<RestPose> = LazyLock::new(|| from_rows(&smpl::SMPLX_BODY));
+    REST.clone()
+}
+
+/// SMPL-X with fingers, and without its jaw and eyes.
+pub(crate) fn smplx52() -> RestPose {
+    static REST: LazyLock<RestPose> = LazyLock::new(|| with_smpl_fingers(&smpl::SMPLX_BODY));
+    REST.clone()
+}
+
+fn with_smpl_fingers(body: &[Row; 22]) -> RestPose {
+    let mut rows = Vec::from(body.map(|(name, parent, offset)| (name.to_owned(), parent.to_owned(), offset)));
+    for (side, outwards) in [("left", 1.0), ("right", -1.0)] {
+        for (finger, offsets) in smpl::FINGERS {
+            let mut parent = format!("{side}_wrist");
+            for (number, [x, y, z]) in (1..).zip(offsets) {
+                let name = format!("{side}_{finger}{number}");
+                rows.push((name.clone(), std::mem::replace(&mut parent, name), [x * outwards, y, z]));
             }
         }
-        from_rows(&rows)
-    });
-    REST.clone()
+    }
+    from_rows(&rows)
 }
 
 /// Some of SOMA's joints where they are, each under its nearest ancestor among those before it.
@@ -105,13 +119,14 @@ mod tests {
         assert_eq!(parents(&soma30()), soma);
         assert_eq!(parents(&soma30_with_knuckles()), [&soma[..], &[13, 13, 13, 19, 19, 19]].concat());
         assert_eq!(parents(&smpl22()), [-1, 0, 0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 9, 9, 12, 13, 14, 16, 17, 18, 19]);
+        assert_eq!(smplx52().skeleton().joints(), smpl52().skeleton().joints());
         assert_eq!(smpl52().skeleton().find("right_pinky1"), Some(43));
         assert_eq!(parents(&smpl52())[43..46], [21, 43, 44]);
     }
 
     #[test]
     fn every_layout_is_one_tree_that_stands_on_the_floor() {
-        for rest in [soma77(), soma30(), soma30_with_knuckles(), smpl22(), smpl52()] {
+        for rest in [soma77(), soma30(), soma30_with_knuckles(), smpl22(), smpl52(), smplx22(), smplx52()] {
             assert_eq!(parents(&rest).iter().filter(|&&parent| parent < 0).count(), 1);
             let lowest = rest.model_matrices(&[]).iter().map(|model| model.w_axis.y).fold(f32::MAX, f32::min);
             assert!((0.0..0.035).contains(&lowest), "{lowest}");

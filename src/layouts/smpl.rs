@@ -1,7 +1,8 @@
-//! An average body with SMPL's joints, for motion that comes without one.
+//! Average bodies with SMPL's joints, for motion that comes without one.
 //!
-//! The licensed body model is not used. The body's offsets are measured, to the millimetre, from a clip on the
-//! HumanML3D skeleton as MoMask exports it. The fingers are a plain flat hand of that size.
+//! The licensed body models are not used. SMPL's offsets are measured, to the millimetre, from a clip on the HumanML3D
+//! skeleton as MoMask exports it, and SMPL-X's are those of the body that NVIDIA's Kimodo generates on. The fingers are
+//! a plain flat hand.
 
 use super::Row;
 
@@ -29,6 +30,32 @@ pub(super) const BODY: [Row; 22] = [
     ("right_elbow", "right_shoulder", [-254.0, -13.0, -21.0]),
     ("left_wrist", "left_elbow", [249.0, 9.0, -1.0]),
     ("right_wrist", "right_elbow", [-255.0, 8.0, -6.0]),
+];
+
+/// The same for SMPL-X. Its upper arms hang lower than SMPL's, so the same rotations make another pose.
+pub(super) const SMPLX_BODY: [Row; 22] = [
+    ("pelvis", "", [0.0, 1034.0, 0.0]),
+    ("left_hip", "pelvis", [52.0, -94.0, -28.0]),
+    ("right_hip", "pelvis", [-57.0, -107.0, -22.0]),
+    ("spine1", "pelvis", [-1.0, 113.0, -25.0]),
+    ("left_knee", "left_hip", [59.0, -416.0, -7.0]),
+    ("right_knee", "right_hip", [-48.0, -398.0, -14.0]),
+    ("spine2", "spine1", [7.0, 146.0, -7.0]),
+    ("left_ankle", "left_knee", [-42.0, -438.0, -30.0]),
+    ("right_ankle", "right_knee", [14.0, -447.0, -18.0]),
+    ("spine3", "spine2", [-10.0, 56.0, 21.0]),
+    ("left_foot", "left_ankle", [49.0, -65.0, 126.0]),
+    ("right_foot", "right_ankle", [-41.0, -65.0, 127.0]),
+    ("neck", "spine3", [-11.0, 171.0, -29.0]),
+    ("left_collar", "spine3", [48.0, 88.0, -8.0]),
+    ("right_collar", "spine3", [-47.0, 87.0, -15.0]),
+    ("head", "neck", [25.0, 175.0, 24.0]),
+    ("left_shoulder", "left_collar", [126.0, 58.0, -14.0]),
+    ("right_shoulder", "right_collar", [-109.0, 54.0, -9.0]),
+    ("left_elbow", "left_shoulder", [273.0, -70.0, -39.0]),
+    ("right_elbow", "right_shoulder", [-292.0, -35.0, -25.0]),
+    ("left_wrist", "left_elbow", [276.0, 21.0, -2.0]),
+    ("right_wrist", "right_elbow", [-272.0, -5.0, -16.0]),
 ];
 
 /// The left hand's fingers in SMPL-H's order, each with the offsets of its three joints.

@@ -35,7 +35,7 @@ impl JointTracks {
         }
     }
 
-    fn timings(&self) -> impl Iterator<Item = (&Timeline, Interpolation)> {
+    pub(crate) fn timings(&self) -> impl Iterator<Item = (&Timeline, Interpolation)> {
         let vectors = [&self.translation, &self.scale].into_iter().flatten();
         let rotation = self.rotation.iter().map(|track| (&track.timeline, track.interpolation));
         vectors.map(|track| (&track.timeline, track.interpolation)).chain(rotation)
@@ -72,7 +72,9 @@ pub struct Clip {
     tracks: Vec<JointTracks>,
     duration_seconds: f64,
     rate: f64,
-    /// glTF `extras` of the animation.
+    /// What was left out of it, or decided for it.
+    pub(crate) notes: Vec<String>,
+    /// glTF `extras` of the animation, with their times on the clip's own clock.
     pub(crate) events: Option<serde_json::Value>,
     /// One entry per frame, where the file states them or a retarget found them.
     pub(crate) contacts: Option<Arc<[FootContacts]>>,
@@ -99,7 +101,8 @@ impl Clip {
         let timings = || tracks.iter().flat_map(JointTracks::timings);
         let duration_seconds = timings().map(|(timeline, _)| timeline.seconds(timeline.len() - 1)).fold(0.0, f64::max);
         let rate = natural_rate(&timings().collect::<Vec<_>>(), duration_seconds);
-        Ok(Self { name, rest, tracks, duration_seconds, rate, events: None, contacts: None, source_seconds: None })
+        let (notes, events, contacts, source_seconds) = Default::default();
+        Ok(Self { name, rest, tracks, duration_seconds, rate, notes, events, contacts, source_seconds })
     }
 
     /// From whole poses at an even rate: `frames` holds one local transform per joint for each frame in turn.
@@ -158,6 +161,12 @@ impl Clip {
             true => ((self.duration_seconds * self.rate).round() as usize).max(1).saturating_add(1),
             false => 1,
         }
+    }
+
+    /// What its file held that the clip does not, such as morph targets. A retargeted clip also says what was decided
+    /// for it, and what may be wrong.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
     }
 
     /// The animation's glTF `extras`, where tools keep events such as footsteps.

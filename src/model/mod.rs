@@ -1,6 +1,7 @@
 //! Skeletons, poses, clips and skins, whatever file they came from.
 
 mod clip;
+mod events;
 mod pose;
 mod regraft;
 mod rig;
@@ -12,6 +13,7 @@ mod transform;
 
 pub use clip::Clip;
 pub(crate) use clip::{FootContacts, JointTracks};
+pub(crate) use events::Retiming;
 pub use pose::{Pose, RestPose};
 pub(crate) use regraft::Regraft;
 pub(crate) use rig::Rig;

@@ -10,6 +10,11 @@ pub(crate) struct SkinBone {
     pub(crate) inverse_bind: Mat4,
 }
 
+impl SkinBone {
+    /// While a skin that several characters share is read: the joint of a bone that is another's.
+    pub(crate) const FOREIGN: usize = usize::MAX;
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct SkinVertex {
     pub(crate) position: Vec3,
@@ -43,6 +48,22 @@ pub(crate) struct SkinnedMesh {
 }
 
 impl SkinnedMesh {
+    /// Without the vertices whose heaviest bone is [foreign](SkinBone::FOREIGN). `None` if no triangle is left.
+    pub(crate) fn own_part(mut self) -> Option<Self> {
+        if self.bones.iter().any(|bone| bone.joint == SkinBone::FOREIGN) {
+            let bones = retain_renumbered(&mut self.bones, |bone| bone.joint != SkinBone::FOREIGN);
+            let vertices = retain_renumbered(&mut self.vertices, |vertex| bones[vertex.bones[0] as usize].is_some());
+            for vertex in &mut self.vertices {
+                let heaviest = bones[vertex.bones[0] as usize];
+                vertex.bones = vertex.bones.map(|bone| bones[bone as usize].or(heaviest).unwrap_or(0));
+            }
+            let own =
+                |&[a, b, c]: &[u32; 3]| Some([vertices[a as usize]?, vertices[b as usize]?, vertices[c as usize]?]);
+            self.triangles = self.triangles.iter().filter_map(own).collect();
+        }
+        (!self.triangles.is_empty()).then_some(self)
+    }
+
     /// Each vertex in model space, given each joint's model matrix.
     pub(crate) fn skinned(&self, joint_models: &[Mat4]) -> Vec<Vec3> {
         let palette: Vec<Mat4> = self.bones.iter().map(|bone| joint_models[bone.joint] * bone.inverse_bind).collect();
@@ -51,5 +72,32 @@ impl SkinnedMesh {
             pulls.map(|(&bone, weight)| palette[bone as usize].transform_point3(vertex.position) * weight).sum()
         };
         self.vertices.iter().map(place).collect()
+    }
+}
+
+/// Gives each item's new index.
+fn retain_renumbered<T>(items: &mut Vec<T>, is_kept: impl Fn(&T) -> bool) -> Vec<Option<u32>> {
+    let mut indices = 0..;
+    let renumbered = items.iter().map(|item| is_kept(item).then(|| indices.next()).flatten()).collect();
+    items.retain(is_kept);
+    renumbered
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn another_characters_share_of_a_skin_is_taken_out() {
+        let bone = |joint| SkinBone { joint, inverse_bind: Mat4::IDENTITY };
+        let vertex = |x, heavy| SkinVertex::pulled(Vec3::X * x, &mut [(heavy, 0.75), (0, 0.25)], 0);
+        let mesh = SkinnedMesh {
+            bones: vec![bone(SkinBone::FOREIGN), bone(7)],
+            vertices: vec![vertex(0.0, 0), vertex(1.0, 1), vertex(2.0, 1), vertex(3.0, 1)],
+            triangles: vec![[0, 1, 2], [1, 2, 3]],
+        };
+        let own = mesh.own_part().unwrap();
+        assert_eq!((&own.bones, &own.triangles), (&vec![bone(7)], &vec![[0, 1, 2]]));
+        assert_eq!(own.skinned(&[Mat4::IDENTITY; 8]), [1.0, 2.0, 3.0].map(|x| Vec3::X * x));
     }
 }

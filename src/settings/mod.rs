@@ -11,11 +11,12 @@ pub(crate) use choices::JointRule;
 pub use choices::{Align, Axis, CalibrationFrame, HandPose, Mirror, Mode, RootMotion, Route, TargetRest, Trim};
 pub(crate) use frozen::Frozen;
 pub(crate) use profile::{FORMAT_VERSION, read_toml};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::error::{Error, Result};
-use crate::formats::Format;
+use crate::formats::{Asset, Format};
 use crate::limits::Limits;
+use crate::model::Clip;
 
 macro_rules! settings {
     ($($(#[$meta:meta])* $vis:vis $name:ident: $kind:ty,)*) => {
@@ -115,6 +116,12 @@ settings! {
     pub avoid_body: bool,
     /// The only clip of each source to take.
     pub clip: String,
+    /// The only performer of each source to take: its number, from 1, or its name. By default, all.
+    #[serde(deserialize_with = "number_or_name")]
+    pub performer: String,
+    /// Which character to use of a target's file that has several: its number, from 1, or its name.
+    #[serde(deserialize_with = "number_or_name")]
+    pub target_performer: String,
     /// The format to write.
     pub format: Format,
     /// Whether each clip's file holds the character too.
@@ -125,7 +132,41 @@ settings! {
     pub limits: Limits,
 }
 
+fn number_or_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "a performer is a number or a name")]
+    enum Performer {
+        Number(u32),
+        Name(String),
+    }
+    Ok(Option::deserialize(deserializer)?.map(|performer| match performer {
+        Performer::Number(number) => number.to_string(),
+        Performer::Name(name) => name,
+    }))
+}
+
 impl Settings {
+    /// Whether `clip` and `performer` let one of a performer's clips through.
+    pub(crate) fn takes(&self, performer: &Asset, clip: &Clip) -> bool {
+        let names = || {
+            [Some(clip.name()), clip.name().strip_suffix(&performer.performer.suffix()), performer.take_name.as_deref()]
+        };
+        self.performer.as_deref().is_none_or(|wanted| performer.is_performer(wanted))
+            && self.clip.as_deref().is_none_or(|wanted| names().contains(&Some(wanted)))
+    }
+
+    /// Why they let none of a file's clips through.
+    pub(crate) fn why_none_taken(&self, file: &Asset) -> String {
+        match (&self.performer, &self.clip) {
+            (Some(wanted), _) if !file.performers().any(|performer| performer.is_performer(wanted)) => {
+                format!("it has no performer `{wanted}`, but {}", file.cast())
+            }
+            (_, Some(wanted)) => format!("it has no clip named `{wanted}`"),
+            (Some(wanted), None) => format!("its performer `{wanted}` has no clip"),
+            (None, None) => "it holds no clip".to_owned(),
+        }
+    }
+
     /// Every file that these settings name, to be read or redirected.
     pub(crate) fn files_mut(&mut self) -> Vec<&mut PathBuf> {
         let target_rest = match &mut self.target_rest {
@@ -160,6 +201,8 @@ impl Settings {
                 ("format", clips.format.is_some()),
                 ("with_mesh", clips.with_mesh.is_some()),
                 ("clip", clips.clip.is_some()),
+                ("performer", clips.performer.is_some()),
+                ("target_performer", clips.target_performer.is_some()),
                 ("judge", clips.judge.is_some()),
                 ("limits", clips.limits.is_some()),
                 ("clips", !clips.clips.is_empty()),

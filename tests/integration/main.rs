@@ -6,6 +6,7 @@ mod embedding;
 mod ik;
 mod judge;
 mod library;
+mod performers;
 mod report;
 mod resume;
 mod rigs;

@@ -44,11 +44,15 @@ def pack(joints: int, rotations: ArrayLike, translations: ArrayLike, scales: Arr
 
 
 class Clip:
-    """An animation of one skeleton. It comes from `Asset.clips`, `Asset.make_clip` or `Target.bake`."""
+    """An animation of one skeleton. It comes from `Asset.clips`, `Asset.make_clip` or `Target.bake`.
+
+    `notes` says what was left out of it and, once it is baked, what was decided for it.
+    """
 
     def __init__(self, native: _native.Clip) -> None:
         self._native = native
         self.name: str = native.name()
+        self.notes: tuple[str, ...] = tuple(native.notes())
         self.rate: float = native.rate()
         self.duration_seconds: float = native.duration_seconds()
         self.frame_count: int = native.frame_count()
@@ -76,6 +80,12 @@ class Asset:
         self.rest: Poses = unpack(native.rest(), (len(joints),))
         self.clips: tuple[Clip, ...] = tuple(map(Clip, native.clips()))
         self.warnings: tuple[str, ...] = tuple(native.warnings())
+        self._other_performers: tuple[Asset, ...] = tuple(map(Asset, native.other_performers()))
+
+    @property
+    def performers(self) -> tuple[Asset, ...]:
+        """Each character in the file, with its own skeleton and clips. The first is this one."""
+        return (self, *self._other_performers)
 
     @classmethod
     def from_rest(

@@ -72,6 +72,10 @@ impl Asset {
         self.0.warnings().to_vec()
     }
 
+    fn other_performers(&self) -> Vec<Self> {
+        self.0.performers().skip(1).map(|performer| Self(performer.clone().into())).collect()
+    }
+
     fn make_clip(&self, py: Python<'_>, name: String, rate: f64, poses: &[u8]) -> PyResult<Clip> {
         let (asset, frames) = (self.0.clone(), py.detach(|| unpack_all(poses))?);
         interruptible(py, move || Ok(Clip(rigshift::Clip::from_frames(name, asset.rest(), rate, &frames)?.into())))
@@ -85,6 +89,10 @@ pub(crate) struct Clip(pub(crate) Arc<rigshift::Clip>);
 impl Clip {
     fn name(&self) -> &str {
         self.0.name()
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.0.notes().to_vec()
     }
 
     fn rate(&self) -> f64 {

@@ -110,3 +110,16 @@ def test_wrong_arrays_are_value_errors(source, hero):
         source.make_clip(rest[None], rate=0)
     with pytest.raises(ValueError, match="backend"):
         rigshift.Judge(hero, backend="cuda")
+
+
+def test_each_performer_is_an_asset_and_a_target_takes_one(source, tmp_path):
+    names = [f"{who}:{name}" for who in ("Anna", "Ben") for name in source.joint_names]
+    parents = [*source.parents, *(parent + len(source.parents) * (parent >= 0) for parent in source.parents)]
+    rotations, translations = (np.tile(part, (2, 1)) for part in (source.rest.rotations, source.rest.translations))
+    pair = rigshift.Asset.from_rest(names, parents, rotations, translations)
+    (tmp_path / "pair.glb").write_bytes(rigshift.Target(pair).encode([]))
+    performers = rigshift.load(tmp_path / "pair.glb").performers
+    assert [each.joint_names[-1].split(":")[0] for each in performers] == ["Anna", "Ben"]
+    assert rigshift.Target(tmp_path / "pair.glb", target_performer=2).asset.joint_names == performers[1].joint_names
+    baked = rigshift.Target(tmp_path / "pair.glb").bake(source, source.clips[0])
+    assert any("2 performers" in note for note in baked.notes)

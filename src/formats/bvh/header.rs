@@ -51,6 +51,9 @@ pub(super) fn read(text: &[u8], limits: &Limits, warnings: &mut Vec<String>) -> 
     match words.next() {
         [] => return Err(Error::malformed("the file is empty")),
         word if is(word, "HIERARCHY") => {}
+        word if words.end == text.len() && "HIERARCHY".get(..word.len()).is_some_and(|start| is(word, start)) => {
+            return Err(words.expected("HIERARCHY"));
+        }
         word => return Err(words.error(format!("a BVH file starts with HIERARCHY, and this has {}", quoted(word)))),
     }
     let mut tree = Tree { hierarchy: Hierarchy::default(), open: Vec::new(), limits };
@@ -60,7 +63,7 @@ pub(super) fn read(text: &[u8], limits: &Limits, warnings: &mut Vec<String>) -> 
         warnings.push(format!("joint names such as `{}` are not UTF-8, so some letters are lost", joint.name));
     }
     if !has_motion {
-        warnings.push("the file ends after the skeleton, with no MOTION section".into());
+        warnings.push("the file ends after the skeleton, with no MOTION section; it may be cut off".into());
         return Ok((hierarchy, None));
     }
     let motion = read_motion(&mut words, &hierarchy, limits)?;
@@ -78,6 +81,9 @@ fn read_motion(words: &mut Words, hierarchy: &Hierarchy, limits: &Limits) -> Res
     let seconds = words.number()?;
     if frames == 0.0 && words.peek().is_empty() {
         return Ok(None);
+    }
+    if words.is_at_end() {
+        return Err(words.expected("the first row"));
     }
     if !FRAME_SECONDS.contains(&seconds) {
         let word = quoted(words.last());
@@ -130,7 +136,9 @@ impl Tree<'_> {
                 self.begin_joint(words, JointKind::Bone)?;
             } else if is(word, "End") || is(word, "EndSite") {
                 self.begin_joint(words, JointKind::End)?;
-            } else if word.is_empty() || is(word, "MOTION") {
+            } else if words.is_at_end() && !is(word, "MOTION") {
+                return Err(words.error(format!("the file is cut off before the `}}` that closes joint `{name}`")));
+            } else if is(word, "MOTION") {
                 return Err(words.error(format!("the skeleton ends before the `}}` that closes joint `{name}`")));
             } else {
                 return Err(words.error(format!("{} is out of place in joint `{name}`", quoted(word))));
@@ -254,8 +262,15 @@ impl<'a> Words<'a> {
     fn number(&mut self) -> Result<f64> {
         match self.next() {
             [] => Err(self.expected("a number")),
-            word => decimal::parse(word).map_err(|cause| self.error(cause)),
+            word => self.parse(word, ""),
         }
+    }
+
+    fn parse(&self, word: &[u8], place: &str) -> Result<f64> {
+        decimal::parse(word).map_err(|cause| match self.is_at_end() {
+            true => self.expected("a number"),
+            false => self.error(format!("{place}{cause}")),
+        })
     }
 
     fn offset(&mut self) -> Result<Vec3> {
@@ -268,7 +283,7 @@ impl<'a> Words<'a> {
                 return Err(self.expected("a number"));
             }
             for part in decimal::run_together(word) {
-                let number = decimal::parse(part).map_err(|cause| self.error(format!("in an OFFSET, {cause}")))?;
+                let number = self.parse(part, "in an OFFSET, ")?;
                 if count < 3 {
                     offset[count] = number as f32;
                 }
@@ -300,10 +315,15 @@ impl<'a> Words<'a> {
     }
 
     fn expected(&self, what: &str) -> Error {
-        match self.last() {
-            [] => self.error(format!("the file ends where {what} should be")),
-            word => self.error(format!("{} is where {what} should be", quoted(word))),
+        match self.is_at_end() {
+            true => self.error(format!("the file is cut off where {what} should be")),
+            false => self.error(format!("{} is where {what} should be", quoted(self.last()))),
         }
+    }
+
+    /// Whether nothing follows the last word, not even a line ending, so that it may be only part of one.
+    fn is_at_end(&self) -> bool {
+        self.end == self.text.len()
     }
 }
 

@@ -6,6 +6,7 @@
 mod decimal;
 mod header;
 mod line;
+mod performers;
 mod rows;
 #[cfg(test)]
 mod tests;
@@ -17,11 +18,11 @@ use std::path::Path;
 use super::{Asset, Document};
 use crate::error::{Error, Result};
 use crate::limits::Limits;
-use crate::model::{Clip, RestPose, Rig, Skeleton, Transform};
+use crate::model::{Clip, JointTracks, RestPose, Rig};
 
 pub(crate) use write::BvhWriter;
 
-pub(super) fn read(bytes: &[u8], path: &Path, limits: &Limits) -> Result<Asset> {
+pub(super) fn read(bytes: &[u8], path: &Path, limits: &Limits) -> Result<Vec<Asset>> {
     if matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
         return Err(Error::unsupported("the text is UTF-16; save the file as UTF-8"));
     }
@@ -33,11 +34,13 @@ pub(super) fn read(bytes: &[u8], path: &Path, limits: &Limits) -> Result<Asset> 
         None => None,
     };
 
-    let zero_pose = hierarchy.offsets.iter().map(|&offset| Transform::new(offset, glam::Quat::IDENTITY)).collect();
-    let zero_pose = RestPose::new(Skeleton::new(hierarchy.joints)?, zero_pose)?;
-    let clips = tracks.map(|tracks| Clip::new("motion", zero_pose.clone(), tracks)).transpose()?;
-    let rig = Rig { states_axes: false, ..Rig::new(zero_pose) };
-    Ok(Asset { warnings, ..Asset::new(path, rig, clips.into_iter().collect(), Document::Plain(None)) })
+    let asset = |(zero_pose, tracks): (RestPose, Option<Vec<JointTracks>>)| {
+        let clips = tracks.map(|tracks| Clip::new("motion", zero_pose.clone(), tracks)).transpose()?;
+        let rig = Rig { states_axes: false, ..Rig::new(zero_pose) };
+        let asset = Asset::new(path, rig, clips.into_iter().collect(), Document::Plain(None));
+        Ok(Asset { warnings: warnings.clone(), ..asset })
+    };
+    performers::split(hierarchy, tracks)?.into_iter().map(asset).collect()
 }
 
 /// The line that a byte is on. Counted only for messages, so that reading need not keep count.

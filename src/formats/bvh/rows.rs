@@ -46,10 +46,12 @@ pub(super) fn read(
             return Err(error_at(
                 text,
                 motion.start,
-                format!("the header says {stated} frames, but the file ends here"),
+                format!("the header says {stated} frames, but the file is cut off here"),
             ));
         }
-        warnings.push(format!("the header says {stated} frames, but there are {found} rows; the rows were used"));
+        let doubt = if (found as u64) < stated { ", so the file may be cut off" } else { "" };
+        warnings
+            .push(format!("the header says {stated} frames, but there are {found} rows{doubt}; the rows were used"));
     }
     if let Some(position) = rows.lost_space {
         let line = line_of(text, position);
@@ -137,7 +139,12 @@ impl Rows<'_> {
         let end = memchr::memchr2(b'\n', b'\r', &self.text[start..]).map_or(self.text.len(), |length| start + length);
         for word in self.text[start..end].split(|&byte| is_space(byte)) {
             for part in decimal::run_together(word) {
-                let number = decimal::parse(part).map_err(|cause| error_at(self.text, start, cause))?;
+                let number = decimal::parse(part).map_err(|cause| match part {
+                    b"-" | b"+" | [.., b'e' | b'E'] | [.., b'e' | b'E', b'-' | b'+'] if self.text.ends_with(part) => {
+                        error_at(self.text, start, "the file is cut off inside a number")
+                    }
+                    _ => error_at(self.text, start, cause),
+                })?;
                 if part.len() < word.len() {
                     self.lost_space.get_or_insert(start);
                 }

@@ -1,6 +1,6 @@
 use glam::{DQuat, DVec3, Quat, Vec3};
 
-use crate::formats::sweep::{check_valid, sweep};
+use crate::formats::sweep::{check_valid, sweep, sweep_cuts};
 use crate::math::degrees_between;
 use crate::model::JointKind;
 use crate::{Asset, Error, ErrorKind, Limits};
@@ -118,10 +118,8 @@ fn the_rows_count_and_not_the_header() {
     for stated in ["0", "2", "50"] {
         let asset = read(edited("Frames: 3", &format!("Frames: {stated}"))).unwrap();
         assert_same_as_clean(&asset);
-        assert_eq!(
-            asset.warnings,
-            [format!("the header says {stated} frames, but there are 3 rows; the rows were used")]
-        );
+        let said = format!("the header says {stated} frames, but there are 3 rows");
+        assert!(asset.warnings.len() == 1 && asset.warnings[0].starts_with(&said), "{:?}", asset.warnings);
     }
 }
 
@@ -171,7 +169,10 @@ fn bad_files_name_the_line_and_the_cause() {
         (edited("CHANNELS 3", "CHANNELS 2"), "line 9: `Zrotation` is out of place in joint `Spine`"),
         (edited("OFFSET 0 20 0", ""), "line 13: joint `Spine_End` has no OFFSET"),
         (edited("}\nMOTION", "MOTION"), "line 15: the skeleton ends before the `}` that closes joint `Hips`"),
-        (CLEAN[..CLEAN.find("0 94 0 90").unwrap()].to_owned(), "line 18: the header says 3 frames, but the file ends"),
+        (
+            CLEAN[..CLEAN.find("0 94 0 90").unwrap()].to_owned(),
+            "line 18: the header says 3 frames, but the file is cut off",
+        ),
         ("<html>".to_owned(), "line 1: a BVH file starts with HIERARCHY"),
         (String::new(), "the file is empty"),
     ];
@@ -179,6 +180,11 @@ fn bad_files_name_the_line_and_the_cause() {
         assert!(cause(&text).starts_with(expected), "{}; expected {expected}", cause(&text));
     }
     assert!(cause(b"\xff\xfeH\0I\0").contains("UTF-16"));
+}
+
+#[test]
+fn a_file_that_is_cut_off_is_called_so() {
+    sweep_cuts("walk.bvh", CLEAN.as_bytes(), 1);
 }
 
 #[test]

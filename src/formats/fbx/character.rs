@@ -1,7 +1,7 @@
-//! Which of a scene's nodes are its character's skeleton, and that skeleton at rest.
+//! Which of a scene's nodes are the skeleton of each of its characters, and that skeleton at rest.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use glam::{Mat4, Vec3};
 use ufbx::{ElementType, InheritMode, Node, Scene};
@@ -9,11 +9,10 @@ use ufbx::{ElementType, InheritMode, Node, Scene};
 use super::takes::moved_nodes;
 use super::{NodeStyle, convert};
 use crate::error::{Error, ErrorKind, Result};
+use crate::formats::bodies::{FEWEST_BODY_JOINTS, Hierarchy, performers};
 use crate::limits::Limits;
 use crate::model::{Joint, JointKind, RestPose, Rig, Skeleton, Transform};
 
-/// A tree with fewer joints is a prop, or a helper of the body beside it.
-const FEWEST_BODY_JOINTS: usize = 12;
 const SCENE_ROOT_NAME: &str = "RootNode";
 
 /// Nodes are known by their index in the scene, where parents come first.
@@ -35,15 +34,33 @@ pub(super) fn parent(node: &Node) -> Option<usize> {
 }
 
 impl Character {
-    pub(super) fn find(scene: &Scene, warnings: &mut Vec<String>) -> Result<Self> {
-        let mut is_bone = vec![false; scene.nodes.len()];
+    /// One for each performer, the likeliest first.
+    pub(super) fn all(scene: &Scene, limits: &Limits, warnings: &mut Vec<String>) -> Result<Vec<Self>> {
         let mut animated = vec![false; scene.nodes.len()];
         for (node, _) in scene.anim_layers.iter().flat_map(|layer| moved_nodes(layer)) {
             animated[node] = true;
         }
-        for node in choose(scene, trees(scene, &animated), &animated, warnings)? {
-            is_bone[node] = true;
+        let parents: Vec<Option<usize>> = scene.nodes.iter().map(|node| parent(node)).collect();
+        let position = |node: &Node| convert::matrix(&node.node_to_world).w_axis.truncate().as_vec3();
+        let positions = scene.nodes.iter().map(|node| position(node)).collect();
+        let hierarchy = Hierarchy { parents: &parents, positions, name: &|node| name(&scene.nodes[node]) };
+        let rigs = performers(&hierarchy, rigs(scene, &hierarchy, trees(scene, &animated), &animated), warnings);
+        if rigs.is_empty() {
+            let cause = match !scene.blend_channels.is_empty() {
+                true => "the file has no skeleton, and its morph targets are not retargeted",
+                false => "the file has no skeleton: no bones, no skin and no tree of joints",
+            };
+            return Err(Error::new(ErrorKind::NoMotion, cause));
         }
+        // Each performer has tables as long as the file's own, and looks through all of these.
+        let items = scene.nodes.len() + scene.anim_stacks.len() + scene.anim_values.len() + scene.skin_clusters.len();
+        limits.check_unpacked_bytes((rigs.len() as u64 - 1) * (items * size_of::<Option<usize>>()) as u64)?;
+        Ok(rigs.iter().map(|bones| Self::new(scene, bones)).collect())
+    }
+
+    fn new(scene: &Scene, bones: &[usize]) -> Self {
+        let mut is_bone = vec![false; scene.nodes.len()];
+        bones.iter().for_each(|&node| is_bone[node] = true);
         let kept = with_ancestors(scene, is_bone.clone());
         let (mut nodes, mut joint_of_node) = (Vec::new(), vec![None; scene.nodes.len()]);
         let mut waiting = vec![index(&scene.root_node)];
@@ -53,7 +70,7 @@ impl Character {
             waiting
                 .extend(scene.nodes[node].children.iter().rev().map(|child| index(child)).filter(|&child| kept[child]));
         }
-        Ok(Self { nodes, joint_of_node, is_bone })
+        Self { nodes, joint_of_node, is_bone }
     }
 
     pub(super) fn joint_of(&self, node: &Node) -> Option<usize> {
@@ -191,44 +208,36 @@ fn trees(scene: &Scene, animated: &[bool]) -> Vec<Vec<usize>> {
     trees.into_values().filter(|tree| has_bones || tree.len() > 1).collect()
 }
 
-/// The best tree, with those that belong to it: small ones beside it, and any that its skins also bind.
-fn choose(
-    scene: &Scene,
-    mut trees: Vec<Vec<usize>>,
-    animated: &[bool],
-    warnings: &mut Vec<String>,
-) -> Result<Vec<usize>> {
-    let mut bound = vec![false; scene.nodes.len()];
-    let skin_nodes = |skin: &ufbx::SkinDeformer| -> Vec<usize> {
-        skin.clusters.iter().filter_map(|cluster| cluster.bone_node.as_deref().map(index)).collect()
-    };
-    let skins: Vec<Vec<usize>> = scene.skin_deformers.iter().map(|skin| skin_nodes(skin)).collect();
-    for &node in skins.iter().flatten() {
-        bound[node] = true;
+/// The separate skeletons, the likeliest first. A tree that is no body belongs to a better one whose skin also binds
+/// it or, if it is small, that it lies beside.
+fn rigs(scene: &Scene, hierarchy: &Hierarchy, trees: Vec<Vec<usize>>, animated: &[bool]) -> Vec<Vec<usize>> {
+    let mut skins_of: Vec<Vec<usize>> = vec![Vec::new(); scene.nodes.len()];
+    for (number, skin) in scene.skin_deformers.iter().enumerate() {
+        let nodes = skin.clusters.iter().filter_map(|cluster| cluster.bone_node.as_deref());
+        nodes.for_each(|node| skins_of[index(node)].push(number));
     }
-    let any = |tree: &[usize], marks: &[bool]| tree.iter().any(|&node| marks[node]);
+    let mut trees: Vec<Vec<usize>> = trees.into_iter().flat_map(|tree| hierarchy.split(tree)).collect();
     trees.sort_by_cached_key(|tree| {
-        Reverse((tree.len() >= FEWEST_BODY_JOINTS, any(tree, animated), any(tree, &bound), tree.len()))
+        let is_bound = tree.iter().any(|&node| !skins_of[node].is_empty());
+        Reverse((tree.len() >= FEWEST_BODY_JOINTS, tree.iter().any(|&node| animated[node]), is_bound, tree.len()))
     });
-    let Some((best, others)) = trees.split_first() else {
-        return Err(Error::new(
-            ErrorKind::NoMotion,
-            "the file has no skeleton: no bones, no skin and no tree of joints",
-        ));
-    };
 
-    let mut bound_with_best = vec![false; scene.nodes.len()];
-    for skin in skins.iter().filter(|skin| skin.iter().any(|node| best.binary_search(node).is_ok())) {
-        skin.iter().for_each(|&node| bound_with_best[node] = true);
+    let mut rigs: Vec<Vec<usize>> = Vec::new();
+    let (mut rig_of_skin, mut rig_under) = (HashMap::new(), HashMap::new());
+    for tree in trees {
+        let (skins, holder) = (tree.iter().flat_map(|&node| &skins_of[node]), hierarchy.parents[tree[0]]);
+        let by_skin = skins.clone().find_map(|skin| rig_of_skin.get(skin).copied());
+        let owner = match tree.len() < FEWEST_BODY_JOINTS {
+            true => by_skin.or(rig_under.get(&holder).copied()),
+            false => by_skin.filter(|&rig: &usize| !(hierarchy.holds_body(&tree) && hierarchy.holds_body(&rigs[rig]))),
+        };
+        let rig = owner.unwrap_or(rigs.len());
+        skins.for_each(|skin| _ = rig_of_skin.entry(skin).or_insert(rig));
+        rig_under.entry(holder).or_insert(rig);
+        match owner {
+            Some(rig) => rigs[rig].extend(tree),
+            None => rigs.push(tree),
+        }
     }
-    let top = |tree: &[usize]| &scene.nodes[tree[0]];
-    let (joined, separate): (Vec<&Vec<usize>>, Vec<_>) = others.iter().partition(|tree| {
-        any(tree, &bound_with_best) || (tree.len() < FEWEST_BODY_JOINTS && parent(top(tree)) == parent(top(best)))
-    });
-    if let Some(next) = separate.first() {
-        let [chosen, next] = [best, next].map(|tree| format!("`{}` ({} joints)", name(top(tree)), tree.len()));
-        let count = separate.len() + 1;
-        warnings.push(format!("the file has {count} separate skeletons; {chosen} is used, rather than {next}"));
-    }
-    Ok(best.iter().chain(joined.into_iter().flatten()).copied().collect())
+    rigs
 }

@@ -27,7 +27,7 @@ pub(super) fn read(scene: &Scene, character: &Character, limits: &Limits) -> Res
             Error::malformed(format!("mesh `{}` has a number that is not finite, or a face with no vertex", name(node)))
         })?;
     }
-    Ok((!surface.triangles.is_empty()).then_some(surface))
+    Ok(surface.own_part())
 }
 
 /// Whether the node is in a level of detail other than the first, which would double the surface.
@@ -49,11 +49,11 @@ fn bones<'a>(node: &'a Node, skin: Option<&'a SkinDeformer>, character: &Charact
         let to_bone = convert::matrix(&bone.node_to_world).inverse() * convert::matrix(&node.geometry_to_world);
         return Some(vec![(bone, to_bone)]);
     };
-    let bones = skin.clusters.iter().map(|cluster| {
-        let bone = cluster.bone_node.as_deref().filter(|bone| character.joint_of(bone).is_some())?;
-        Some((bone, convert::matrix(&cluster.geometry_to_bone)))
-    });
-    bones.collect()
+    let bones = skin
+        .clusters
+        .iter()
+        .map(|cluster| Some((cluster.bone_node.as_deref()?, convert::matrix(&cluster.geometry_to_bone))));
+    bones.collect::<Option<Vec<_>>>().filter(|bones| bones.iter().any(|(bone, _)| character.is_bone[index(bone)]))
 }
 
 /// `None` if the mesh is damaged.
@@ -67,7 +67,7 @@ fn add_mesh(
     let (first_bone, first_vertex) = (surface.bones.len() as u32, surface.vertices.len() as u32);
     for (node, to_bone) in bones {
         let inverse_bind = Some(to_bone.as_mat4()).filter(|matrix| matrix.is_finite())?;
-        surface.bones.push(SkinBone { joint: character.joint_of(node)?, inverse_bind });
+        surface.bones.push(SkinBone { joint: character.joint_of(node).unwrap_or(SkinBone::FOREIGN), inverse_bind });
     }
     let mut pulls: Vec<(u32, f32)> = Vec::new();
     for (vertex, &position) in mesh.vertices.iter().enumerate() {

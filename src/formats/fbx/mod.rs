@@ -5,6 +5,7 @@
 
 mod character;
 mod convert;
+mod left_out;
 mod mesh;
 mod takes;
 #[cfg(test)]
@@ -23,15 +24,19 @@ use super::Asset;
 use super::extent::check_extent;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
-use crate::model::SkinnedMesh;
+use crate::model::{RestPose, Rig, SkinnedMesh};
 
 const BINARY_SIGNATURE: &[u8] = b"Kaydara FBX Binary";
+/// The signature, its padding and the version.
+const BINARY_HEADER_BYTES: usize = 27;
+/// Earlier versions of the format have no section of that name.
+const FIRST_WITH_CONNECTIONS: u32 = 6000;
 
 /// What an FBX file says about its character beyond the model.
 #[derive(Debug)]
 pub(crate) struct Document {
     /// The whole file if it has a mesh, which is decoded only on request.
-    file_with_mesh: Option<Vec<u8>>,
+    file_with_mesh: Option<Arc<[u8]>>,
     character: Character,
     space: Space,
     /// One for each joint.
@@ -87,7 +92,7 @@ impl Document {
     }
 }
 
-pub(super) fn read(bytes: &[u8], path: &Path, limits: &Limits) -> Result<Asset> {
+pub(super) fn read(bytes: &[u8], path: &Path, limits: &Limits) -> Result<Vec<Asset>> {
     let scene = load(bytes, Content::Animation, limits)?;
     let space = convert::space(&scene.settings)?;
     let harmless = [WarningType::MissingGeometryData, WarningType::BadUnicode, WarningType::DuplicateConnection];
@@ -96,13 +101,19 @@ pub(super) fn read(bytes: &[u8], path: &Path, limits: &Limits) -> Result<Asset> 
         damage.map(|warning| format!("the FBX has a flaw: {}", warning.description)).collect();
     warnings.dedup();
 
-    let character = Character::find(&scene, &mut warnings)?;
-    let (rig, styles) = character.rig(&scene, limits, &mut warnings)?;
-    let clips = takes::read(&scene, &character, &rig.nodes, limits)?;
-    check_extent(&rig.nodes, &clips)?;
-    let file_with_mesh = (!scene.meshes.is_empty()).then(|| bytes.to_vec());
-    let document = super::Document::Fbx(Arc::new(Document { file_with_mesh, character, space, styles }));
-    Ok(Asset { warnings, ..Asset::new(path, rig, clips, document) })
+    let characters = Character::all(&scene, limits, &mut warnings)?;
+    let rigs = characters.iter().map(|character| character.rig(&scene, limits, &mut warnings));
+    let rigs: Vec<(Rig, Vec<NodeStyle>)> = rigs.collect::<Result<_>>()?;
+    let rests: Vec<&RestPose> = rigs.iter().map(|(rig, _)| &rig.nodes).collect();
+    let (clips, jointless) = takes::read(&scene, &characters, &rests, limits)?;
+    let file_with_mesh = (!scene.meshes.is_empty()).then(|| Arc::from(bytes));
+    let assets = characters.into_iter().zip(rigs).zip(clips).map(|((character, (rig, styles)), clips)| {
+        check_extent(&rig.nodes, &clips)?;
+        let document = Document { file_with_mesh: file_with_mesh.clone(), character, space, styles };
+        let asset = Asset::new(path, rig, clips, super::Document::Fbx(Arc::new(document)));
+        Ok(Asset { warnings: warnings.clone(), jointless: jointless.warning(), ..asset })
+    });
+    assets.collect()
 }
 
 /// Which of a file's bulky parts to decode.
@@ -134,23 +145,58 @@ fn load(bytes: &[u8], content: Content, limits: &Limits) -> Result<ufbx::SceneRo
     let over = |what: String, key: &str| {
         Error::new(ErrorKind::Limit, format!("{what}; if that is real, raise it with --limit {key}=N"))
     };
-    ufbx::load_memory(bytes, options).map_err(|error| match error.type_ {
+    let cut_off = || Error::malformed(format!("the file is cut off after {} bytes", bytes.len()));
+    let scene = ufbx::load_memory(bytes, options).map_err(|error| match error.type_ {
         ErrorType::MemoryLimit | ErrorType::OutOfMemory => {
             over(format!("the file unpacks to more than the limit of {memory_limit} bytes"), "unpacked_bytes")
         }
         ErrorType::NodeDepthLimit => {
             over(format!("the hierarchy is deeper than the limit of {}", limits.depth), "depth")
         }
-        ErrorType::EmptyFile => Error::malformed("the file is empty"),
-
+        _ if bytes.trim_ascii().is_empty() => Error::malformed("the file is empty"),
         _ if !looks_like_fbx(bytes) => {
             Error::malformed("this is not FBX: it has neither the binary nor the text header")
         }
-        ErrorType::TruncatedFile => Error::malformed(format!("the file is cut short after {} bytes", bytes.len())),
+        // ufbx calls a file empty when nothing is left of it at the point where it reads.
+        ErrorType::TruncatedFile | ErrorType::EmptyFile => cut_off(),
+        _ if is_cut_off(bytes) => cut_off(),
         _ => Error::malformed(format!("the FBX is damaged: {} {}", error.description, error.info()).trim_end()),
-    })
+    })?;
+    if scene.metadata.ascii && scene.metadata.version >= FIRST_WITH_CONNECTIONS && is_cut_off(bytes) {
+        Err(cut_off())
+    } else {
+        Ok(scene)
+    }
+}
+
+/// ufbx takes text that stops between two sections for a whole scene, and a cut inside one for other damage.
+fn is_cut_off(bytes: &[u8]) -> bool {
+    if bytes.starts_with(BINARY_SIGNATURE) {
+        return !reaches_last_record(bytes).unwrap_or(false);
+    }
+    let Some(connections) = memchr::memmem::rfind(bytes, b"Connections:") else { return true };
+    let lines = bytes[connections..].split(|byte| matches!(byte, b'\n' | b'\r'));
+    let code = lines.filter(|line| !line.trim_ascii_start().starts_with(b";"));
+    // Only every other piece of a line lies outside quotes.
+    let unquoted = || code.clone().flat_map(|line| line.split(|&byte| byte == b'"').step_by(2)).flatten();
+    let [opened, closed] = [b'{', b'}'].map(|brace| unquoted().filter(|&&byte| byte == brace).count());
+    opened == 0 || closed < opened
+}
+
+/// Follows a binary file's sections, each of which states where it ends. `None` if the file ends first.
+fn reaches_last_record(bytes: &[u8]) -> Option<bool> {
+    let word = |at: usize| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize);
+    let (mut at, record_header_bytes) =
+        (BINARY_HEADER_BYTES, if word(BINARY_HEADER_BYTES - 4)? >= 7500 { 25 } else { 13 });
+    while word(at)? > at {
+        at = word(at)?;
+    }
+    Some(at + record_header_bytes <= bytes.len())
 }
 
 fn looks_like_fbx(bytes: &[u8]) -> bool {
-    bytes.starts_with(BINARY_SIGNATURE) || memchr::memmem::find(&bytes[..bytes.len().min(4096)], b"FBX").is_some()
+    let starts_as = |header: &[u8]| header.iter().zip(bytes).all(|(a, b)| a == b);
+    starts_as(BINARY_SIGNATURE)
+        || starts_as(b"; FBX")
+        || memchr::memmem::find(&bytes[..bytes.len().min(4096)], b"FBX").is_some()
 }

@@ -3,12 +3,13 @@
 use ufbx::{AnimCurve, AnimLayer, AnimStack, ElementType, InheritMode, Scene};
 
 use super::character::Character;
-use super::convert;
+use super::{convert, left_out};
 use crate::error::{Error, Result};
+use crate::formats::left_out::Jointless;
 use crate::limits::Limits;
 use crate::model::{Clip, JointTracks, Keyable, RestPose, Track, Transform, snap_rate};
 
-const TRANSFORM_PROPERTIES: [&str; 9] = [
+pub(super) const TRANSFORM_PROPERTIES: [&str; 9] = [
     "Lcl Translation",
     "Lcl Rotation",
     "Lcl Scaling",
@@ -29,34 +30,55 @@ pub(super) fn moved_nodes(layer: &AnimLayer) -> impl Iterator<Item = (usize, &An
     })
 }
 
-/// Every take that has a curve on one of the character's joints.
-pub(super) fn read(scene: &Scene, character: &Character, rest: &RestPose, limits: &Limits) -> Result<Vec<Clip>> {
-    let (mut clips, mut baked_bytes) = (Vec::new(), 0u64);
+/// For each character, every take that has a curve on one of its joints; and the takes that have none.
+pub(super) fn read(
+    scene: &Scene,
+    characters: &[Character],
+    rests: &[&RestPose],
+    limits: &Limits,
+) -> Result<(Vec<Vec<Clip>>, Jointless)> {
+    let (mut clips, mut jointless, mut baked_bytes) = (vec![Vec::new(); characters.len()], Jointless::default(), 0u64);
+    let is_joint = |node: usize| characters.iter().any(|character| character.joint_of_node[node].is_some());
+    let constraints: Vec<_> = characters.iter().map(|character| left_out::constraints_note(scene, character)).collect();
     for (number, take) in scene.anim_stacks.iter().enumerate() {
-        let Some([start, end]) = span(take, character) else { continue };
         let name = Some(take.element.name.to_string()).filter(|name| !name.trim().is_empty());
         let name = name.unwrap_or_else(|| format!("take_{number}"));
+        let left_out = left_out::find(scene, take, is_joint);
+        // Performers share one span, so that they stay in step.
+        let Some([start, end]) = span(take, is_joint) else {
+            jointless.add(&name, left_out);
+            continue;
+        };
         let in_take = |error: Error| Error::new(error.kind(), format!("in take `{name}`, {}", error.cause()));
         let rate = snap_rate(scene.settings.frames_per_second);
         if !(rate.is_finite() && rate > 0.0) {
             return Err(Error::malformed(format!("the file's frame rate is {rate}")));
         }
         let frames = (((end - start) * rate).round() as u64).saturating_add(1);
-        let joints = character.nodes.len();
-        limits.check_frames(frames, joints).map_err(in_take)?;
-        // A few keys can span any length, in any number of takes.
-        baked_bytes = baked_bytes.saturating_add(frames.saturating_mul((joints * size_of::<glam::Quat>()) as u64));
-        limits.check_unpacked_bytes(baked_bytes).map_err(in_take)?;
-        let times = (0..frames as usize).map(|frame| start + frame as f64 / rate);
-        clips.push(Clip::new(name, rest.clone(), bake(scene, take, character, rest, times, rate))?);
+        for (performer, (character, &rest)) in characters.iter().zip(rests).enumerate() {
+            if span(take, |node| character.joint_of_node[node].is_some()).is_none() {
+                continue;
+            }
+            let joints = character.nodes.len();
+            limits.check_frames(frames, joints).map_err(in_take)?;
+            // A few keys can span any length, in any number of takes.
+            baked_bytes = baked_bytes.saturating_add(frames.saturating_mul((joints * size_of::<glam::Quat>()) as u64));
+            limits.check_unpacked_bytes(baked_bytes).map_err(in_take)?;
+            let times = (0..frames as usize).map(|frame| start + frame as f64 / rate);
+            let mut clip = Clip::new(name.as_str(), rest.clone(), bake(scene, take, character, rest, times, rate))?;
+            let notes =
+                [left_out.note(), constraints[performer].clone(), left_out::dense_keys_note(take, character, rate)];
+            clip.notes.extend(notes.into_iter().flatten());
+            clips[performer].push(clip);
+        }
     }
-    Ok(clips)
+    Ok((clips, jointless))
 }
 
 /// The take's stated first and last second, or its keys' where it states none. `None` if it moves no joint.
-fn span(take: &AnimStack, character: &Character) -> Option<[f64; 2]> {
+fn span(take: &AnimStack, is_joint: impl Fn(usize) -> bool) -> Option<[f64; 2]> {
     let curves = take.layers.iter().flat_map(|layer| moved_nodes(layer));
-    let keys = curves.filter(|(node, _)| character.joint_of_node[*node].is_some()).map(|(_, curve)| &curve.keyframes);
+    let keys = curves.filter(|(node, _)| is_joint(*node)).map(|(_, curve)| &curve.keyframes);
     let spans = keys.map(|keys| [keys[0].time, keys[keys.len() - 1].time]);
     let keyed = spans.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])?;
     Some(if take.time_end > take.time_begin { [take.time_begin, take.time_end] } else { keyed })

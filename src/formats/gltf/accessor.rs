@@ -1,6 +1,7 @@
 //! Accessors as numbers: strided, normalised, sparse or compressed, with every range checked.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use glam::Mat4;
 
@@ -20,7 +21,7 @@ const SHORT: u32 = 5122;
 /// the same few bytes or have none at all.
 pub(super) struct Decoder<'a> {
     root: &'a Root,
-    buffers: &'a [Option<Vec<u8>>],
+    buffers: &'a [Option<Arc<Vec<u8>>>],
     limits: &'a Limits,
     unpacked_bytes: u64,
     decompressed: HashMap<usize, Vec<u8>>,
@@ -35,8 +36,13 @@ struct Run {
 }
 
 impl<'a> Decoder<'a> {
-    pub(super) fn new(root: &'a Root, buffers: &'a [Option<Vec<u8>>], limits: &'a Limits) -> Self {
+    pub(super) fn new(root: &'a Root, buffers: &'a [Option<Arc<Vec<u8>>>], limits: &'a Limits) -> Self {
         Self { root, buffers, limits, unpacked_bytes: 0, decompressed: HashMap::new() }
+    }
+
+    /// A decoder of the same file with a count of its own, for what is looked at but not kept.
+    pub(super) fn aside(&self) -> Self {
+        Self::new(self.root, self.buffers, self.limits)
     }
 
     /// To be called before allocating `count` things of `each` bytes.

@@ -4,44 +4,85 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use glam::{Quat, Vec3, Vec4};
+use serde_json::Value;
 
-use super::Document;
 use super::accessor::Decoder;
-use super::schema::{Animation, Curve, Property, Sampler, Shape, item};
+use super::character::Character;
+use super::left_out;
+use super::schema::{Animation, Curve, Property, Root, Sampler, Shape, item};
 use crate::error::{Error, Result};
+use crate::formats::left_out::Jointless;
 use crate::limits::Limits;
-use crate::model::{Clip, Interpolation, JointTracks, RestPose, Timeline, Track};
+use crate::model::{Clip, Interpolation, JointTracks, RestPose, Retiming, Timeline, Track};
 
-/// Every animation that moves one of the character's joints.
+pub(super) struct Animations {
+    /// For each character, every animation that moves one of its joints.
+    pub(super) clips: Vec<Vec<Clip>>,
+    pub(super) jointless: Jointless,
+}
+
 pub(super) fn read(
-    document: &Document,
-    rest: &RestPose,
+    root: &Root,
+    characters: &[Character],
+    rests: &[RestPose],
     decoder: &mut Decoder,
     limits: &Limits,
     warnings: &mut Vec<String>,
-) -> Result<Vec<Clip>> {
-    let mut clips = Vec::new();
-    for (index, animation) in document.root.animations.iter().enumerate() {
-        let name = animation.name.clone().filter(|name| !name.trim().is_empty());
-        let name = name.unwrap_or_else(|| format!("animation_{index}"));
+) -> Result<Animations> {
+    let mut read = Animations { clips: vec![Vec::new(); characters.len()], jointless: Jointless::default() };
+    let (face_nodes, mut aside) = (left_out::face_nodes(root), decoder.aside());
+    let is_joint =
+        |node: usize| characters.iter().any(|each| each.joint_of_node.get(node).is_some_and(Option::is_some));
+    let most_joints = rests.iter().map(|rest| rest.skeleton().len()).max().unwrap_or(0);
+    for (index, animation) in root.animations.iter().enumerate() {
+        let name = animation_name(animation, index);
         let in_animation = |error: Error| Error::new(error.kind(), format!("in animation `{name}`, {}", error.cause()));
-        let channels = joint_channels(document, animation).map_err(in_animation)?;
-        if channels.is_empty() {
+        let channels = characters.iter().map(|character| joint_channels(character, animation));
+        let channels: Vec<Vec<JointChannel>> = channels.collect::<Result<_>>().map_err(in_animation)?;
+        let left_out = left_out::find(root, animation, &face_nodes, is_joint, &mut aside).map_err(in_animation)?;
+        if channels.iter().all(Vec::is_empty) {
+            read.jointless.add(&name, left_out);
             continue;
         }
-        let tracks = read_tracks(&channels, rest, decoder, limits).map_err(in_animation)?;
-        let count = |tracks: &JointTracks| {
-            [tracks.translation.is_some(), tracks.rotation.is_some(), tracks.scale.is_some()].map(usize::from)
-        };
-        if tracks.iter().flat_map(count).sum::<usize>() < channels.len() {
-            warnings.push(format!("animation `{name}` has two channels for the same thing; the later is used"));
+        // Performers share one start, so that they stay in step.
+        let inputs = channels.iter().flatten().map(|channel| channel.sampler.input).collect();
+        let (timelines, start_seconds) = read_timelines(inputs, most_joints, decoder, limits).map_err(in_animation)?;
+        for ((channels, rest), clips) in channels.iter().zip(rests).zip(&mut read.clips) {
+            if channels.is_empty() {
+                continue;
+            }
+            let tracks = read_tracks(channels, &timelines, rest, decoder).map_err(in_animation)?;
+            if tracks.iter().flat_map(JointTracks::timings).count() < channels.len() {
+                warnings.push(format!("animation `{name}` has two channels for the same thing; the later is used"));
+            }
+            let mut clip = Clip::new(name.as_str(), rest.clone(), tracks)?;
+            limits.check_frames(clip.frame_count() as u64, rest.skeleton().len()).map_err(in_animation)?;
+            clip.notes.extend(left_out.note());
+            if let Some(extras) = &animation.extras {
+                add_events(&mut clip, extras.clone(), start_seconds);
+            }
+            clips.push(clip);
         }
-        let mut clip = Clip::new(name.as_str(), rest.clone(), tracks)?;
-        limits.check_frames(clip.frame_count() as u64, rest.skeleton().len()).map_err(in_animation)?;
-        clip.events = animation.extras.clone();
-        clips.push(clip);
     }
-    Ok(clips)
+    Ok(read)
+}
+
+fn animation_name(animation: &Animation, index: usize) -> String {
+    animation.name.clone().filter(|name| !name.trim().is_empty()).unwrap_or_else(|| format!("animation_{index}"))
+}
+
+/// The clip's clock starts at its earliest key, and the events' at the file's zero.
+fn add_events(clip: &mut Clip, mut extras: Value, start_seconds: f64) {
+    let (duration, rate) = (clip.duration_seconds(), clip.rate());
+    let retiming = Retiming {
+        old_end_seconds: start_seconds + duration,
+        old_rate: rate,
+        kept_seconds: [start_seconds, start_seconds + duration],
+        new_duration_seconds: duration,
+        new_rate: rate,
+    };
+    clip.notes.extend(retiming.apply(&mut extras));
+    clip.events = Some(extras);
 }
 
 struct JointChannel<'a> {
@@ -50,11 +91,11 @@ struct JointChannel<'a> {
     sampler: &'a Sampler,
 }
 
-fn joint_channels<'a>(document: &Document, animation: &'a Animation) -> Result<Vec<JointChannel<'a>>> {
-    let mut channels = Vec::with_capacity(animation.channels.len());
+fn joint_channels<'a>(character: &Character, animation: &'a Animation) -> Result<Vec<JointChannel<'a>>> {
+    let mut channels = Vec::new();
     for channel in &animation.channels {
         if let Some((node, property)) = channel.target()
-            && let Some(joint) = *item(&document.character.joint_of_node, node, "node")?
+            && let Some(joint) = *item(&character.joint_of_node, node, "node")?
         {
             channels.push(JointChannel {
                 joint,
@@ -68,12 +109,11 @@ fn joint_channels<'a>(document: &Document, animation: &'a Animation) -> Result<V
 
 fn read_tracks(
     channels: &[JointChannel],
+    timelines: &HashMap<usize, Timeline>,
     rest: &RestPose,
     decoder: &mut Decoder,
-    limits: &Limits,
 ) -> Result<Vec<JointTracks>> {
     let skeleton = rest.skeleton();
-    let timelines = read_timelines(channels, skeleton.len(), decoder, limits)?;
     decoder.reserve(skeleton.len(), size_of::<JointTracks>())?;
     let mut tracks = vec![JointTracks::default(); skeleton.len()];
     for &JointChannel { joint, property, sampler } in channels {
@@ -103,14 +143,13 @@ fn read_tracks(
     Ok(tracks)
 }
 
-/// The timeline of each input accessor, counted from the earliest key. Equal ones share their times.
+/// The timeline of each input accessor, counted from the earliest key, and that key's time. Equal ones share their times.
 fn read_timelines(
-    channels: &[JointChannel],
+    mut inputs: Vec<usize>,
     joints: usize,
     decoder: &mut Decoder,
     limits: &Limits,
-) -> Result<HashMap<usize, Timeline>> {
-    let mut inputs: Vec<usize> = channels.iter().map(|channel| channel.sampler.input).collect();
+) -> Result<(HashMap<usize, Timeline>, f64)> {
     inputs.sort_unstable();
     inputs.dedup();
     let mut stored: Vec<Vec<f32>> = Vec::with_capacity(inputs.len());
@@ -137,7 +176,7 @@ fn read_timelines(
         let shifted = || Timeline::Listed(times.iter().map(|&time| f64::from(time) - start).collect());
         distinct.entry(bytemuck::cast_slice(times)).or_insert_with(shifted).clone()
     });
-    Ok(inputs.into_iter().zip(timelines).collect())
+    Ok((inputs.into_iter().zip(timelines).collect(), start))
 }
 
 /// Unit keys, with a spline's tangents as they are. `None` if a key has no length.

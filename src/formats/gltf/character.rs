@@ -1,18 +1,17 @@
-//! Which of a file's nodes are its character's skeleton.
+//! Which of a file's nodes are the skeleton of each of its characters.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use glam::{Mat4, Vec3};
 
+use super::left_out::face_nodes;
 use super::schema::{Root, Skin, item};
 use super::tree::Tree;
 use crate::error::{Error, ErrorKind, Result};
+use crate::formats::bodies::{FEWEST_BODY_JOINTS, Hierarchy, performers};
 use crate::limits::Limits;
 use crate::model::{Joint, JointKind, RestPose, Skeleton};
-
-/// A rig with fewer joints is taken for a prop where the file has a larger one, even if only the prop moves.
-const FEWEST_BODY_JOINTS: usize = 12;
 
 #[derive(Debug)]
 pub(super) struct Character {
@@ -25,34 +24,61 @@ pub(super) struct Character {
     pub(super) skins: Vec<usize>,
 }
 
-/// Nodes that could be the character.
-#[derive(Default)]
-struct Candidate {
-    bones: Vec<usize>,
-    skins: Vec<usize>,
-}
-
 impl Character {
-    pub(super) fn find(
+    /// One for each performer, the likeliest first.
+    pub(super) fn all(
         root: &Root,
         tree: &Tree,
         humanoid: &[(String, usize)],
+        limits: &Limits,
         warnings: &mut Vec<String>,
-    ) -> Result<Self> {
-        let channels = root.animations.iter().flat_map(|animation| &animation.channels);
-        let animated = tree.marks(channels.filter_map(|channel| Some(channel.target()?.0)));
+    ) -> Result<Vec<Self>> {
+        let channels = || root.animations.iter().flat_map(|animation| &animation.channels);
+        let mut animated = tree.marks(channels().filter_map(|channel| Some(channel.target()?.0)));
         let mapped = tree.marks(humanoid.iter().map(|bone| bone.1));
+        let face = tree.marks(face_nodes(root).into_keys());
+        animated.iter_mut().zip(face).for_each(|(animated, is_face)| *animated &= !is_face);
         let jointlike = jointlike(root, tree, &animated);
+        let hierarchy =
+            Hierarchy { parents: &tree.parents, positions: positions(root, tree), name: &|node| root.node_name(node) };
+        let split =
+            |rigs: Vec<Vec<usize>>| -> Vec<_> { rigs.into_iter().flat_map(|rig| hierarchy.split(rig)).collect() };
 
-        let mut candidates = skinned_rigs(root, tree, &mapped)?;
-        if candidates.is_empty() && humanoid.is_empty() {
-            candidates = bare_rigs(root, tree, &jointlike, &animated);
+        let mut rigs = split(skinned_rigs(root, tree, &mapped)?);
+        let skinned = tree.marks(rigs.iter().flatten().copied());
+        if rigs.is_empty() {
+            rigs = split(bare_rigs(root, tree, &jointlike, &animated));
         }
-        let Candidate { bones, mut skins } = choose(candidates, root, tree, &mapped, &animated, warnings)?;
+        rank(&mut rigs, root, tree, &mapped, &animated);
+        if skinned.contains(&true) {
+            let bare = split(trees_beside(tree, skinned, &jointlike));
+            rigs.extend(
+                bare.into_iter().filter(|rig| rig.iter().any(|&node| animated[node]) && hierarchy.holds_body(rig)),
+            );
+        }
+        let rigs = performers(&hierarchy, rigs, warnings);
+        if rigs.is_empty() {
+            let morphs = channels().any(|channel| channel.morphed_node().is_some());
+            let cause = match morphs {
+                true => "the file has no skeleton, and its animation of morph targets is not retargeted",
+                false => "the file has no skeleton: no skin, no humanoid map and no tree of joints",
+            };
+            return Err(Error::new(ErrorKind::NoMotion, cause));
+        }
+        // Each performer has tables as long as the file's own, and looks through all of these.
+        let skin_joints: usize = root.skins.iter().map(|skin| skin.joints.len()).sum();
+        let items = root.nodes.len() + root.buffers.len() + root.animations.len() + channels().count() + skin_joints;
+        limits.check_unpacked_bytes((rigs.len() as u64 - 1) * (items * size_of::<Option<usize>>()) as u64)?;
+        Ok(rigs.into_iter().map(|bones| Self::new(bones, root, tree, &jointlike, &animated)).collect())
+    }
+
+    fn new(bones: Vec<usize>, root: &Root, tree: &Tree, jointlike: &[bool], animated: &[bool]) -> Self {
+        let mut is_bone = tree.marks(bones);
+        let binds_it = |skin: &usize| root.skins[*skin].joints.iter().any(|&node| is_bone[node]);
+        let mut skins: Vec<usize> = (0..root.skins.len()).filter(binds_it).collect();
         skins.sort_by_key(|&skin| Reverse(root.skins[skin].joints.len()));
 
         // Some exporters list in a skin only the joints that have weights.
-        let mut is_bone = tree.marks(bones);
         for (node, under_bone) in tree.with_descendants(is_bone.clone()).into_iter().enumerate() {
             let unlisted_joint = skins.is_empty() || (animated[node] && root.nodes[node].mesh.is_none());
             is_bone[node] |= under_bone && jointlike[node] && unlisted_joint;
@@ -63,7 +89,7 @@ impl Character {
         for (joint, &node) in nodes.iter().enumerate() {
             joint_of_node[node] = Some(joint);
         }
-        Ok(Self { nodes, joint_of_node, is_bone, skins })
+        Self { nodes, joint_of_node, is_bone, skins }
     }
 
     /// The skeleton at its nodes' transforms.
@@ -123,7 +149,7 @@ fn jointlike(root: &Root, tree: &Tree, animated: &[bool]) -> Vec<bool> {
 }
 
 /// Skins are one rig where they share a joint, or one's joint lies under another's. The humanoid map counts as a skin.
-fn skinned_rigs(root: &Root, tree: &Tree, mapped: &[bool]) -> Result<Vec<Candidate>> {
+fn skinned_rigs(root: &Root, tree: &Tree, mapped: &[bool]) -> Result<Vec<Vec<usize>>> {
     let mut is_joint = mapped.to_vec();
     for &node in root.skins.iter().flat_map(|skin| &skin.joints) {
         item(&root.nodes, node, "node")?;
@@ -138,23 +164,18 @@ fn skinned_rigs(root: &Root, tree: &Tree, mapped: &[bool]) -> Result<Vec<Candida
     for skin in &root.skins {
         groups.join(skin.joints.iter().copied());
     }
-    let mut rigs: BTreeMap<usize, Candidate> = BTreeMap::new();
+    let mut rigs: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for &node in tree.order.iter().filter(|&&node| is_joint[node]) {
-        rigs.entry(groups.find(node)).or_default().bones.push(node);
-    }
-    for (index, skin) in root.skins.iter().enumerate() {
-        if let Some(&node) = skin.joints.first() {
-            rigs.entry(groups.find(node)).or_default().skins.push(index);
-        }
+        rigs.entry(groups.find(node)).or_default().push(node);
     }
     Ok(rigs.into_values().collect())
 }
 
 /// With no skin and no map, each tree of two joints or more is a rig.
-fn bare_rigs(root: &Root, tree: &Tree, jointlike: &[bool], animated: &[bool]) -> Vec<Candidate> {
-    let mut rigs: BTreeMap<usize, Candidate> = BTreeMap::new();
+fn bare_rigs(root: &Root, tree: &Tree, jointlike: &[bool], animated: &[bool]) -> Vec<Vec<usize>> {
+    let mut rigs: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for &node in tree.order.iter().filter(|&&node| jointlike[node]) {
-        let bones = &mut rigs.entry(tree.tops[node]).or_default().bones;
+        let bones = rigs.entry(tree.tops[node]).or_default();
         let local = root.nodes[node].transform();
         let is_armature = bones.is_empty()
             && !animated[node]
@@ -165,34 +186,40 @@ fn bare_rigs(root: &Root, tree: &Tree, jointlike: &[bool], animated: &[bool]) ->
             bones.push(node);
         }
     }
-    rigs.into_values().filter(|rig| rig.bones.len() > 1).collect()
+    rigs.into_values().filter(|rig| rig.len() > 1).collect()
 }
 
-fn choose(
-    mut candidates: Vec<Candidate>,
-    root: &Root,
-    tree: &Tree,
-    mapped: &[bool],
-    animated: &[bool],
-    warnings: &mut Vec<String>,
-) -> Result<Candidate> {
+/// The trees of joints that lie neither above nor under a skinned one.
+fn trees_beside(tree: &Tree, skinned: Vec<bool>, jointlike: &[bool]) -> Vec<Vec<usize>> {
+    let (above, under) = (tree.with_ancestors(skinned.clone()), tree.with_descendants(skinned));
+    let mut trees: Vec<Vec<usize>> = Vec::new();
+    for &node in tree.order.iter().filter(|&&node| jointlike[node] && !above[node] && !under[node]) {
+        match trees.last_mut().filter(|_| tree.parents[node].is_some_and(|parent| !above[parent])) {
+            Some(current) => current.push(node),
+            None => trees.push(vec![node]),
+        }
+    }
+    trees
+}
+
+/// In model space.
+fn positions(root: &Root, tree: &Tree) -> Vec<Vec3> {
+    let mut models = vec![Mat4::IDENTITY; root.nodes.len()];
+    for &node in &tree.order {
+        let mut local = root.nodes[node].transform();
+        local.rotation = local.rotation.normalize();
+        models[node] = tree.parents[node].map_or(Mat4::IDENTITY, |parent| models[parent]) * local.to_matrix();
+    }
+    models.iter().map(|model| model.w_axis.truncate()).collect()
+}
+
+fn rank(rigs: &mut [Vec<usize>], root: &Root, tree: &Tree, mapped: &[bool], animated: &[bool]) {
     let scene = root.scenes.get(root.scene.unwrap_or(0));
     let shown = tree.with_descendants(tree.marks(scene.into_iter().flat_map(|scene| scene.nodes.iter().copied())));
-    candidates.sort_by_cached_key(|Candidate { bones, .. }| {
+    rigs.sort_by_cached_key(|bones| {
         let any = |marks: &[bool]| bones.iter().any(|&node| marks[node]);
         Reverse((any(mapped), bones.len() >= FEWEST_BODY_JOINTS, any(&shown), any(animated), bones.len()))
     });
-    let describe = |Candidate { bones, .. }: &Candidate| {
-        let holder = tree.parents[bones[0]].map_or_else(String::new, |node| format!(" in `{}`", root.node_name(node)));
-        format!("`{}`{holder} ({} joints)", root.node_name(bones[0]), bones.len())
-    };
-    if let [chosen, next, ..] = candidates.as_slice() {
-        let (count, chosen, next) = (candidates.len(), describe(chosen), describe(next));
-        warnings.push(format!("the file has {count} separate skeletons; {chosen} is used, rather than {next}"));
-    }
-    candidates.into_iter().next().ok_or_else(|| {
-        Error::new(ErrorKind::NoMotion, "the file has no skeleton: no skin, no humanoid map and no tree of joints")
-    })
 }
 
 /// Disjoint sets of nodes, each known by its lowest.

@@ -18,7 +18,7 @@ pub(super) fn split(bytes: &[u8]) -> Result<(&[u8], Option<&[u8]>)> {
             None => Err(Error::malformed("the file is empty")),
         };
     }
-    let cut_short = || Error::malformed(format!("the file is cut short after {} bytes", bytes.len()));
+    let cut_short = || Error::malformed(format!("the file is cut off after {} bytes", bytes.len()));
     let word = |at: usize| {
         let word = bytes.get(at..).and_then(<[u8]>::first_chunk).ok_or_else(cut_short)?;
         Ok(u32::from_le_bytes(*word) as usize)

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use super::json;
 use super::schema::Root;
 
 /// VRM 1.0 bone names with their nodes; each name and each node once.
@@ -20,7 +21,7 @@ pub(super) fn read(root: &Root, warnings: &mut Vec<String>) -> Vec<(String, usiz
     let (mut names, mut nodes) = (HashSet::new(), HashSet::new());
     let usable = |(name, bone): (String, &Value)| {
         // VRM 0.x marks a bone that the model lacks with -1.
-        let node = usize::try_from(bone["node"].as_u64()?).ok()?;
+        let node = json::index(&bone["node"])?;
         if node < root.nodes.len() && nodes.insert(node) && names.insert(name.clone()) {
             return Some((name, node));
         }

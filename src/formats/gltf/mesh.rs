@@ -71,14 +71,14 @@ pub(super) fn read(document: &Document, limits: &Limits) -> Result<Option<Skinne
             })?;
         }
     }
-    Ok((!surface.triangles.is_empty()).then_some(surface))
+    Ok(surface.own_part())
 }
 
 fn bones_of_skin(document: &Document, skin: usize, decoder: &mut Decoder) -> Result<Vec<SkinBone>> {
     let skin = &document.root.skins[skin];
     decoder.reserve(skin.joints.len(), size_of::<SkinBone>())?;
     let inverses = decoder.inverse_binds(skin)?.unwrap_or_else(|| vec![Mat4::IDENTITY; skin.joints.len()]);
-    let joints = skin.joints.iter().filter_map(|&node| document.character.joint_of_node[node]);
+    let joints = skin.joints.iter().map(|&node| document.character.joint_of_node[node].unwrap_or(SkinBone::FOREIGN));
     Ok(joints.zip(inverses).map(|(joint, inverse_bind)| SkinBone { joint, inverse_bind }).collect())
 }
 

@@ -6,6 +6,8 @@ mod character;
 mod compression;
 mod container;
 mod humanoid;
+mod json;
+mod left_out;
 mod mesh;
 mod schema;
 #[cfg(test)]
@@ -28,17 +30,17 @@ use super::Asset;
 use super::extent::check_extent;
 use crate::error::{Error, Result};
 use crate::limits::Limits;
-use crate::model::{Rig, SkinnedMesh};
+use crate::model::{RestPose, Rig, SkinnedMesh};
 
-/// A glTF file as it came, and where its character is in it.
+/// A glTF file as it came, which its performers share, and where one's character is in it.
 #[derive(Debug)]
 pub(crate) struct Document {
     /// Kept as text, so that a writer gives back what the schema leaves out.
-    json: Vec<u8>,
-    root: Root,
+    json: Arc<[u8]>,
+    root: Arc<Root>,
     /// `None` for a buffer that only stands in for compressed data.
-    buffers: Vec<Option<Vec<u8>>>,
-    tree: Tree,
+    buffers: Vec<Option<Arc<Vec<u8>>>>,
+    tree: Arc<Tree>,
     character: Character,
 }
 
@@ -53,14 +55,16 @@ impl Document {
     }
 }
 
-pub(super) fn read(bytes: &[u8], path: &Path, limits: &Limits) -> Result<Asset> {
+pub(super) fn read(bytes: &[u8], path: &Path, limits: &Limits) -> Result<Vec<Asset>> {
+    check_whole(bytes)?;
     let (json, binary) = container::split(bytes)?;
-    let root = Root::parse(json, limits)?;
+    let (root, json) = Root::parse(json, limits)?;
     let mut warnings = Vec::new();
     let tree = Tree::new(&root.nodes)?;
     let humanoid = humanoid::read(&root, &mut warnings);
-    let character = Character::find(&root, &tree, &humanoid, &mut warnings)?;
-    let nodes = character.rest(&root, &tree, limits, &mut warnings)?;
+    let characters = Character::all(&root, &tree, &humanoid, limits, &mut warnings)?;
+    let rests = characters.iter().map(|character| character.rest(&root, &tree, limits, &mut warnings));
+    let rests: Vec<RestPose> = rests.collect::<Result<_>>()?;
 
     let mut companions = Vec::new();
     let buffers = read_buffers(&root, binary, path, limits, &mut companions)?;
@@ -71,15 +75,34 @@ pub(super) fn read(bytes: &[u8], path: &Path, limits: &Limits) -> Result<Asset> 
         }
     }
 
-    let document = Document { json: json.to_vec(), root, buffers, tree, character };
-    let mut decoder = document.decoder(limits);
-    let mut rig = Rig::new(nodes);
-    rig.bind = bind_matrices(&document, &mut decoder)?;
-    let on_joint = |(bone, node): (String, usize)| Some((bone, document.character.joint_of_node[node]?));
-    rig.humanoid = humanoid.into_iter().filter_map(on_joint).collect();
-    let clips = animation::read(&document, &rig.nodes, &mut decoder, limits, &mut warnings)?;
-    check_extent(&rig.nodes, &clips)?;
-    Ok(Asset { warnings, companions, ..Asset::new(path, rig, clips, super::Document::Gltf(Arc::new(document))) })
+    let (root, tree) = (Arc::new(root), Arc::new(tree));
+    let mut decoder = Decoder::new(&root, &buffers, limits);
+    let binds = characters.iter().map(|character| bind_matrices(&root, character, &mut decoder));
+    let binds: Vec<_> = binds.collect::<Result<_>>()?;
+    let animations = animation::read(&root, &characters, &rests, &mut decoder, limits, &mut warnings)?;
+
+    let parts = characters.into_iter().zip(rests).zip(binds).zip(animations.clips);
+    let assets = parts.map(|(((character, rest), bind), clips)| {
+        check_extent(&rest, &clips)?;
+        let on_joint = |(bone, node): &(String, usize)| Some((bone.clone(), character.joint_of_node[*node]?));
+        let rig = Rig { bind, humanoid: humanoid.iter().filter_map(on_joint).collect(), ..Rig::new(rest) };
+        let (json, root, buffers, tree) = (json.clone(), root.clone(), buffers.clone(), tree.clone());
+        let document = super::Document::Gltf(Arc::new(Document { json, root, buffers, tree, character }));
+        let (warnings, companions, jointless) = (warnings.clone(), companions.clone(), animations.jointless.warning());
+        Ok(Asset { warnings, companions, jointless, ..Asset::new(path, rig, clips, document) })
+    });
+    assets.collect()
+}
+
+/// Fails on a GLB that ends before its JSON begins, or between its chunks; a cut inside one shows when it is read.
+fn check_whole(bytes: &[u8]) -> Result<()> {
+    let word = |at: usize| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize);
+    let is_whole = |(stated, json_bytes): (usize, usize)| stated <= bytes.len() || 28 + json_bytes <= bytes.len();
+    let is_version_2 = b"glTF\x02\0\0\0".iter().zip(bytes).all(|(a, b)| a == b);
+    match is_version_2 && !word(8).zip(word(12)).is_some_and(is_whole) {
+        true => Err(Error::malformed(format!("the file is cut off after {} bytes", bytes.len()))),
+        false => Ok(()),
+    }
 }
 
 fn read_buffers(
@@ -88,7 +111,7 @@ fn read_buffers(
     path: &Path,
     limits: &Limits,
     companions: &mut Vec<PathBuf>,
-) -> Result<Vec<Option<Vec<u8>>>> {
+) -> Result<Vec<Option<Arc<Vec<u8>>>>> {
     let mut total_bytes = 0;
     let read_one = |(index, buffer): (usize, &schema::Buffer)| {
         let mut bytes = match (buffer.uri.as_deref(), binary) {
@@ -106,10 +129,10 @@ fn read_buffers(
         limits.check_file_bytes(total_bytes)?;
         if bytes.len() < buffer.byte_length {
             let (has, stated) = (bytes.len(), buffer.byte_length);
-            return Err(Error::malformed(format!("buffer {index} is cut short: it has {has} of its {stated} bytes")));
+            return Err(Error::malformed(format!("buffer {index} is cut off: it has {has} of its {stated} bytes")));
         }
         bytes.truncate(buffer.byte_length);
-        Ok(Some(bytes))
+        Ok(Some(Arc::new(bytes)))
     };
     root.buffers.iter().enumerate().map(read_one).collect()
 }
@@ -120,10 +143,9 @@ fn about(subject: &str, error: &Error) -> Error {
 }
 
 /// Each joint's bind matrix in the largest skin's space.
-fn bind_matrices(document: &Document, decoder: &mut Decoder) -> Result<Vec<Option<Mat4>>> {
-    let character = &document.character;
+fn bind_matrices(root: &Root, character: &Character, decoder: &mut Decoder) -> Result<Vec<Option<Mat4>>> {
     let mut bind: Vec<Option<Mat4>> = vec![None; character.nodes.len()];
-    for skin in character.covering_skins(&document.root) {
+    for skin in character.covering_skins(root) {
         let Some(inverses) = decoder.inverse_binds(skin)? else { continue };
         let joints = skin.joints.iter().zip(inverses);
         let bound: Vec<(usize, Mat4)> =

@@ -1,10 +1,13 @@
 //! The parts of glTF's JSON that skeletons, clips and skins are read from.
 
+use std::sync::Arc;
+
 use glam::{Mat4, Quat, Vec3};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+use super::json::with_plain_integers;
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::model::Transform;
@@ -47,29 +50,38 @@ pub(super) struct Root {
 }
 
 impl Root {
-    pub(super) fn parse(json: &[u8], limits: &Limits) -> Result<Self> {
+    /// Also gives the JSON to keep for writers, in which every integer that is read here is written as one.
+    pub(super) fn parse(json: &[u8], limits: &Limits) -> Result<(Self, Arc<[u8]>)> {
         #[derive(Deserialize)]
         struct Header {
             asset: Option<AssetInfo>,
         }
         limits.check_unpacked_bytes(memchr::memchr_iter(b'{', json).count() as u64 * PARSED_OBJECT_BYTES)?;
-        let root: Self = match serde_json::from_slice(json) {
-            Ok(root) => root,
-            Err(cause) => {
-                // Version 1 has another shape throughout, and its version is the better thing to report.
-                if let Ok(Header { asset }) = serde_json::from_slice(json) {
-                    check_version(asset.as_ref())?;
-                }
-                return Err(Error::malformed(format!("the glTF's JSON is not valid: {cause}")));
-            }
+        let parsed = match serde_json::from_slice(json) {
+            Ok(root) => Ok((root, json.into())),
+            Err(cause) => match with_plain_integers(json, limits)? {
+                Some(plain) => Self::deserialize(&plain).map(|root| (root, plain.to_string().into_bytes().into())),
+                None => Err(cause),
+            },
         };
+        let (root, kept): (Self, Arc<[u8]>) = parsed.or_else(|cause| {
+            // Version 1 has another shape throughout, and its version is the better thing to report.
+            let ends_early = match serde_json::from_slice(json) {
+                Ok(Header { asset }) => check_version(asset.as_ref()).map(|()| false)?,
+                Err(syntax) => cause.is_eof() || (cause.is_data() && syntax.is_eof()),
+            };
+            Err(Error::malformed(match ends_early {
+                true => format!("the glTF's JSON is cut off after {} bytes", json.len()),
+                false => format!("the glTF's JSON is not valid: {cause}"),
+            }))
+        })?;
         check_version(root.asset.as_ref())?;
         let readable = |name: &str| READABLE_EXTENSIONS.iter().any(|part| name.contains(part));
         match root.extensions_required.iter().find(|name| !readable(name)) {
             Some(name) => Err(Error::unsupported(format!(
                 "the file requires the extension `{name}`, which cannot be read; export it again without"
             ))),
-            None => Ok(root),
+            None => Ok((root, kept)),
         }
     }
 
@@ -110,9 +122,11 @@ pub(super) struct RootExtensions {
 }
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub(super) struct Vrm {
     pub(super) humanoid: Value,
+    pub(super) expressions: Value,
+    pub(super) look_at: Value,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -218,6 +232,7 @@ pub(super) enum Property {
     Translation,
     Rotation,
     Scale,
+    Weights,
     #[serde(other)]
     Other,
 }
@@ -225,11 +240,23 @@ pub(super) enum Property {
 impl Channel {
     /// The node and the part of its transform that the channel moves, if it moves one.
     pub(super) fn target(&self) -> Option<(usize, Property)> {
+        self.node_property().filter(|(_, property)| *property != Property::Weights)
+    }
+
+    /// The node whose morph targets the channel weights, if it does.
+    pub(super) fn morphed_node(&self) -> Option<usize> {
+        self.node_property().filter(|(_, property)| *property == Property::Weights).map(|(node, _)| node)
+    }
+
+    pub(super) fn pointer(&self) -> Option<&str> {
+        self.target.extensions.as_ref()?["KHR_animation_pointer"]["pointer"].as_str()
+    }
+
+    fn node_property(&self) -> Option<(usize, Property)> {
         if self.target.path != Property::Other {
             return Some((self.target.node?, self.target.path));
         }
-        let pointer = self.target.extensions.as_ref()?["KHR_animation_pointer"]["pointer"].as_str()?;
-        let (node, path) = pointer.strip_prefix("/nodes/")?.split_once('/')?;
+        let (node, path) = self.pointer()?.strip_prefix("/nodes/")?.split_once('/')?;
         let property = Property::deserialize(Value::from(path)).ok().filter(|path| *path != Property::Other)?;
         Some((node.parse().ok()?, property))
     }

@@ -1,5 +1,6 @@
 //! The bytes that a URI names. Nothing is fetched from the network, nor by default from outside the file's folder.
 
+use std::borrow::Cow;
 use std::path::{Component, Path, PathBuf};
 
 use base64::Engine;
@@ -17,8 +18,13 @@ pub(super) fn is_data(uri: &str) -> bool {
 /// The bytes, and the file that they came from if there is one. An error's cause reads on from "the buffer".
 pub(super) fn fetch(uri: &str, gltf: &Path, limits: &Limits) -> Result<(Vec<u8>, Option<PathBuf>)> {
     if is_data(uri) {
-        let (_, text) = uri.split_once(";base64,").ok_or_else(|| Error::malformed("is a data URI but not base64"))?;
-        let bytes = STANDARD_NO_PAD.decode(text.trim_end_matches('='));
+        let (header, data) = uri.split_once(',').ok_or_else(|| Error::malformed("is a data URI with no data"))?;
+        let data = Cow::from(percent_decode_str(data));
+        if !header.to_ascii_lowercase().ends_with(";base64") {
+            return Ok((data.into_owned(), None));
+        }
+        let bytes =
+            STANDARD_NO_PAD.decode(&data[..data.iter().rposition(|&byte| byte != b'=').map_or(0, |last| last + 1)]);
         return Ok((bytes.map_err(|cause| Error::malformed(format!("is not valid base64: {cause}")))?, None));
     }
     let file = locate(uri, gltf, limits)?;
@@ -30,8 +36,10 @@ pub(super) fn fetch(uri: &str, gltf: &Path, limits: &Limits) -> Result<(Vec<u8>,
 /// The existing file that a URI names.
 pub(super) fn locate(uri: &str, gltf: &Path, limits: &Limits) -> Result<PathBuf> {
     let name = percent_decode_str(uri).decode_utf8_lossy().replace('\\', "/");
-    // One letter before a colon is a Windows drive.
-    let has_scheme = name.split_once(':').is_some_and(|(scheme, _)| scheme.len() > 1 && !scheme.contains('/'));
+    // One letter before a colon is a Windows drive, and a colon that is escaped or leads to no slash is part of a name.
+    let has_scheme = uri
+        .split_once(':')
+        .is_some_and(|(scheme, rest)| scheme.len() > 1 && !scheme.contains('/') && rest.starts_with(['/', '\\']));
     if has_scheme || name.starts_with("//") {
         return Err(Error::unsupported(format!(
             "`{uri}` is an address, which is never fetched; put the file beside the glTF and refer to it by name"

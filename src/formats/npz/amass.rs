@@ -10,11 +10,22 @@ use super::archive::Archive;
 use super::array::Array;
 use super::{USUAL_RATE, body_clip, check_frames, compact, rig_of, stated_rate};
 use crate::error::Result;
+use crate::formats::left_out::{Channel, LeftOut};
 use crate::layouts;
 use crate::model::{Clip, Rig, Track};
 
 pub(super) const KEYS: [&str; 2] = ["poses", "root_orient"];
 const RATE_KEYS: [&str; 3] = ["mocap_framerate", "mocap_frame_rate", "fps"];
+const MODEL_KEYS: [&str; 2] = ["surface_model_type", "model_type"];
+/// Under these, AMASS and other tools keep the motion of a body's joints.
+const BODY_POSE_KEYS: [&str; 6] = ["poses", "pose", "pose_body", "body_pose", "fullpose", "smpl_poses"];
+const UNUSED_ARRAYS: [(&str, Channel, &str); 5] = [
+    ("dmpls", Channel::Morph, "dmpls"),
+    ("expression", Channel::Expression, "expression"),
+    ("expressions", Channel::Expression, "expression"),
+    ("pose_jaw", Channel::Expression, "jaw"),
+    ("pose_eye", Channel::Gaze, ""),
+];
 
 const BODY_JOINTS: usize = 22;
 const FINGER_JOINTS: usize = 30;
@@ -31,10 +42,16 @@ pub(super) fn read(archive: &mut Archive) -> Result<(Rig, Vec<Clip>)> {
     // The smallest array comes first, so that a clip with too many frames is refused before the largest is unpacked.
     let trans = archive.require("trans")?;
     archive.limits.check_frames(trans.shape.first().map_or(0, |&frames| frames as u64), BODY_JOINTS)?;
-    let (parts, is_smplx) = read_rotations(archive)?;
+    let (parts, laid_out_as_smplx) = read_rotations(archive)?;
+    let is_smplx = archive.if_readable(&MODEL_KEYS)?.and_then(names_smplx).unwrap_or(laid_out_as_smplx);
     let frames = parts[0].array.shape[0];
     let has_fingers = parts.iter().map(|part| part.used.len()).sum::<usize>() > BODY_JOINTS;
-    let rest = if has_fingers { layouts::smpl52() } else { layouts::smpl22() };
+    let rest = match (is_smplx, has_fingers) {
+        (false, false) => layouts::smpl22(),
+        (false, true) => layouts::smpl52(),
+        (true, false) => layouts::smplx22(),
+        (true, true) => layouts::smplx52(),
+    };
     check_frames(archive.limits, frames, rest.skeleton().len())?;
     let rate = stated_rate(archive, &RATE_KEYS)?.unwrap_or_else(|| {
         archive
@@ -63,11 +80,44 @@ pub(super) fn read(archive: &mut Archive) -> Result<(Rig, Vec<Clip>)> {
         let upright = rotations[0].values.iter().map(|key| Quat::from_rotation_x(-FRAC_PI_2) * *key);
         rotations[0] = Track::even(rate, upright.collect());
     }
-    let clip = body_clip("motion".into(), &rest, rate, travel, rotations)?;
+    let mut clip = body_clip("motion".into(), &rest, rate, travel, rotations)?;
+    clip.notes.extend(left_out(archive, &parts[0])?.note());
     Ok((rig_of(rest, true), vec![clip]))
 }
 
-/// The body's rotations, then the fingers' if there are any; and whether the model is SMPL-X.
+pub(super) fn is_shape_file(archive: &Archive) -> bool {
+    archive.has_any(&["betas"]) && !archive.has_any(&BODY_POSE_KEYS)
+}
+
+/// `None` if the array names no model of SMPL's family.
+fn names_smplx(model: Array) -> Option<bool> {
+    let name = model.shape.iter().all(|&length| length == 1).then(|| model.text(0).ok())??;
+    Some(name.to_lowercase().strip_prefix("smpl")?.trim_start_matches(['-', '_', '+']).starts_with('x'))
+}
+
+/// What moves in the file and has no joint to go on. An array that cannot be read is taken to move.
+fn left_out(archive: &mut Archive, Rotations { array, used }: &Rotations) -> Result<LeftOut> {
+    let mut left_out = LeftOut::default();
+    let per_frame = triples_per_frame(array)?;
+    for triple in (0..per_frame).filter(|triple| !used.contains(triple)) {
+        let mut indices = (0..array.shape[0]).flat_map(|frame| (3 * (frame * per_frame + triple)..).take(3));
+        match (per_frame, triple) {
+            _ if indices.all(|index| array.number(index) == 0.0) => {}
+            (24, _) => left_out.add(Channel::Property, "the palms"),
+            (_, BODY_JOINTS) => left_out.add(Channel::Expression, "jaw"),
+            _ => left_out.add(Channel::Gaze, ""),
+        }
+    }
+    for (key, channel, name) in UNUSED_ARRAYS {
+        let is_zero = |array: Array| (0..array.shape.iter().product()).all(|index| array.number(index) == 0.0);
+        if archive.has_any(&[key]) && !archive.if_readable(&[key])?.is_some_and(is_zero) {
+            left_out.add(channel, name);
+        }
+    }
+    Ok(left_out)
+}
+
+/// The body's rotations, then the fingers' if there are any; and whether they are laid out as SMPL-X's.
 fn read_rotations(archive: &mut Archive) -> Result<(Vec<Rotations>, bool)> {
     if let Some(array) = archive.first_of(&["poses"])? {
         let (fingers, is_smplx) = match triples_per_frame(&array)? {

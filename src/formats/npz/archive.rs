@@ -6,7 +6,7 @@ use zip::ZipArchive;
 use zip::write::{SimpleFileOptions, ZipWriter};
 
 use super::array::Array;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 
 pub(super) struct Archive<'a> {
@@ -19,7 +19,7 @@ pub(super) struct Archive<'a> {
 impl<'a> Archive<'a> {
     pub(super) fn open(bytes: &'a [u8], limits: &'a Limits) -> Result<Self> {
         let zip = ZipArchive::new(Cursor::new(bytes)).map_err(|cause| match bytes {
-            [b'P', b'K', ..] => Error::malformed(format!("the archive is cut off or damaged ({cause})")),
+            [b'P'] | [b'P', b'K', ..] => Error::malformed(format!("the archive is cut off or damaged ({cause})")),
             _ => Error::malformed("this is not an archive of arrays, as `numpy.savez` writes"),
         })?;
         Ok(Self { zip, unpacked_bytes: 0, limits, warnings: Vec::new() })
@@ -47,6 +47,11 @@ impl<'a> Archive<'a> {
 
     pub(super) fn require(&mut self, name: &str) -> Result<Array> {
         self.first_of(&[name])?.ok_or_else(|| Error::malformed(format!("the array `{name}` is missing")))
+    }
+
+    /// As `first_of`, for an array that the clip can do without.
+    pub(super) fn if_readable(&mut self, names: &[&str]) -> Result<Option<Array>> {
+        self.first_of(names).or_else(|error| if error.kind() == ErrorKind::Limit { Err(error) } else { Ok(None) })
     }
 
     /// The first of these arrays that the file has.

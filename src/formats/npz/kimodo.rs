@@ -77,7 +77,7 @@ fn layout_with(joints: usize) -> Result<RestPose> {
     match joints {
         30 => Ok(layouts::soma30_with_knuckles()),
         77 => Ok(layouts::soma77()),
-        SMPL_JOINTS => Ok(layouts::smpl22()),
+        SMPL_JOINTS => Ok(layouts::smplx22()),
         34 => Err(Error::unsupported(
             "these 34 joints are Kimodo's Unitree G1 robot, whose chains of one-axis motors are not a human \
              skeleton; generate the motion with a SOMA or SMPL-X model",

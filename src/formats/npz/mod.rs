@@ -22,13 +22,16 @@ pub(crate) use own::NpzWriter;
 
 /// What Kimodo generates, and the best guess for a file that states no rate.
 const USUAL_RATE: f64 = 30.0;
+const SHAPE_FILE: &str = "it holds a body's shape (`betas`) and no motion";
 
-pub(super) fn read(bytes: &[u8], path: &Path, limits: &Limits) -> Result<Asset> {
+pub(super) fn read(bytes: &[u8], path: &Path, limits: &Limits) -> Result<Vec<Asset>> {
     let mut archive = Archive::open(bytes, limits)?;
     let (rig, clips) = if archive.has_any(&[own::VERSION_KEY]) {
         own::read(&mut archive)?
     } else if archive.has_any(&kimodo::KEYS) {
         kimodo::read(&mut archive)?
+    } else if amass::is_shape_file(&archive) {
+        return Err(Error::new(ErrorKind::NoMotion, SHAPE_FILE));
     } else if archive.has_any(&amass::KEYS) {
         amass::read(&mut archive)?
     } else {
@@ -39,7 +42,12 @@ pub(super) fn read(bytes: &[u8], path: &Path, limits: &Limits) -> Result<Asset> 
         );
         return Err(Error::new(ErrorKind::NoMotion, cause));
     };
-    Ok(Asset { warnings: archive.warnings, ..Asset::new(path, rig, clips, Document::Plain(None)) })
+    Ok(vec![Asset { warnings: archive.warnings, ..Asset::new(path, rig, clips, Document::Plain(None)) }])
+}
+
+/// Whether reading failed only because the file is one that a data set keeps beside its clips.
+pub(crate) fn is_side_file(error: &Error) -> bool {
+    error.cause() == SHAPE_FILE
 }
 
 /// The rate under the first of these names that the file has.

@@ -5,9 +5,9 @@ use zip::CompressionMethod::{Deflated, Stored};
 
 use super::NpzWriter;
 use super::archive::{Archive, pack};
-use super::array::{Array, encode, encode_floats};
+use super::array::{Array, encode, encode_floats, encode_texts};
 use crate::formats::flat::fixtures::{awkward, positions};
-use crate::formats::sweep::{check_valid, sweep, sweep_packed};
+use crate::formats::sweep::{check_valid, sweep, sweep_cuts, sweep_packed};
 use crate::math::degrees_between;
 use crate::model::{RestPose, Transform};
 use crate::{Asset, Error, ErrorKind, Limits, layouts};
@@ -82,7 +82,7 @@ fn amass(width: usize, first_finger: usize) -> Arrays {
 fn every_kimodo_variant_puts_the_joints_where_they_were() {
     let variants =
         [["global_rot_mats", "posed_joints"], ["local_rot_mats", "posed_joints"], ["local_rot_mats", "root_positions"]];
-    for rest in [layouts::soma30(), layouts::soma77(), layouts::smpl22()] {
+    for rest in [layouts::soma30(), layouts::soma77(), layouts::smplx22()] {
         for (leading, keys) in
             [&[3][..], &[1, 3], &[2, 3]].into_iter().flat_map(|leading| variants.map(|keys| (leading, keys)))
         {
@@ -145,6 +145,37 @@ fn amass_is_turned_upright_after_its_pelvis_is_placed() {
 }
 
 #[test]
+fn each_smpl_model_has_its_own_rest() {
+    let droop_degrees = |arrays: &Arrays| {
+        let at = positions(&read(arrays).unwrap().clips[0], 0);
+        (at[16] - at[18]).normalize().y.asin().to_degrees()
+    };
+    let naming = |arrays: &Arrays, model| with(arrays, "surface_model_type", encode_texts(&[], &[model]));
+    let split = only(&amass(165, 25), &["root_orient", "pose_body", "trans"]);
+    for smpl in [amass(72, 22), amass(156, 22), naming(&split, "smplh")] {
+        assert!((droop_degrees(&smpl) - 2.8).abs() < 0.1);
+    }
+    for smplx in [amass(165, 25), naming(&amass(66, 22), "smplx"), split] {
+        assert!((droop_degrees(&smplx) - 14.2).abs() < 0.1);
+    }
+}
+
+#[test]
+fn a_moving_face_is_named() {
+    let notes = |arrays: &Arrays| read(arrays).unwrap().clips[0].notes().join("");
+    assert_eq!(notes(&with(&amass(165, 25), "pose_jaw", doubles(&[2, 3], &[0.0; 6]))), "");
+    assert!(notes(&amass(165, 22)).ends_with("left out: expressions (`jaw`)"));
+    assert!(notes(&with(&amass(165, 25), "pose_eye", doubles(&[2, 6], &[0.1; 12]))).ends_with("left out: gaze"));
+}
+
+#[test]
+fn a_shape_file_is_told_from_a_clip_that_cannot_be_read() {
+    let shape = vec![("betas", doubles(&[1], &[0.0])), ("gender", encode_texts(&[], &["male"]))];
+    let is_side_file = |extra| super::is_side_file(&read(&with(&shape, extra, doubles(&[3], &[0.0; 3]))).unwrap_err());
+    assert_eq!(["markers", "root_orient", "poses", "body_pose"].map(is_side_file), [true, true, false, false]);
+}
+
+#[test]
 fn smpl_motion_with_y_up_is_told_from_someone_lying_down() {
     let flat = with(&amass(72, 22), "poses", doubles(&[2, 72], &[0.0; 144]));
     let spine = |trans: [f32; 3]| {
@@ -171,7 +202,7 @@ fn what_cannot_be_read_says_why() {
     let matrices = |joints: usize, number| encode_floats(&[1, joints, 3, 3], &vec![number; 9 * joints]);
     let nan = [0.0, 0.0, 0.0, 0.0, f32::NAN, 0.0];
     let cases = [
-        (vec![("betas", doubles(&[1], &[0.0]))], ErrorKind::NoMotion, "this file has `betas`"),
+        (vec![("labels", doubles(&[1], &[0.0]))], ErrorKind::NoMotion, "this file has `labels`"),
         (with(&smplh, "poses", doubles(&[0, 156], &[])), ErrorKind::NoMotion, "no frames"),
         (with(&soma, "local_rot_mats", matrices(34, 0.0)), ErrorKind::Unsupported, "G1 robot"),
         (with(&soma, "local_rot_mats", matrices(5, 0.0)), ErrorKind::Unsupported, "5 is not the count"),
@@ -245,6 +276,7 @@ fn damaged_files_give_an_error_or_a_valid_clip() {
         (name, bytes)
     });
     sweep("clip.npz", &pack(&smplh, Deflated).unwrap(), 300);
+    sweep_cuts("clip.npz", &pack(&smplh, Deflated).unwrap(), 3);
     for arrays in [soma, smplh, split, own.collect()] {
         sweep("clip.npz", &pack(&arrays, Stored).unwrap(), 100);
         for (name, good) in &arrays {

@@ -1,7 +1,7 @@
 //! Reading FBX.
 
 use super::*;
-use crate::formats::sweep::sweep;
+use crate::formats::sweep::{sweep, sweep_cuts};
 
 /// About X, then Y, then Z.
 fn xyz(degrees: [f32; 3]) -> Quat {
@@ -116,14 +116,50 @@ fn nulls_are_joints_in_a_file_with_no_bones_and_props_are_no_skeleton() {
 }
 
 #[test]
-fn of_two_characters_the_animated_one_is_used_and_named() {
+fn of_two_characters_the_animated_one_comes_first() {
     let mut file = File::default();
     let ends = ["still", "moving"].map(|name| (0..15).fold(0, |parent, _| file.node(name, "LimbNode", parent, &[])));
     let layer = file.take("turn", [0.0, 1.0]);
     file.curve(layer, ends[1], "Lcl Rotation", 'X', &[(0.0, 0.0)]);
     let asset = file.load();
     assert_eq!(names(&asset, JointKind::Bone), ["moving"; 15]);
-    assert!(asset.warnings[0].contains("`moving` (15 joints) is used"));
+    assert!(asset.warnings[0].contains("2 performers, numbered from 1: `moving`, `still`"));
+}
+
+#[test]
+fn what_is_not_baked_is_named() {
+    let mut file = File::character();
+    let layer = file.take("face", [0.0, 1.0]);
+    let shapes = file.object("Deformer", "", "BlendShape", 8, "");
+    for (name, percent) in [("smile", 100.0), ("idle", 0.0)] {
+        let channel = file.object("Deformer", name, "BlendShapeChannel", shapes, "");
+        file.curve(layer, channel, "DeformPercent", 'X', &[(0.0, 0.0), (1.0, percent)]);
+    }
+    let asset = file.load();
+    assert!(asset.clips.len() == 1 && asset.clips[0].notes().is_empty());
+    assert!(asset.warnings[0].contains("`face`") && asset.warnings[0].ends_with("morph targets (`smile`)"));
+
+    let camera = file.node("eye", "Camera", 0, &[]);
+    file.curve(layer, camera, "Lcl Translation", 'X', &[(0.0, 0.0), (1.0, 1.0)]);
+    file.curve(layer, 1, "jaw_open", 'X', &[(0.0, 0.0), (1.0, 1.0)]);
+    file.curve(
+        layer,
+        1,
+        "Lcl Rotation",
+        'X',
+        &(0..=120).map(|key| (key as f64 / 120.0, key as f64)).collect::<Vec<_>>(),
+    );
+    let notes = file.load().clips[1].notes().join("\n");
+    for words in ["(`smile`)", "not joints (`eye`)", "(`hips.jaw_open`)", "more keys than the file's 30 frames"] {
+        assert!(notes.contains(words), "{notes}");
+    }
+}
+
+#[test]
+fn a_file_that_is_cut_off_is_called_so() {
+    let (text, asset) = (File::character().text(), File::character().load());
+    sweep_cuts("test.fbx", text.as_bytes(), 5);
+    sweep_cuts("test.fbx", &write(&asset, &asset.clips), 7);
 }
 
 #[test]
@@ -185,7 +221,7 @@ fn bad_files_are_refused_with_the_cause() {
     let refusal = |bytes: &[u8], limits: &Limits| Asset::from_bytes(bytes, "test.fbx", limits).unwrap_err();
     assert_says(&refusal(b"", &limits), Malformed, "empty");
     assert_says(&refusal(b"<html></html>", &limits), Malformed, "not FBX");
-    assert_says(&refusal(&binary[..binary.len() / 2], &limits), Malformed, "cut short");
+    assert_says(&refusal(&binary[..binary.len() / 2], &limits), Malformed, "cut off");
     assert_says(&refusal(&binary, &Limits { joints: 2, ..Limits::default() }), Limit, "--limit joints=");
     assert_says(&refusal(&binary, &Limits { unpacked_bytes: 1000, ..limits }), Limit, "--limit unpacked_bytes=");
 }

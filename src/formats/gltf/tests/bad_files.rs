@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::*;
-use crate::formats::sweep::{sweep, sweep_packed};
+use crate::formats::sweep::{sweep, sweep_cuts, sweep_packed};
 
 /// Sets a value in the character's JSON, adding the key if need be.
 fn altered(pointer: &str, value: Value) -> File {
@@ -36,7 +36,7 @@ fn broken_structure_is_named() {
         ("/accessors/6/type", json!("VEC3"), Malformed, "VEC3 where VEC4"),
         ("/bufferViews/5/byteLength", json!(u64::MAX), Malformed, "past the end"),
         ("/bufferViews/6/byteStride", json!(4), Malformed, "overlap"),
-        ("/buffers/0/byteLength", json!(1 << 20), Malformed, "cut short"),
+        ("/buffers/0/byteLength", json!(1 << 20), Malformed, "cut off"),
         ("/buffers/0/uri", json!("data:application/octet-stream;base64,*"), Malformed, "base64"),
         ("/animations/0/samplers/0/output", json!(99), Malformed, "accessor 99"),
         ("/animations/0/channels/0/sampler", json!(99), Malformed, "sampler 99"),
@@ -77,12 +77,18 @@ fn other_content_is_not_taken_for_gltf() {
     assert_says(&refusal(b"{}"), ErrorKind::Malformed, "not glTF");
     assert_says(&refusal(br#"{"asset": {"version": "1.0"}, "nodes": {}}"#), ErrorKind::Unsupported, "glTF 1.0");
     assert_says(&refusal(b"glTF\x01\0\0\0"), ErrorKind::Unsupported, "version 1");
-    assert_says(&refusal(&whole[..whole.len() - 1]), ErrorKind::Malformed, "cut short");
+    assert_says(&refusal(&whole[..whole.len() - 1]), ErrorKind::Malformed, "cut off");
     assert_says(
         &refusal(format!(r#"{{"animations": [{{"extras": {}"#, "[".repeat(100_000)).as_bytes()),
         ErrorKind::Malformed,
         "recursion",
     );
+}
+
+#[test]
+fn a_file_that_is_cut_off_is_called_so() {
+    sweep_cuts("test.glb", &File::character().glb(), 1);
+    sweep_cuts("test.gltf", File::character().embedded_text().as_bytes(), 3);
 }
 
 #[test]

@@ -68,7 +68,7 @@ fn skins_over_one_tree_are_one_rig_in_the_largest_skins_space() {
 }
 
 #[test]
-fn of_two_characters_one_is_used_and_named() {
+fn of_a_character_and_a_prop_the_prop_is_named() {
     let mut file = File::chain();
     file.push("nodes", json!({"name": "other", "children": [4]}));
     file.push("nodes", json!({"name": "tail"}));
@@ -76,9 +76,28 @@ fn of_two_characters_one_is_used_and_named() {
     file.skin(&[3, 4], &[Mat4::IDENTITY; 2]);
     let asset = file.load();
     assert_eq!(names(&asset, JointKind::Bone), ["hips", "spine", "head"]);
-    assert!(asset.warnings[0].contains("`hips` in `stage` (3 joints) is used"), "{:?}", asset.warnings);
+    assert!(
+        asset.warnings[0].contains("`hips` is used; the props' beside it are left out: `other`"),
+        "{:?}",
+        asset.warnings
+    );
     file.channel(4, "translation", "LINEAR", &[0.0], &[Vec3::X]);
     assert_eq!(names(&file.load(), JointKind::Bone), ["other", "tail"]);
+}
+
+#[test]
+fn characters_with_skins_of_their_own_are_performers_who_share_a_clock() {
+    let mut file = File::character();
+    for node in [json!({"name": "other", "children": [5]}), json!({"children": [6]}), json!({})] {
+        file.push("nodes", node);
+    }
+    file.skin(&[4, 5, 6], &[Mat4::IDENTITY; 3]);
+    file.channel(4, "translation", "LINEAR", &[0.5, 1.5], &[Vec3::ZERO, Vec3::X]);
+    let asset = file.load();
+    let other = asset.performers().nth(1).unwrap();
+    assert_eq!((asset.performer.name.as_str(), other.performer.name.as_str()), ("hips", "other"));
+    assert_near(local(other, "other", 1.0).translation, Vec3::X / 2.0);
+    assert!(asset.clips[0].notes().is_empty() && other.mesh(&Limits::default()).unwrap().is_none());
 }
 
 #[test]

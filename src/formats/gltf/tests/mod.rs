@@ -4,6 +4,8 @@ mod bad_files;
 mod characters;
 mod corpus;
 mod keys;
+mod left_out;
+mod spellings;
 mod surfaces;
 mod vrm;
 mod writing;

@@ -1,0 +1,72 @@
+//! The words for what an animation moves besides joints, which no clip holds.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A message lists this many names at most.
+const MOST_NAMES: usize = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Channel {
+    Morph,
+    Expression,
+    Gaze,
+    /// The transform of a prop, a camera or a light.
+    Object,
+    /// Anything else, such as a material's colour or a joint's custom attribute.
+    Property,
+}
+
+/// One animation's channels that are not read, by name.
+#[derive(Debug, Default)]
+pub(super) struct LeftOut(BTreeMap<Channel, BTreeSet<String>>);
+
+impl LeftOut {
+    pub(super) fn add(&mut self, channel: Channel, name: impl Into<String>) {
+        self.0.entry(channel).or_default().insert(name.into());
+    }
+
+    fn words(&self) -> Option<String> {
+        let words = self.0.iter().map(|(channel, names)| match channel {
+            Channel::Morph => format!("morph targets ({})", listed(names)),
+            Channel::Expression => format!("expressions ({})", listed(names)),
+            Channel::Gaze => "gaze".to_owned(),
+            Channel::Object => format!("objects that are not joints ({})", listed(names)),
+            Channel::Property => format!("other properties ({})", listed(names)),
+        });
+        words.reduce(|all, next| format!("{all}, {next}"))
+    }
+
+    /// For the clip that is made of the animation's other channels.
+    pub(super) fn note(&self) -> Option<String> {
+        Some(format!("only joints are retargeted, so the animation of these is left out: {}", self.words()?))
+    }
+}
+
+/// A file's animations that move something, but no joint.
+#[derive(Debug, Default)]
+pub(super) struct Jointless {
+    animations: Vec<String>,
+    channels: LeftOut,
+}
+
+impl Jointless {
+    pub(super) fn add(&mut self, animation: &str, channels: LeftOut) {
+        self.animations.extend((!channels.0.is_empty()).then(|| animation.to_owned()));
+        channels.0.into_iter().for_each(|(channel, names)| self.channels.0.entry(channel).or_default().extend(names));
+    }
+
+    pub(super) fn warning(&self) -> Option<String> {
+        let (animations, channels) = (listed(&self.animations), self.channels.words()?);
+        Some(format!("only joints are retargeted, so {animations} cannot be: there is only animation of {channels}"))
+    }
+}
+
+/// The first few names, and a count of the rest.
+pub(super) fn listed(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut names = names.into_iter();
+    let shown: Vec<String> = names.by_ref().take(MOST_NAMES).map(|name| format!("`{:.80}`", name.as_ref())).collect();
+    match names.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
