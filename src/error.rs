@@ -26,6 +26,8 @@ pub enum ErrorKind {
     Settings,
     /// The GPU is missing, lost or out of memory.
     Device,
+    /// A bug in rigshift, and no fault of the input.
+    Internal,
 }
 
 /// A failure, with its cause in words and the file that it concerns.

@@ -19,6 +19,8 @@ pub struct Limits {
     pub frames: u64,
     /// Frames × joints in one clip, as read and as written.
     pub joint_frames: u64,
+    /// Frames in a row in which no track of a clip has a key.
+    pub frames_between_keys: u64,
     /// Whether a glTF file may name buffers and images outside its own folder tree.
     pub outside_files: bool,
 }
@@ -32,6 +34,7 @@ impl Default for Limits {
             depth: 512,
             frames: 2_000_000,
             joint_frames: 48_000_000,
+            frames_between_keys: 100_000,
             outside_files: false,
         }
     }
@@ -46,6 +49,11 @@ impl Limits {
         check(bytes, self.unpacked_bytes, "unpacked bytes", "unpacked_bytes")
     }
 
+    /// Whether a larger `unpacked_bytes` might mend this error, as its advice says.
+    pub(crate) fn is_about_unpacked_bytes(error: &Error) -> bool {
+        error.kind() == ErrorKind::Limit && error.cause().contains("unpacked_bytes=")
+    }
+
     pub(crate) fn check_joints(&self, joints: usize) -> Result<()> {
         check(joints as u64, self.joints, "joints", "joints")
     }
@@ -57,6 +65,31 @@ impl Limits {
     pub(crate) fn check_frames(&self, frames: u64, joints: usize) -> Result<()> {
         check(frames, self.frames, "frames", "frames")?;
         check(frames.saturating_mul(joints as u64), self.joint_frames, "joint-frames", "joint_frames")
+    }
+
+    /// One stray key makes a short clip hours long. `key_seconds` gives the time of every key, in any order; it is
+    /// called only for a clip that has frames enough to be over the limit.
+    pub(crate) fn check_key_gap(
+        &self,
+        clip: &str,
+        rate: f64,
+        frames: u64,
+        key_seconds: impl FnOnce() -> Vec<f64>,
+    ) -> Result<()> {
+        if frames <= self.frames_between_keys {
+            return Ok(());
+        }
+        let mut times = key_seconds();
+        times.sort_by(f64::total_cmp);
+        times.windows(2).try_for_each(|pair| {
+            let gap = ((pair[1] - pair[0]) * rate).round() as u64;
+            check(gap, self.frames_between_keys, "frames between keys", "frames_between_keys").map_err(|error| {
+                let (from, to, over) = (pair[0], pair[1], error.cause());
+                let cause =
+                    format!("clip `{clip}` has no key from {from:.2} s to {to:.2} s, as if one had strayed: {over}");
+                Error::new(ErrorKind::Limit, cause)
+            })
+        })
     }
 }
 

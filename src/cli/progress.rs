@@ -142,7 +142,8 @@ impl Printer {
         self.passed_over.lines().for_each(|line| output::note(format_args!("passed over {line}")));
         self.warnings.lines().for_each(output::warning);
         self.notes.lines().for_each(output::note);
-        summary.notices.iter().for_each(output::warning);
+        summary.notices.iter().filter(|notice| !summary.errors.contains(notice)).for_each(output::warning);
+        summary.errors.iter().for_each(output::error);
 
         let (frames, seconds) = (summary.frames, summary.seconds);
         let mut text = match summary.done {

@@ -93,7 +93,11 @@ pub(super) fn run(args: Args) -> Result<Exit> {
 }
 
 pub(super) fn exit_for(summary: &Summary) -> Exit {
-    if summary.cancelled { Exit::Interrupted } else { Exit::failure_if(summary.failed > 0) }
+    if summary.cancelled {
+        Exit::Interrupted
+    } else {
+        Exit::failure_if(summary.failed > 0 || !summary.errors.is_empty())
+    }
 }
 
 /// Does a run. At a first Ctrl-C or SIGTERM it finishes the clips in hand, and at a second it exits.

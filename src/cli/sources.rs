@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use crate::error::{Error, Result};
 use crate::formats::Asset;
 use crate::model::Clip;
-use crate::runner::inputs;
+use crate::runner::inputs::Listing;
 use crate::settings::Settings;
 
 pub(super) struct Sources {
@@ -29,7 +29,7 @@ fn stem(path: &Path) -> String {
 impl Sources {
     pub(super) fn list(paths: &[PathBuf]) -> Result<Self> {
         let mut files: HashMap<String, Vec<PathBuf>> = HashMap::new();
-        for input in inputs::list(paths, None)?.into_iter().filter(|input| !input.is_hidden()) {
+        for input in Listing::of_sources(paths, None)?.inputs.into_iter().filter(|input| !input.is_hidden()) {
             files.entry(stem(&input.path)).or_default().push(input.path);
         }
         match paths.first() {
@@ -44,7 +44,7 @@ impl Sources {
         self.files.is_empty()
     }
 
-    /// The source, and its clip's index there. `None` if no sources were given.
+    /// The source's performer, and the index of its clip. `None` if no sources were given.
     pub(super) fn find(
         &self,
         file: &Asset,
@@ -78,10 +78,16 @@ impl Sources {
         *last() = Some(source.clone());
         let stated = settings.clip.as_deref().map(bare);
         let mut wanted = stated.as_deref().into_iter().chain(names);
-        let named = wanted.find_map(|name| source.clips.iter().position(|clip| bare(clip.name()) == name));
-        let index = named.or((source.clips.len() == 1).then_some(0));
-        let index =
-            index.ok_or_else(|| unpaired(&format!("{} has no clip of its name; --clip names one", path.display())))?;
-        Ok(Some((source, index)))
+        let is_wanted =
+            |performer: &&Asset| settings.performer.as_deref().is_none_or(|name| performer.is_performer(name));
+        let clips: Vec<(&Asset, usize)> = (source.performers().filter(is_wanted))
+            .flat_map(|performer| (0..performer.clips.len()).map(move |index| (performer, index)))
+            .collect();
+        let named = wanted
+            .find_map(|name| clips.iter().find(|(performer, index)| bare(performer.clips[*index].name()) == name));
+        let &(performer, index) = (named.or(clips.first().filter(|_| clips.len() == 1)))
+            .ok_or_else(|| unpaired(&format!("{} has no clip of its name; --clip names one", path.display())))?;
+        let is_first = std::ptr::eq(performer, &*source);
+        Ok(Some((if is_first { source.clone() } else { Arc::new(performer.clone()) }, index)))
     }
 }

@@ -7,7 +7,9 @@ use glam::{Quat, Vec3};
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::math::slerp;
-use crate::model::{Clip, InheritedScale, Interpolation, Keyable, Rigid, RigidPose, Skeleton, Track, Transform};
+use crate::model::{
+    Clip, InheritedScale, Interpolation, JointTracks, Keyable, Rigid, RigidPose, Skeleton, Timeline, Track, Transform,
+};
 
 /// Evenly spaced linear keys for every joint of a source, with its scales folded in.
 ///
@@ -23,9 +25,23 @@ pub(crate) struct Motion {
 impl Motion {
     /// One key for each of the clip's own frames.
     pub(crate) fn of_clip(clip: &Clip, limits: &Limits) -> Result<Self> {
-        let key_count = clip.frame_count();
-        limits.check_frames(key_count as u64, clip.tracks().len())?;
-        Ok(Self::build(clip, key_count, |key| clip.frame_seconds(key), true))
+        Self::check_size(clip, limits)?;
+        Ok(Self::build(clip, clip.frame_count(), |key| clip.frame_seconds(key), true))
+    }
+
+    /// Fails if [`of_clip`](Self::of_clip) would be over a limit.
+    pub(crate) fn check_size(clip: &Clip, limits: &Limits) -> Result<()> {
+        let frames = clip.frame_count() as u64;
+        let key_seconds = || {
+            let mut timelines: Vec<&Timeline> = clip.tracks().iter().flat_map(timelines).collect();
+            timelines.dedup();
+            timelines.into_iter().flat_map(|timeline| (0..timeline.len()).map(|key| timeline.seconds(key))).collect()
+        };
+        let is_keyed_throughout = |timeline: &Timeline| timeline.len() as u64 >= frames;
+        if !clip.tracks().iter().flat_map(timelines).any(is_keyed_throughout) {
+            limits.check_key_gap(clip.name(), clip.rate(), frames, key_seconds)?;
+        }
+        limits.check_frames(frames, clip.tracks().len())
     }
 
     /// One key for each of these times, following the clip's own interpolation.
@@ -122,12 +138,17 @@ impl Motion {
     }
 }
 
+fn timelines(tracks: &JointTracks) -> impl Iterator<Item = &Timeline> {
+    let vectors = [&tracks.translation, &tracks.scale].into_iter().flatten().map(|track| &track.timeline);
+    vectors.chain(tracks.rotation.iter().map(|track| &track.timeline))
+}
+
 fn has_every_frame<T: Keyable>(track: &Track<T>, clip: &Clip) -> bool {
     let frames = clip.frame_count();
     let on_time = |key: usize| (track.timeline.seconds(key) - clip.frame_seconds(key)).abs() * clip.rate() < 0.1;
     let even = || match &track.timeline {
-        crate::model::Timeline::Even { .. } => on_time(frames - 1),
-        crate::model::Timeline::Listed(_) => (0..frames).all(on_time),
+        Timeline::Even { .. } => on_time(frames - 1),
+        Timeline::Listed(_) => (0..frames).all(on_time),
     };
     track.interpolation == Interpolation::Linear && track.timeline.len() == frames && even()
 }

@@ -3,11 +3,12 @@
 //! Browsers let such a page load scripts but not fetch, so each data file is one call with JSON in it. Files are
 //! written as clips are judged, so a report of any size takes next to no memory.
 
+mod page;
 mod scene;
 
 use std::collections::HashSet;
-use std::fs;
-use std::io::{self, BufWriter, Write};
+use std::fs::{self, File, TryLockError};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
@@ -16,23 +17,17 @@ use serde_json::json;
 use tempfile::NamedTempFile;
 use xxhash_rust::xxh3::xxh3_64;
 
+use self::page::PAGE;
 use crate::error::{Error, Result};
 use crate::quality::gates::MEASURES;
 use crate::quality::{Judge, Trial};
 
 const INDEX: &str = "index.html";
-/// The page, with the index last so that it never lacks the rest.
-const PAGE: [(&str, &str); 9] = [
-    ("report.css", include_str!("page/report.css")),
-    ("data.js", include_str!("page/data.js")),
-    ("table.js", include_str!("page/table.js")),
-    ("pose.js", include_str!("page/pose.js")),
-    ("shaders.js", include_str!("page/shaders.js")),
-    ("stage.js", include_str!("page/stage.js")),
-    ("timeline.js", include_str!("page/timeline.js")),
-    ("report.js", include_str!("page/report.js")),
-    (INDEX, include_str!("page/index.html")),
-];
+const ROWS: &str = "clips";
+const ROWS_OPENING: &str = "rigshift.rows([\n";
+const LOCK: &str = ".rigshift/report.lock";
+const PART_PREFIX: &str = ".tmp";
+const PART_LETTERS: usize = 6;
 /// Tells an earlier report's index from a page of the user's own.
 const MARK: &str = r#"<meta name="generator" content="rigshift">"#;
 
@@ -49,6 +44,8 @@ struct Rows {
     fault: Option<io::Error>,
     /// The data files that this report uses.
     used: HashSet<u64>,
+    /// Keeps other runs out, since each removes the data that it does not use.
+    lock: File,
 }
 
 /// Names a data file by what it was made from.
@@ -63,25 +60,20 @@ fn number(name: &str) -> Option<u64> {
 impl Report {
     /// Makes the folder if need be, and writes the characters.
     pub(crate) fn create<'a>(folder: &Path, judges: impl Iterator<Item = &'a Judge>) -> Result<Self> {
-        if !fs::read(folder.join(INDEX)).map_or(true, |page| memchr::memmem::find(&page, MARK.as_bytes()).is_some()) {
-            return Err(Error::settings(
-                "this page is no report, and is never replaced; give --report a folder of its own",
-            )
-            .in_file(&folder.join(INDEX)));
-        }
         let mut report = Self { folder: folder.to_owned(), characters: Vec::new(), rows: Mutex::default() };
-        let data = folder.join("data");
+        report.check_replaceable()?;
+        let (lock, data) = (report.lock()?, folder.join("data"));
         let mut file = BufWriter::new(
             fs::create_dir_all(&data).and_then(|()| part(&data)).map_err(|cause| report.failed(&cause))?,
         );
-        file.write_all(b"rigshift.rows([\n").map_err(|cause| report.failed(&cause))?;
+        file.write_all(ROWS_OPENING.as_bytes()).map_err(|cause| report.failed(&cause))?;
         for judge in judges {
             let character = scene::character(judge).to_string();
             report.characters.push(data_name(&character));
             report.deliver(&data_name(&character), &character)?;
         }
         let used = report.characters.iter().filter_map(|name| number(name)).collect();
-        report.rows = Mutex::new(Some(Rows { file, fault: None, used }));
+        report.rows = Mutex::new(Some(Rows { file, fault: None, used, lock }));
         Ok(report)
     }
 
@@ -110,14 +102,15 @@ impl Report {
 
     /// Writes the page, and removes the data that only an earlier report used. `lines` say what was done.
     pub(crate) fn close(&self, lines: &[String]) -> Result<()> {
-        let Some(Rows { mut file, fault, used }) = self.rows.lock().unwrap_or_else(PoisonError::into_inner).take()
+        let Some(Rows { mut file, fault, used, lock }) =
+            self.rows.lock().unwrap_or_else(PoisonError::into_inner).take()
         else {
             return Ok(());
         };
         let finish = || {
             fault.map_or(Ok(()), Err)?;
             writeln!(file, "], {});", json!({ "lines": lines, "measures": MEASURES }))?;
-            file.into_inner()?.persist(self.data_file("clips"))?;
+            file.into_inner()?.persist(self.data_file(ROWS))?;
             PAGE.iter().try_for_each(|(name, text)| fs::write(self.folder.join(name), text))?;
             for entry in fs::read_dir(self.folder.join("data"))? {
                 let path = entry?.path();
@@ -126,7 +119,53 @@ impl Report {
             }
             Ok(())
         };
-        finish().map_err(|cause| self.failed(&cause))
+        let finished = finish();
+        let _ = lock.unlock();
+        finished.map_err(|cause| self.failed(&cause))
+    }
+
+    /// Fails if the report would replace a file that is no part of an earlier one.
+    fn check_replaceable(&self) -> Result<()> {
+        let is_report = |page: Vec<u8>| memchr::memmem::find(&page, MARK.as_bytes()).is_some();
+        if fs::read(self.folder.join(INDEX)).is_ok_and(is_report) {
+            return Ok(());
+        }
+        // A run that died before it wrote the index may have left any of the others, whole or in part.
+        let is_foreign = |(path, text): &(PathBuf, &str)| {
+            let mut start = Vec::new();
+            let read = File::open(path).and_then(|file| file.take(text.len() as u64).read_to_end(&mut start));
+            read.is_ok() && !text.as_bytes().starts_with(&start)
+        };
+        let page = PAGE.iter().rev().map(|&(name, text)| (self.folder.join(name), text));
+        match page.chain([(self.data_file(ROWS), ROWS_OPENING)]).find(is_foreign) {
+            Some((path, _)) => {
+                let cause =
+                    "this file is no part of a report, and is never replaced; give --report a folder of its own";
+                Err(Error::settings(cause).in_file(&path))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Takes the folder for this run alone, and removes what killed runs left unfinished there.
+    fn lock(&self) -> Result<File> {
+        let (path, failed) = (self.folder.join(LOCK), |cause| self.failed(&cause));
+        path.parent().map_or(Ok(()), fs::create_dir_all).map_err(failed)?;
+        let lock = File::options().write(true).create(true).truncate(false).open(path).map_err(failed)?;
+        match lock.try_lock() {
+            Ok(()) => {
+                let entries = fs::read_dir(self.folder.join("data")).into_iter().flatten().flatten();
+                let parts = entries.filter(|entry| entry.file_name().to_str().is_some_and(is_part));
+                parts.for_each(|part| drop(fs::remove_file(part.path())));
+            }
+            Err(TryLockError::WouldBlock) => {
+                let cause = "another run is writing this report; wait for it, or give --report another folder";
+                return Err(Error::settings(cause).in_file(&self.folder));
+            }
+            // The file system has no locks.
+            Err(TryLockError::Error(_)) => {}
+        }
+        Ok(lock)
     }
 
     fn deliver(&self, name: &str, json: &str) -> Result<()> {
@@ -149,5 +188,10 @@ impl Report {
 
 /// A hidden file with the usual permissions, which a temporary file otherwise lacks.
 fn part(folder: &Path) -> io::Result<NamedTempFile> {
-    tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))
+    tempfile::Builder::new().prefix(PART_PREFIX).rand_bytes(PART_LETTERS).make_in(folder, |path| File::create_new(path))
+}
+
+fn is_part(name: &str) -> bool {
+    let is_random = |rest: &str| rest.len() == PART_LETTERS && rest.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    name.strip_prefix(PART_PREFIX).is_some_and(is_random)
 }

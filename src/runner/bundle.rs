@@ -1,20 +1,25 @@
 //! Gathers a run's clips for `--out FILE`, which holds them all.
 
-use std::path::PathBuf;
+use std::io::Seek;
+use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use super::Outcome;
-use super::files::{Protected, write_whole};
+use super::files::{cannot_write, folder_of, hash_file, hash_stream, part_beside, remove_abandoned_parts};
 use super::judging::REJECTED;
 use super::names::Taken;
-use super::setup::Destination;
+use super::record::{Entry, Output, Record, has_record};
+use super::setup::{Destination, Run};
 use crate::error::Result;
-use crate::model::Clip;
+use crate::formats::{Spool, SpooledClip};
 
-/// Clips wait here, and their outcomes with them, since none is done until the file is written.
+/// Clips wait here, their keys on disk, and their outcomes with them, since none is done until the file is written.
 pub(super) struct Bundle {
-    /// One for each destination.
-    files: Vec<PathBuf>,
+    /// For each destination, its file's path from the output folder.
+    files: Vec<String>,
+    /// Whether the files lie in a folder that is searched for clips.
+    is_among_inputs: bool,
+    pub(super) spool: Spool,
     held: Mutex<Vec<Held>>,
 }
 
@@ -22,51 +27,146 @@ pub(super) struct Held {
     pub(super) destination: usize,
     /// The input's place in the run, which puts the clips in an order that does not depend on timing.
     pub(super) input: usize,
-    pub(super) clip: Clip,
+    pub(super) clip: SpooledClip,
     pub(super) outcome: Outcome,
 }
 
 impl Bundle {
-    pub(super) fn new(files: Vec<PathBuf>) -> Self {
-        Self { files, held: Mutex::default() }
+    /// The spool is made beside `out`, since the system's temporary folder may be in memory.
+    pub(super) fn new(out: &Path, files: Vec<String>, is_among_inputs: bool) -> Result<Self> {
+        let folder = folder_of(out);
+        let existing = folder.ancestors().find(|folder| folder.is_dir()).unwrap_or(&folder);
+        let spool = tempfile::tempfile_in(existing).map_err(|cause| cannot_write(out, &cause))?;
+        Ok(Self { files, is_among_inputs, spool: Spool::new(spool, out), held: Mutex::default() })
     }
 
     pub(super) fn hold(&self, held: Held) {
         self.held.lock().unwrap_or_else(PoisonError::into_inner).push(held);
     }
 
-    /// Writes each destination's file, and one in the `rejected` subfolder beside it, unless it has no clip.
-    pub(super) fn write(&self, destinations: &[Destination], protected: &Protected) -> Vec<Outcome> {
+    /// Writes each destination's file, and one in the `rejected` subfolder beside it. Where one of the two has no
+    /// clip, an earlier run's is removed.
+    pub(super) fn write(&self, run: &Run) -> Vec<Outcome> {
         let mut held = std::mem::take(&mut *self.held.lock().unwrap_or_else(PoisonError::into_inner));
         held.sort_by_key(|held| held.input);
+        // A lone file needs no record, and nobody wants one beside it.
+        let needs_record = self.is_among_inputs || held.iter().any(|held| !held.outcome.missed.is_empty());
+        let wants_record = !held.is_empty() && (needs_record || has_record(&run.outputs.folder));
+        let record = match wants_record.then(|| Record::open(&run.outputs.folder)).transpose() {
+            Ok(record) => record,
+            Err(error) => {
+                held.iter_mut().for_each(|held| held.outcome.fail(&error));
+                return held.into_iter().map(|held| held.outcome).collect();
+            }
+        };
         let mut all = Vec::new();
-        for (index, is_rejected) in (0..destinations.len()).flat_map(|index| [(index, false), (index, true)]) {
-            let (destination, own) = (&destinations[index], &self.files[index]);
-            let apart = || own.with_file_name(REJECTED).join(own.file_name().unwrap_or_default());
-            let file = &if is_rejected { apart() } else { own.clone() };
-            let belongs = |held: &mut Held| held.destination == index && held.outcome.missed.is_empty() != is_rejected;
-            let (mut clips, mut outcomes): (Vec<Clip>, Vec<Outcome>) =
-                held.extract_if(.., belongs).map(|held| (held.clip, held.outcome)).unzip();
-            if clips.is_empty() {
-                continue;
-            }
-            let mut taken = Taken::default();
-            for (clip, outcome) in clips.iter_mut().zip(&mut outcomes) {
-                clip.name = taken.claim(&clip.name);
-                outcome.clip = Some(clip.name.clone());
-            }
-            let written: Result<()> = protected
-                .check(file)
-                .and_then(|()| destination.writer.encode(&clips))
-                .and_then(|bytes| write_whole(file, &bytes));
-            for outcome in &mut outcomes {
-                match &written {
-                    Ok(()) => outcome.output = Some(file.clone()),
-                    Err(error) => outcome.fail(error),
-                }
-            }
-            all.append(&mut outcomes);
+        for (index, (destination, name)) in run.destinations.iter().zip(&self.files).enumerate() {
+            let own: Vec<Held> = held.extract_if(.., |held| held.destination == index).collect();
+            let (passed, rejected) = own.into_iter().partition(|held| held.outcome.missed.is_empty());
+            let mut files = Files::new(run, destination, record.as_ref(), name, self.is_among_inputs);
+            all.append(&mut files.write_both(passed, rejected));
         }
+        record.map_or(Ok(()), |record| record.close()).unwrap_or_else(|error| run.notices.add(error));
         all
+    }
+}
+
+/// One destination's two files.
+struct Files<'a> {
+    run: &'a Run,
+    destination: &'a Destination,
+    record: Option<&'a Record>,
+    /// The file that the user named, from the output folder.
+    named: &'a str,
+    entry: Entry,
+}
+
+impl<'a> Files<'a> {
+    fn new(
+        run: &'a Run,
+        destination: &'a Destination,
+        record: Option<&'a Record>,
+        named: &'a str,
+        is_among_inputs: bool,
+    ) -> Self {
+        // No source's name starts with a `/`.
+        let mut entry = Entry::new(format!("/{named}"), &destination.recipe);
+        entry.among_inputs = is_among_inputs;
+        let earlier = record.and_then(|record| record.earlier(&entry.name)).unwrap_or_default();
+        let is_there =
+            |output: &Output| hash_file(&run.outputs.folder.join(&output.path)).as_ref() == Some(&output.hash);
+        entry.other_outputs = earlier.outputs().filter(is_there).collect();
+        Self { run, destination, record, named, entry }
+    }
+
+    fn write_both(&mut self, passed: Vec<Held>, rejected: Vec<Held>) -> Vec<Outcome> {
+        let apart = match self.named.rsplit_once('/') {
+            Some((folder, file)) => format!("{folder}/{REJECTED}/{file}"),
+            None => format!("{REJECTED}/{}", self.named),
+        };
+        let (mut outcomes, mut unwritten) = (Vec::new(), Vec::new());
+        for (name, held) in [(self.named, passed), (&apart, rejected)] {
+            remove_abandoned_parts(&folder_of(&self.run.outputs.folder.join(name)));
+            match held.is_empty() {
+                true => unwritten.push(name),
+                false => outcomes.append(&mut self.write_side(name, held)),
+            }
+        }
+        // Nothing is given up for a run that has nothing to put in its place.
+        let has_replaced = !outcomes.is_empty() && outcomes.iter().all(|outcome| outcome.output.is_some());
+        unwritten.into_iter().for_each(|name| self.clear(name, has_replaced));
+        outcomes
+    }
+
+    /// An earlier run's file must not stay in silence where it would pass for this one's.
+    fn clear(&self, name: &str, has_replaced: bool) {
+        let (run, path) = (self.run, self.run.outputs.folder.join(name));
+        let is_recorded = self.entry.other_outputs.iter().any(|output| output.path == name);
+        if !path.is_file() || !(name == self.named || is_recorded || self.destination.judge.is_some()) {
+            return;
+        }
+        if has_replaced && (name == self.named || run.outputs.may_remove(name, self.record)) {
+            run.remove(&path);
+        } else {
+            run.notices.add(format!("{}: this file is not from this run, and is left as it was", path.display()));
+        }
+    }
+
+    fn write_side(&mut self, name: &str, held: Vec<Held>) -> Vec<Outcome> {
+        let (mut clips, mut outcomes): (Vec<SpooledClip>, Vec<Outcome>) =
+            held.into_iter().map(|held| (held.clip, held.outcome)).unzip();
+        let mut taken = Taken::default();
+        for (clip, outcome) in clips.iter_mut().zip(&mut outcomes) {
+            clip.name = taken.claim(&clip.name);
+            outcome.clip = Some(clip.name.clone());
+        }
+        let path = self.run.outputs.folder.join(name);
+        let written = self.write_file(name, &path, &clips);
+        for outcome in &mut outcomes {
+            match &written {
+                Ok(()) => outcome.output = Some(path.clone()),
+                Err(error) => outcome.fail(error),
+            }
+        }
+        outcomes
+    }
+
+    fn write_file(&mut self, name: &str, path: &Path, clips: &[SpooledClip]) -> Result<()> {
+        let failed = |cause| cannot_write(path, &cause);
+        let mut part = part_beside(path).map_err(failed)?;
+        let file = part.as_file_mut();
+        self.destination.writer.write_spooled(clips, file).map_err(|error| error.in_file(path))?;
+        if let Some(record) = self.record {
+            let hash = file.rewind().and_then(|()| hash_stream(file)).map_err(failed)?;
+            // To name a file is to let it be replaced, unless it is an input, which was checked at the start.
+            if name != self.named {
+                self.run.outputs.check_write(name, &hash, record)?;
+            }
+            // Before the rename, so that wherever a kill comes, the record vouches for the file that is there.
+            self.entry.other_outputs.retain(|output| output.path != name || output.hash != hash);
+            self.entry.other_outputs.push(Output { path: name.to_owned(), hash, clip: None });
+            record.append([&self.entry].into_iter())?;
+        }
+        part.persist(path).map(drop).map_err(|cause| failed(cause.error))
     }
 }

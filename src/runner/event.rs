@@ -90,6 +90,9 @@ pub struct Outcome {
     pub error: Option<String>,
     #[serde(skip)]
     pub(crate) error_kind: Option<ErrorKind>,
+    /// Whether the failure is a bug in rigshift, and no fault of the file.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub internal_error: bool,
     /// Why it was skipped.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -122,6 +125,7 @@ impl Outcome {
             frames: None,
             error: None,
             error_kind: None,
+            internal_error: false,
             reason: None,
             warnings: Vec::new(),
             notes: Vec::new(),
@@ -135,6 +139,7 @@ impl Outcome {
     pub(crate) fn fail(&mut self, error: &Error) {
         self.missed.clear();
         (self.status, self.error_kind) = (Status::Failed, Some(error.kind()));
+        self.internal_error = error.kind() == ErrorKind::Internal;
         self.error = Some(match error.file() == Some(&self.source) {
             true => error.to_string(),
             false => format!("{}: {error}", self.source.display()),
@@ -178,6 +183,10 @@ pub struct Summary {
     pub backend: String,
     /// What the user should know about the run as a whole, such as that the GPU was lost.
     pub notices: Vec<String>,
+    /// Those of the notices that make the run a failure whatever became of its clips: the report could not be
+    /// finished, or an outdated output could not be removed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<String>,
     /// The report's page, if one was written.
     #[serde(default, skip_serializing_if = "Option::is_none", serialize_with = "as_optional_text")]
     pub report: Option<PathBuf>,

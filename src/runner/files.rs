@@ -2,17 +2,39 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::time::Duration;
 
-use xxhash_rust::xxh3::xxh3_64;
+use tempfile::NamedTempFile;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use crate::error::{Error, Result};
+
+const PART_PREFIX: &str = ".rigshift-";
+const PART_SUFFIX: &str = ".part";
+/// An empty part that is younger than this may be one that its writer is about to lock.
+const TIME_TO_LOCK: Duration = Duration::from_secs(60);
 
 /// Tells whether bytes have changed. Not for use against an adversary.
 pub(super) fn hash(bytes: &[u8]) -> String {
     format!("{:016x}", xxh3_64(bytes))
+}
+
+/// The [`hash`] of what is left to read, in little memory.
+pub(super) fn hash_stream(mut reader: impl Read) -> io::Result<String> {
+    let (mut hasher, mut block) = (Xxh3Default::new(), vec![0; 1 << 16]);
+    while let bytes @ 1.. = reader.read(&mut block)? {
+        hasher.update(&block[..bytes]);
+    }
+    Ok(format!("{:016x}", hasher.digest()))
+}
+
+/// `None` unless it is an ordinary file that can be read.
+pub(super) fn hash_file(path: &Path) -> Option<String> {
+    // Asked before opening, since opening a named pipe waits for a writer.
+    path.is_file().then(|| File::open(path).and_then(hash_stream).ok())?
 }
 
 /// Files that must not be replaced.
@@ -43,19 +65,52 @@ impl Protected {
 
 /// Writes a file by way of a hidden one beside it, making its folder if need be.
 pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
-    let folder = path.parent().unwrap_or(Path::new(""));
-    let part = folder.join(format!(".rigshift-{:016x}.part", fastrand::u64(..)));
-    let written = fs::create_dir_all(folder).and_then(|()| write_and_rename(&part, path, bytes));
-    written.map_err(|cause| cannot_write(path, &cause))
+    remove_abandoned_parts(&folder_of(path));
+    write_beside(path, bytes).map_err(|cause| cannot_write(path, &cause))
 }
 
-/// As [`write_whole`], by way of `part`.
-pub(super) fn write_through(part: &Path, path: &Path, bytes: &[u8]) -> Result<()> {
-    match write_and_rename(part, path, bytes) {
-        // A subfolder may be mounted from another disk.
-        Err(cause) if cause.kind() == io::ErrorKind::CrossesDevices => write_whole(path, bytes),
-        written => written.map_err(|cause| cannot_write(path, &cause)),
+fn write_beside(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut part = part_beside(path)?;
+    part.as_file_mut().write_all(bytes)?;
+    Ok(part.persist(path).map(drop)?)
+}
+
+pub(super) fn folder_of(path: &Path) -> PathBuf {
+    Path::new(".").join(path.parent().unwrap_or(Path::new("")))
+}
+
+/// A hidden file to rename to `path` once it is whole. It is locked, which tells it from one that a killed run left.
+pub(super) fn part_beside(path: &Path) -> io::Result<NamedTempFile> {
+    let (folder, mut builder) = (folder_of(path), tempfile::Builder::new());
+    fs::create_dir_all(&folder)?;
+    // Not the builder's own file, which only its owner could read.
+    let part = builder.prefix(PART_PREFIX).suffix(PART_SUFFIX).make_in(folder, |part| File::create_new(part))?;
+    // On a file system with no locks, nobody else can take it either.
+    let _ = part.as_file().lock();
+    Ok(part)
+}
+
+/// Removes the files from [`part_beside`] whose writers have died.
+pub(super) fn remove_abandoned_parts(folder: &Path) {
+    let is_part = |name: &str| name.starts_with(PART_PREFIX) && name.ends_with(PART_SUFFIX);
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    for entry in entries.filter(|entry| entry.file_name().to_str().is_some_and(is_part)) {
+        let Ok(metadata) = entry.metadata() else { continue };
+        let is_old = metadata.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > TIME_TO_LOCK));
+        let is_free = || File::options().write(true).open(entry.path()).is_ok_and(|file| file.try_lock().is_ok());
+        if metadata.is_file() && (metadata.len() > 0 || is_old) && is_free() {
+            let _ = fs::remove_file(entry.path());
+        }
     }
+}
+
+/// As [`write_whole`], by way of `part`. True if `path` is on another disk, so that a part beside it was used.
+pub(super) fn write_through(part: &Path, path: &Path, bytes: &[u8]) -> Result<bool> {
+    let written = match write_and_rename(part, path, bytes) {
+        Err(cause) if cause.kind() == io::ErrorKind::CrossesDevices => write_beside(path, bytes).map(|()| true),
+        written => written.map(|()| false),
+    };
+    written.map_err(|cause| cannot_write(path, &cause))
 }
 
 /// There is no fsync, which would cost more than all the rest of a clip's work. A file that a power cut leaves
@@ -77,4 +132,29 @@ pub(super) fn cannot_write(path: &Path, cause: &io::Error) -> Error {
         _ => "",
     };
     Error::io(path, format!("cannot be written: {cause}{advice}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_part_is_removed_only_once_its_writer_is_gone() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("all.glb");
+        let [mut live, mut dead] = [(); 2].map(|()| part_beside(&path).unwrap());
+        live.write_all(b"half").and_then(|()| dead.write_all(b"half")).unwrap();
+        let (file, dead) = dead.keep().unwrap();
+        file.unlock().unwrap();
+        fs::write(folder.path().join("mine.part"), "mine").unwrap();
+        write_whole(&path, b"whole").unwrap();
+        assert!(live.path().exists() && folder.path().join("mine.part").exists() && !dead.exists());
+    }
+
+    #[test]
+    fn a_stream_has_the_hash_of_its_bytes() {
+        for bytes in [vec![], vec![7; 100], (0..200_000).map(|byte| (byte % 251) as u8).collect()] {
+            assert_eq!(hash_stream(&bytes[..]).unwrap(), hash(&bytes));
+        }
+    }
 }

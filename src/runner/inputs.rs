@@ -1,12 +1,14 @@
 //! Finds the files of a run.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use walkdir::{DirEntry, WalkDir};
+use walkdir::{DirEntry, FilterEntry, WalkDir};
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::record::Written;
+use super::unread::unread_format;
 use crate::error::{Error, Result};
 use crate::formats::is_clip_file;
 
@@ -18,6 +20,8 @@ pub(crate) struct Input {
     pub(super) name: String,
     /// The real path of the folder that `name` starts from.
     pub(super) root: Arc<Path>,
+    /// How many of the last parts of `path` lie under `root`.
+    pub(super) depth: u32,
     /// Whether the user named this very file, so that it is an error for it to hold no clip.
     pub(crate) is_named: bool,
     /// Why a folder could not be listed.
@@ -27,65 +31,140 @@ pub(crate) struct Input {
 }
 
 impl Input {
+    /// `folder` is `root` as the user wrote it.
+    fn new(path: PathBuf, folder: &Path, root: &Arc<Path>) -> Self {
+        let relative = path.strip_prefix(folder).unwrap_or(&path);
+        let (name, depth) = (name_in(Path::new(""), &relative.with_extension("")), relative.iter().count() as u32);
+        Self { path, name, root: root.clone(), depth, is_named: false, fault: None, bytes: 0 }
+    }
+
+    /// Its path from `root`.
+    pub(super) fn in_root(&self) -> &Path {
+        let folder = self.path.ancestors().nth(self.depth as usize);
+        folder.and_then(|folder| self.path.strip_prefix(folder).ok()).unwrap_or(&self.path)
+    }
+
     /// Hidden files are editors' and file managers' leavings, unless asked for by name.
     pub(crate) fn is_hidden(&self) -> bool {
         !self.is_named && starts_with(&self.path, ".")
     }
 }
 
-/// The named files, and those under the named folders that may hold clips, each once and in a stable order.
-/// The folder `out` is left out.
+/// What is found at the paths that a run is given.
+#[derive(Debug, Default)]
+pub(crate) struct Listing {
+    /// Each once, and in a stable order.
+    pub(crate) inputs: Vec<Input>,
+    /// Files in a motion format that has no reader, each with the format's name.
+    pub(super) unread: Vec<(Input, &'static str)>,
+    /// Output folders that were met, each with the number of its outputs that were left out.
+    pub(super) earlier_outputs: BTreeMap<PathBuf, u64>,
+    /// The run's own output folder, by the path on which it was met.
+    pub(super) out_among_inputs: Option<PathBuf>,
+    seen: HashSet<u128>,
+}
+
+/// The named files, and those under the named folders that may hold clips, whoever wrote them. The folder `out` is
+/// left out.
 pub(crate) fn list(paths: &[PathBuf], out: Option<&Path>) -> Result<Vec<Input>> {
-    let out = out.map(real_path);
-    let (mut inputs, mut seen) = (Vec::new(), HashSet::new());
-    let mut add = |path: PathBuf, given_root: &Path, root: &Arc<Path>, is_named, fault| {
-        let relative = path.strip_prefix(given_root).unwrap_or(&path);
-        if seen.insert(xxh3_128(root.join(relative).as_os_str().as_encoded_bytes())) {
-            let stem = relative.with_extension("");
-            let name = stem.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
-            inputs.push(Input { path, name, root: root.clone(), is_named, fault, bytes: 0 });
+    Ok(Listing::new(paths, out, false)?.inputs)
+}
+
+impl Listing {
+    /// As [`list`], without the outputs that earlier runs left inside the named folders.
+    pub(crate) fn of_sources(paths: &[PathBuf], out: Option<&Path>) -> Result<Self> {
+        Self::new(paths, out, true)
+    }
+
+    fn new(paths: &[PathBuf], out: Option<&Path>, leaves_outputs: bool) -> Result<Self> {
+        let (mut listing, out) = (Self::default(), out.map(real_path));
+        for path in paths {
+            if path.metadata().map_err(|cause| Error::io(path, cause))?.is_dir() {
+                listing.search(path, out.as_deref(), leaves_outputs)?;
+            } else {
+                let folder = path.parent().unwrap_or(Path::new(""));
+                listing.add(Input { is_named: true, ..Input::new(path.clone(), folder, &real_path(folder).into()) });
+            }
         }
-    };
-    for path in paths {
-        if !path.metadata().map_err(|cause| Error::io(path, cause))?.is_dir() {
-            let folder = path.parent().unwrap_or(Path::new(""));
-            add(path.clone(), folder, &real_path(folder).into(), true, None);
-            continue;
-        }
-        let root: Arc<Path> = real_path(path).into();
-        if out.as_deref() == Some(&root) {
-            let example = path.join("retargeted");
-            return Err(Error::settings(format!(
-                "this is both an input and the output folder, so the next run would take the outputs for clips; \
-                 give them a folder of their own, such as --out {}",
-                example.display()
-            ))
-            .in_file(path));
-        }
-        let is_wanted = |entry: &DirEntry| match entry.file_type().is_dir() {
-            true if entry.depth() == 0 => true,
-            true => !starts_with(entry.path(), ".") && out.as_ref() != Some(&real_path(entry.path())),
-            false => may_hold_clips(entry.path()),
-        };
-        for entry in WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted) {
-            match entry {
-                Ok(entry) if entry.file_type().is_dir() => {}
-                Ok(entry) => add(entry.into_path(), path, &root, false, None),
-                Err(error) => {
-                    // A link back to an ancestor has no I/O error, and leads to nothing new.
-                    let (at, Some(cause)) = (error.path().unwrap_or(path), error.io_error()) else { continue };
-                    if may_hold_clips(at) || (at.is_dir() && !starts_with(at, ".")) {
-                        add(at.to_owned(), path, &root, false, Some(Box::new(Error::io(at, cause))));
-                    }
-                }
+        listing.seen = HashSet::new();
+        Ok(listing)
+    }
+
+    fn add(&mut self, input: Input) {
+        if self.seen.insert(xxh3_128(input.root.join(input.in_root()).as_os_str().as_encoded_bytes())) {
+            match unread_format(&input.path).filter(|_| !input.is_named && input.fault.is_none()) {
+                Some(format) => self.unread.push((input, format)),
+                None => self.inputs.push(input),
             }
         }
     }
-    Ok(inputs)
+
+    fn search(&mut self, folder: &Path, out: Option<&Path>, leaves_outputs: bool) -> Result<()> {
+        let root: Arc<Path> = real_path(folder).into();
+        if out == Some(&root) {
+            return Err(Error::settings(format!(
+                "this is both an input and the output folder, so the next run would take the outputs for clips; \
+                 give them a folder of their own, such as --out {}",
+                folder.join("retargeted").display()
+            ))
+            .in_file(folder));
+        }
+        // The output folders around the entry in hand, outermost first.
+        let mut records: Vec<(PathBuf, Written)> = Vec::new();
+        let mut entries = search(folder);
+        while let Some(entry) = entries.next() {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) => {
+                    // A link back to an ancestor has no I/O error, and leads to nothing new.
+                    let (at, Some(cause)) = (error.path().unwrap_or(folder), error.io_error()) else { continue };
+                    if may_hold_clips(at) || (at.is_dir() && !starts_with(at, ".")) {
+                        let fault = Some(Box::new(Error::io(at, cause)));
+                        self.add(Input { fault, ..Input::new(at.to_owned(), folder, &root) });
+                    }
+                    continue;
+                }
+            };
+            let path = entry.path();
+            records.retain(|(around, _)| path.starts_with(around));
+            let wrote = |(around, written): &&(PathBuf, Written)| written.vouches_for(&name_in(around, path), path);
+            if !entry.file_type().is_dir() {
+                match records.iter().find(wrote) {
+                    Some((around, _)) => *self.earlier_outputs.entry(around.clone()).or_default() += 1,
+                    None => self.add(Input::new(entry.into_path(), folder, &root)),
+                }
+            } else if out.is_some_and(|out| real_path(path) == out) {
+                self.out_among_inputs = Some(path.to_owned());
+                entries.skip_current_dir();
+            } else if leaves_outputs {
+                // To name an output folder is to ask for its clips, but never for the file that gathers them all.
+                let written = Written::read(path, |recorded| entry.depth() > 0 || recorded.among_inputs)?;
+                records.extend(written.map(|written| (path.to_owned(), written)));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The folder, the visible folders under it, and their files that may hold motion.
+pub(super) fn search(folder: &Path) -> FilterEntry<fn(&DirEntry) -> bool> {
+    let is_wanted: fn(&DirEntry) -> bool = |entry| match entry.file_type().is_dir() {
+        true => entry.depth() == 0 || !starts_with(entry.path(), "."),
+        false => {
+            may_hold_clips(entry.path()) || (unread_format(entry.path()).is_some() && !starts_with(entry.path(), "."))
+        }
+    };
+    WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted)
+}
+
+/// A path from a folder that it is in, with `/` between its parts.
+pub(super) fn name_in(folder: &Path, path: &Path) -> String {
+    let parts = path.strip_prefix(folder).unwrap_or(path).iter();
+    parts.map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
 }
 
 /// macOS leaves a `._NAME` beside each file on other systems' disks.
-fn may_hold_clips(path: &Path) -> bool {
+pub(super) fn may_hold_clips(path: &Path) -> bool {
     is_clip_file(path) && !starts_with(path, "._")
 }
 

@@ -26,13 +26,20 @@
 mod bundle;
 mod event;
 pub(crate) mod files;
+#[cfg(test)]
+mod golden;
 pub(crate) mod inputs;
 mod judging;
+mod memory;
 mod names;
 mod options;
+mod overwrite;
 mod record;
+mod revision;
 mod schedule;
 mod setup;
+mod stale;
+mod unread;
 mod worker;
 
 use std::ops::ControlFlow;
@@ -54,8 +61,9 @@ use crate::report::Report;
 /// the run ends with [`Summary::cancelled`] set. Dropping the future stops the run too. Either way every output is
 /// whole, and the same run again does the rest.
 ///
-/// A clip that fails is an event, not an error. An error means that nothing was retargeted: the options, a target or
-/// the output folder is wrong, the inputs hold no clip to take, or the settings fit none of them.
+/// A clip that fails is an event, and a report that cannot be finished is in [`Summary::errors`]. An error means that
+/// nothing was retargeted: the options, a target or the output folder is wrong, the inputs hold no clip to take, or the
+/// settings fit none of them.
 pub async fn run(
     engine: Arc<Engine>,
     options: Options,
@@ -71,6 +79,7 @@ pub async fn run(
     let files = run.inputs.len() as u64;
     teller.progress.files = files;
     teller.tell(&Event::Start(Start { routes: routes.clone(), backend: run.engine.description(), files }));
+    teller.tell_outcomes(&run, run.unread.clone());
 
     let is_complete = teller.work_through(&run).await;
     let ending = run.clone();
@@ -80,9 +89,8 @@ pub async fn run(
     let ending = run.clone();
     let lines = routes.clone();
     let closed = teller.wait_for(move || ending.report.as_ref().map(|report| report.close(&lines))).await.flatten();
-    let report = closed
-        .and_then(|closed| closed.map_err(|error| run.notices.add(error)).ok())
-        .and(run.options.report.as_deref());
+    let report =
+        closed.and_then(|closed| closed.map_err(|error| run.errors.add(error)).ok()).and(run.options.report.as_deref());
 
     let summary = Summary {
         report: report.map(Report::index),
@@ -90,7 +98,8 @@ pub async fn run(
         cancelled: !is_complete,
         routes,
         backend: run.engine.description(),
-        notices: run.notices.all(),
+        notices: [run.notices.all(), run.errors.all()].concat(),
+        errors: run.errors.all(),
         ..teller.summary.clone()
     };
     teller.tell(&Event::Summary(summary.clone()));
@@ -118,7 +127,7 @@ pub fn run_blocking(
 /// Returns the outcomes that had to wait for the end.
 fn close(run: &Run, is_complete: bool) -> Vec<Outcome> {
     match &run.sink {
-        Sink::File(bundle) if is_complete => return bundle.write(&run.destinations, &run.protected),
+        Sink::File(bundle) if is_complete => return bundle.write(run),
         Sink::File(_) => {}
         Sink::Folder(record) => record.close().unwrap_or_else(|error| run.notices.add(error)),
     }
@@ -127,8 +136,13 @@ fn close(run: &Run, is_complete: bool) -> Vec<Outcome> {
 
 fn nothing_taken(run: &Run) -> Error {
     let others = run.other_clips.all();
-    match run.destinations.iter().find_map(|destination| destination.target.settings().clip.as_deref()) {
-        Some(wanted) if !others.is_empty() => no_such_clip(wanted, others.iter().map(String::as_str)),
+    let settings = || run.destinations.iter().map(|destination| destination.target.settings());
+    let clip = settings().find_map(|settings| settings.clip.as_deref());
+    match (clip, settings().find_map(|settings| settings.performer.as_deref())) {
+        (Some(wanted), _) if !others.is_empty() => no_such_clip(wanted, others.iter().map(String::as_str)),
+        (_, Some(wanted)) => Error::settings(format!(
+            "no input has a clip of a performer `{wanted}`; `rigshift inspect FILE` lists a file's performers"
+        )),
         _ => Error::new(ErrorKind::NoMotion, "none of the input files holds a clip"),
     }
 }

@@ -1,11 +1,13 @@
 //! Gives every output a name of its own, inside the output folder.
 //!
 //! Names depend only on the list of inputs, never on timing, so every shard and every repeat agrees on them.
-//! They are compared without case, since the folder may be on, or be copied to, a disk that ignores it.
+//! They are compared without case and Unicode normalisation, since the folder may be on, or be copied to, a disk that
+//! ignores both.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Component;
 
+use unicode_normalization::UnicodeNormalization;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::inputs::Input;
@@ -17,26 +19,46 @@ const MOST_FOLDERS: usize = 4;
 
 /// A set of names.
 #[derive(Debug, Default)]
-pub(super) struct Taken(HashSet<u64>);
+pub(super) struct Taken {
+    keys: HashSet<u64>,
+    /// For each name that was asked for again, the last number tried, so that many of one name take linear time.
+    numbers: HashMap<u64, u64>,
+}
 
 impl Taken {
     fn contains(&self, name: &str) -> bool {
-        self.0.contains(&key(name))
+        self.keys.contains(&key(name))
     }
 
     /// False if it was taken already.
     fn insert(&mut self, name: &str) -> bool {
-        self.0.insert(key(name))
+        self.keys.insert(key(name))
     }
 
     /// Takes `name`, or else the first of `name_2`, `name_3`, ... that is free.
     pub(super) fn claim(&mut self, name: &str) -> String {
-        first_free(name, |name| self.insert(name))
+        if self.insert(name) {
+            return name.to_owned();
+        }
+        let number = self.numbers.entry(key(name)).or_insert(1);
+        loop {
+            *number += 1;
+            let numbered = format!("{name}_{number}");
+            if self.keys.insert(key(&numbered)) {
+                return numbered;
+            }
+        }
     }
 }
 
-fn key(name: &str) -> u64 {
-    xxh3_64(name.to_lowercase().as_bytes())
+/// Equal for names that some disk takes for one.
+pub(super) fn key(name: &str) -> u64 {
+    let folded: String = match name.is_ascii() {
+        true => name.to_ascii_lowercase(),
+        // By way of upper case, which also joins the two lower-case sigmas, and ß with ss.
+        false => name.nfd().flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfd().collect(),
+    };
+    xxh3_64(folded.as_bytes())
 }
 
 fn first_free(name: &str, mut is_free: impl FnMut(&str) -> bool) -> String {
@@ -52,6 +74,8 @@ fn first_free(name: &str, mut is_free: impl FnMut(&str) -> bool) -> String {
 #[derive(Debug, Default)]
 pub(super) struct Names {
     files: Taken,
+    /// Those of `files` that several inputs wanted, and that none has kept.
+    given_up: Taken,
     folders: Taken,
 }
 
@@ -83,11 +107,22 @@ impl Names {
         }
         let mut folders = Taken::default();
         for input in inputs.iter() {
+            if !shared.keys.is_empty() {
+                shared.keys.remove(&key(&input.name));
+            }
             for (end, _) in input.name.match_indices('/') {
                 folders.insert(&input.name[..end]);
             }
         }
-        Self { files, folders }
+        Self { files, given_up: shared, folders }
+    }
+
+    /// Whether an output of this name may be that of an input other than `input`.
+    pub(super) fn is_another_s(&self, name: &str, input: &Input) -> bool {
+        let is_held =
+            |name: &str| key(name) != key(&input.name) && self.files.contains(name) && !self.given_up.contains(name);
+        is_held(name)
+            || name.rsplit_once('/').is_some_and(|(folder, _)| is_held(folder) && !self.folders.contains(folder))
     }
 
     /// The names for one input's clips, given what the file calls them.
@@ -167,6 +202,7 @@ mod tests {
             path: Path::new(root).join(path),
             name: path.rsplit_once('.').unwrap().0.to_owned(),
             root: Path::new(root).into(),
+            depth: path.split('/').count() as u32,
             is_named: false,
             fault: None,
             bytes: 0,
@@ -190,6 +226,25 @@ mod tests {
             told_apart(&[("/a", "x.bvh"), ("/a", "x.fbx"), ("/a", "x_bvh.bvh")]),
             ["a/x_bvh", "a/x_fbx", "x_bvh"]
         );
+    }
+
+    #[test]
+    fn names_that_differ_only_in_normalisation_or_case_are_told_apart() {
+        for [a, b] in
+            [["caf\u{e9}", "cafe\u{301}"], ["\u{30ac}", "\u{30ab}\u{3099}"], ["ΟΔΟΣ", "οδοσ"], ["É", "e\u{301}"]]
+        {
+            let names = told_apart(&[("/a", &format!("{a}.bvh")), ("/a", &format!("{b}.bvh"))]);
+            assert_eq!(names.iter().filter(|name| name.ends_with("_2")).count(), 1, "{names:?}");
+        }
+        assert_eq!(told_apart(&[("/a", "café.bvh"), ("/a", "cafe.bvh")]), ["café", "cafe"]);
+    }
+
+    /// Counting from 2 each time would be five billion tries.
+    #[test]
+    fn numbering_goes_on_from_the_last_number() {
+        let mut taken = Taken::default();
+        assert_eq!(["a_3", "a", "A", "a", "a_2"].map(|name| taken.claim(name)), ["a_3", "a", "A_2", "a_4", "a_2_2"]);
+        assert_eq!((0..100_000).map(|_| taken.claim("take")).fold(String::new(), |_, last| last), "take_100000");
     }
 
     #[test]

@@ -24,7 +24,7 @@ const BATCHED_TURN: Turn = Turn { files: 256, bytes: 10 << 20 };
 const PROGRESS_PERIOD: Duration = Duration::from_millis(100);
 
 /// More than the cores, so that they stay busy while some workers wait for a disk or the GPU.
-static WORKERS: LazyLock<usize> =
+pub(super) static WORKERS: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from).saturating_mul(3).div_ceil(2));
 /// Shared by every run in the process. It is first come, first served, and a run queues for one turn at a time, so
 /// runs take turns and a small one never waits for a large one to end.

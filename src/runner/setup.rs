@@ -3,17 +3,20 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf, is_separator};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::{fs, io};
 
 use tokio_util::sync::CancellationToken;
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::Options;
 use super::bundle::Bundle;
-use super::files::{Protected, hash};
-use super::inputs::{self, Input};
+use super::files::{Protected, folder_of, hash, remove_abandoned_parts};
+use super::inputs::{Input, Listing, may_hold_clips, name_in, real_path, search};
 use super::judging::keep_clear_of_rejected;
 use super::names::{Names, Taken, file_name};
+use super::overwrite::OverwritePolicy;
 use super::record::Record;
+use super::revision::REVISION;
+use super::{Options, Outcome, unread};
 use crate::engine::{Engine, Target, Work};
 use crate::error::{Error, Result};
 use crate::formats::{Format, Writer, is_clip_file, read_file};
@@ -37,7 +40,7 @@ pub(super) struct Destination {
     pub(super) recipe: String,
     /// Empty, or the target's own subfolder and a `/`.
     folder: String,
-    format: Format,
+    pub(super) format: Format,
 }
 
 impl Destination {
@@ -55,6 +58,11 @@ impl Destination {
         format!("{}{name}.{}", self.folder, self.format.extension())
     }
 
+    /// Undoes [`output`](Self::output).
+    pub(super) fn name_of<'a>(&self, output: &'a str) -> Option<&'a str> {
+        output.strip_prefix(&self.folder)?.strip_suffix(self.format.extension())?.strip_suffix('.')
+    }
+
     pub(super) fn character(&self) -> &Path {
         &self.target.asset().path
     }
@@ -70,7 +78,7 @@ fn recipe(target: &Target, engine: &Engine, limits: &Limits) -> Result<String> {
     for file in &named {
         recipe.update(hash(&read_file(file, limits)?).as_bytes());
     }
-    let rest = serde_json::json!([env!("CARGO_PKG_VERSION"), engine.backend(), settings]);
+    let rest = serde_json::json!([env!("CARGO_PKG_VERSION"), REVISION, engine.backend(), settings]);
     recipe.update(rest.to_string().as_bytes());
     Ok(format!("{:016x}", recipe.digest()))
 }
@@ -90,16 +98,22 @@ pub(super) struct Run {
     pub(super) destinations: Vec<Destination>,
     /// Those of this shard.
     pub(super) inputs: Vec<Input>,
+    /// This shard's files in formats that cannot be read, each passed over.
+    pub(super) unread: Vec<Outcome>,
     pub(super) names: Names,
-    pub(super) protected: Protected,
-    /// The folder that outputs' names start from.
-    pub(super) folder: PathBuf,
+    pub(super) outputs: OverwritePolicy,
+    /// The real path of the folder that outputs' names start from.
+    pub(super) real_folder: PathBuf,
     pub(super) sink: Sink,
     pub(super) report: Option<Report>,
     pub(super) cancel: CancellationToken,
     /// Some of the clips that the `clip` setting turned down, to suggest in its place.
     pub(super) other_clips: Remarks,
     pub(super) notices: Remarks,
+    /// What makes the run a failure, though it is no clip's.
+    pub(super) errors: Remarks,
+    /// Subfolders on other disks that have been cleared of killed runs' unfinished files.
+    swept: Mutex<BTreeSet<PathBuf>>,
 }
 
 impl Run {
@@ -110,13 +124,10 @@ impl Run {
             return Err(Error::settings("shards cannot share one file; give a folder to --out").in_file(out));
         }
         let destinations = destinations(&options, one_file, &engine)?;
-        let mut inputs = inputs::list(&options.inputs, one_file.is_none().then_some(out))?;
+        let mut listing = Listing::of_sources(&options.inputs, one_file.is_none().then_some(out))?;
+        let mut inputs = std::mem::take(&mut listing.inputs);
         if inputs.is_empty() {
-            let paths: Vec<_> = options.inputs.iter().map(|path| path.to_string_lossy()).collect();
-            return Err(Error::settings(match paths.is_empty() {
-                true => "there is nothing to retarget: no clip file or folder was given".to_owned(),
-                false => format!("there is no BVH, glTF, GLB, VRM, VRMA, FBX or NPZ file in {}", paths.join(", ")),
-            }));
+            return Err(nothing_to_take(&options.inputs, &listing));
         }
         let judges = || destinations.iter().filter_map(|destination| destination.judge.as_ref());
         if judges().next().is_some() {
@@ -127,24 +138,47 @@ impl Run {
         let is_written = |format| destinations.iter().any(|destination| destination.format == format);
         let at_risk =
             inputs.iter().map(|input| &input.path).filter(|path| Format::of_path(path).is_some_and(is_written));
-        let characters = destinations.iter().flat_map(|destination| destination.target.files());
+        let characters: Vec<PathBuf> = destinations.iter().flat_map(|destination| destination.target.files()).collect();
+        let folder = if one_file.is_some() { out.parent().unwrap_or(Path::new("")) } else { out };
+        let real_folder = real_path(folder);
+        let is_among_inputs = listing.out_among_inputs.is_some()
+            || options.inputs.iter().any(|path| path.is_dir() && real_folder.starts_with(real_path(path)));
+        let holds_inputs = is_among_inputs
+            || inputs.iter().any(|input| input.root.starts_with(&real_folder))
+            || characters.iter().any(|file| real_path(file).starts_with(&real_folder));
         let protected = Protected::new(at_risk.cloned().chain(characters).collect());
+        let outputs = OverwritePolicy { folder: folder.to_owned(), holds_inputs, protected };
 
-        inputs.retain(|input| options.shard.is_none_or(|shard| shard.holds(&input.name)));
+        let is_own = |input: &Input| options.shard.is_none_or(|shard| shard.holds(&input.name));
+        inputs.retain(is_own);
+        let pass_over = |(input, format): &(Input, &str)| {
+            let mut outcome = Outcome::new(&input.path, destinations[0].character());
+            outcome.skip(&unread::reason(format));
+            outcome
+        };
+        let unread = listing.unread.iter().filter(|(input, _)| is_own(input)).map(pass_over).collect();
         for input in &mut inputs {
             input.bytes = input.path.metadata().map_or(0, |metadata| metadata.len());
         }
         let frames = (inputs.iter().map(|input| input.bytes).sum::<u64>() / USUAL_FRAME_BYTES) as usize;
         engine.expect(Work { vertex_frames: judges().map(|judge| judge.vertex_frames(frames)).sum() });
-        let (folder, sink) = if one_file.is_some() {
-            let (folder, name) = (out.parent().unwrap_or(Path::new("")), out.file_name().unwrap_or_default());
-            let files: Vec<_> = destinations.iter().map(|each| folder.join(&each.folder).join(name)).collect();
-            files.iter().try_for_each(|file| protected.check(file))?;
-            (folder.to_owned(), Sink::File(Bundle::new(files)))
+        let sink = if one_file.is_some() {
+            let name = out.file_name().and_then(|name| name.to_str());
+            let name = name.ok_or_else(|| Error::settings("the name of --out FILE must be Unicode").in_file(out))?;
+            let files: Vec<String> = destinations.iter().map(|each| format!("{}{name}", each.folder)).collect();
+            files.iter().try_for_each(|file| outputs.protected.check(&folder.join(file)))?;
+            Sink::File(Bundle::new(out, files, is_among_inputs)?)
         } else {
-            (out.clone(), Sink::Folder(Record::open(out)?))
+            Sink::Folder(Record::open(out)?)
         };
-        let (other_clips, notices): (Remarks, Remarks) = Default::default();
+        let (other_clips, notices, errors): (Remarks, Remarks, Remarks) = Default::default();
+        for (folder, count) in listing.earlier_outputs.iter().filter(|(folder, _)| real_path(folder) != real_folder) {
+            notices.add(earlier_outputs(folder, *count));
+        }
+        // Other shards' outputs are in no record yet.
+        if let (Some(folder), Sink::Folder(record), None) = (&listing.out_among_inputs, &sink, options.shard) {
+            clips_left_in(folder, record).into_iter().for_each(|notice| notices.add(notice));
+        }
         judges().filter_map(Judge::warning).for_each(|warning| notices.add(warning));
         let report = options.report.as_deref().map(|folder| Report::create(folder, judges())).transpose()?;
         Ok(Self {
@@ -152,16 +186,69 @@ impl Run {
             options,
             destinations,
             inputs,
+            unread,
             names,
-            protected,
-            folder,
+            outputs,
+            real_folder,
             sink,
             report,
             cancel,
             other_clips,
             notices,
+            errors,
+            swept: Mutex::default(),
         })
     }
+
+    /// Removes an outdated output. False if it is still there.
+    pub(super) fn remove(&self, output: &Path) -> bool {
+        match fs::remove_file(output) {
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+                self.errors.add(Error::io(output, format!("this outdated output cannot be removed: {cause}")));
+                false
+            }
+            _ => true,
+        }
+    }
+
+    /// Removes what killed runs left unfinished beside an output, once for each folder.
+    pub(super) fn sweep_beside(&self, output: &Path) {
+        let folder = folder_of(output);
+        if self.swept.lock().unwrap_or_else(PoisonError::into_inner).insert(folder.clone()) {
+            remove_abandoned_parts(&folder);
+        }
+    }
+}
+
+fn earlier_outputs(folder: &Path, count: u64) -> String {
+    format!(
+        "{}: an earlier run's outputs here ({count}) are not taken for clips, unless you name them",
+        folder.display()
+    )
+}
+
+/// The output folder is not searched, so the user must hear of any clips of their own in it.
+fn clips_left_in(out: &Path, record: &Record) -> Option<String> {
+    let files = search(out).flatten().filter(|entry| entry.file_type().is_file() && may_hold_clips(entry.path()));
+    let mut others = files.filter(|entry| !record.written().lists(&name_in(out, entry.path())));
+    let (first, count) = (others.next()?, 1 + others.count());
+    Some(format!(
+        "{} is the output folder, so the files in it that no run wrote ({count}, such as {}) are not taken for clips",
+        out.display(),
+        first.path().display()
+    ))
+}
+
+fn nothing_to_take(paths: &[PathBuf], listing: &Listing) -> Error {
+    if paths.is_empty() {
+        return Error::settings("there is nothing to retarget: no clip file or folder was given");
+    }
+    let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
+    let none = format!("there is no BVH, glTF, GLB, VRM, VRMA, FBX or NPZ file to take in {}", paths.join(", "));
+    let unread = listing.unread.first();
+    let unread = unread.map(|(input, format)| format!("{}: {}", input.path.display(), unread::reason(format)));
+    let outputs = listing.earlier_outputs.first_key_value().map(|(folder, count)| earlier_outputs(folder, *count));
+    Error::settings([none].into_iter().chain(unread).chain(outputs).collect::<Vec<_>>().join("; "))
 }
 
 /// The format that `out` asks for if it names a file, and `None` if it names a folder.

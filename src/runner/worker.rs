@@ -5,18 +5,20 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use super::bundle::Held;
-use super::files::{hash, write_through};
+use super::files::{hash, hash_file, write_through};
 use super::inputs::Input;
 use super::judging::REJECTED;
+use super::memory::{Reservation, bytes_to_finish, bytes_to_prepare};
 use super::record::{Entry, Record};
 use super::setup::{Destination, Run, Sink};
+use super::stale::Redone;
 use super::{Outcome, Status};
 use crate::engine::{Prepared, Source, Target};
 use crate::error::{Error, ErrorKind, Result};
-use crate::formats::{Asset, read_file};
+use crate::formats::{Asset, is_side_file, read_file};
 use crate::model::Clip;
 use crate::parity::Parity;
-use crate::program::{Job, Poses};
+use crate::program::{Job, Motion, Poses};
 use crate::quality::{Touch, compute_and_touch};
 use crate::report::data_name;
 
@@ -28,8 +30,10 @@ struct Task {
     input: usize,
     destination: usize,
     entry: Entry,
-    /// Whether the entry is new to the record, and complete.
+    /// Whether the entry is new to the record.
     is_recorded: bool,
+    /// What the file calls its clips, if it was read.
+    clips: Option<Vec<String>>,
 }
 
 /// A clip that waits for the back end.
@@ -46,23 +50,32 @@ struct Worker<'a> {
     tasks: Vec<Task>,
     waiting: Vec<Waiting>,
     waiting_bytes: usize,
+    memory: Reservation<'static>,
 }
 
 /// Does these of the run's inputs, or as many as come before it is cancelled.
 pub(super) fn work(run: &Run, inputs: Range<usize>) -> Vec<Outcome> {
-    let mut worker = Worker { run, tasks: Vec::new(), waiting: Vec::new(), waiting_bytes: 0 };
+    let mut worker =
+        Worker { run, tasks: Vec::new(), waiting: Vec::new(), waiting_bytes: 0, memory: Reservation::new() };
     for input in inputs.take_while(|_| !run.cancel.is_cancelled()) {
         worker.take(input);
+        worker.memory.release();
     }
     worker.compute();
     if let Sink::Folder(record) = &run.sink {
+        let mut removals = Vec::new();
+        for task in worker.tasks.iter_mut().filter(|task| task.is_recorded) {
+            let (input, destination) = (&run.inputs[task.input], &run.destinations[task.destination]);
+            let redone = Redone { run, record, input, destination, clips: task.clips.as_deref() };
+            removals.extend(redone.remove_superseded(&mut task.entry));
+        }
         let new = worker.tasks.iter().filter(|task| task.is_recorded).map(|task| &task.entry);
-        record.append(new).unwrap_or_else(|error| run.notices.add(error));
+        record.append(new.chain(&removals)).unwrap_or_else(|error| run.notices.add(error));
     }
     let mut outcomes: Vec<Outcome> = worker.tasks.into_iter().flat_map(|task| task.entry.clips).collect();
     outcomes.dedup_by(|a, b| a.is_passed_over() && a.source == b.source && a.reason == b.reason);
     for output in outcomes.iter_mut().filter_map(|outcome| outcome.output.as_mut()) {
-        *output = run.folder.join(&*output);
+        *output = run.outputs.folder.join(&*output);
     }
     outcomes
 }
@@ -75,7 +88,10 @@ impl Worker<'_> {
         let bytes = match &input.fault {
             Some(fault) => Err(Error::clone(fault)),
             None if input.is_hidden() => Err(no_clip("it is a hidden file; name it to convert it")),
-            None => read_file(&input.path, limits),
+            None => limits
+                .check_file_bytes(input.bytes)
+                .and_then(|()| self.memory.admit(0, input.bytes))
+                .and_then(|()| read_file(&input.path, limits)),
         };
         let source_hash = bytes.as_deref().map(hash).unwrap_or_default();
         let mut stale = Vec::new();
@@ -90,31 +106,29 @@ impl Worker<'_> {
             let is_recorded = kept.is_none();
             stale.extend(is_recorded.then_some(self.tasks.len()));
             let entry = kept.unwrap_or_else(|| Entry::new(name, &destination.recipe));
-            self.tasks.push(Task { input: index, destination: number, entry, is_recorded });
+            self.tasks.push(Task { input: index, destination: number, entry, is_recorded, clips: None });
         }
         if stale.is_empty() {
             return;
         }
-        let asset = bytes.and_then(|bytes| guarded(|| Asset::from_bytes(&bytes, &input.path, limits)));
-        let asset = asset.and_then(|asset| match asset.clips.is_empty() {
-            true => Err(no_clip("it has a skeleton but no animation; a character goes after --target")),
-            false => Ok(asset),
-        });
+        let asset = bytes.and_then(|bytes| guarded(|| self.memory.decode(&bytes, &input.path, limits)));
+        let asset = asset.and_then(|(asset, asset_bytes)| asset.check_has_clips().map(|()| (asset, asset_bytes)));
         match asset {
-            Ok(asset) => {
+            Ok((asset, asset_bytes)) => {
                 let folder = input.path.parent().unwrap_or(Path::new(""));
                 let companion = |path: &Path| {
                     let name = path.strip_prefix(folder).unwrap_or(path).to_string_lossy().into_owned();
-                    (name, read_file(path, limits).as_deref().map(hash).unwrap_or_default())
+                    (name, hash_file(path).unwrap_or_default())
                 };
                 let companions: Vec<_> = asset.companions.iter().map(|path| companion(path)).collect();
                 for &task in &stale {
-                    let entry = &mut self.tasks[task].entry;
+                    let Task { entry, clips, .. } = &mut self.tasks[task];
+                    *clips = Some(asset.all_clips().map(|(_, clip)| clip.name.clone()).collect());
                     (entry.source_hash, entry.companions) = (source_hash.clone(), companions.clone());
                 }
-                self.prepare(input, &asset, &stale);
+                self.prepare(input, &asset, asset_bytes, &stale);
             }
-            Err(error) if error.kind() == ErrorKind::NoMotion && !input.is_named => {
+            Err(error) if error.kind() == ErrorKind::NoMotion && (!input.is_named || is_side_file(&error)) => {
                 stale.into_iter().for_each(|task| self.pass_over(task, error.cause()));
             }
             Err(error) => {
@@ -128,23 +142,24 @@ impl Worker<'_> {
     }
 
     /// Makes the jobs for each of a file's clips, whose analysis all the tasks share.
-    fn prepare(&mut self, input: &Input, asset: &Asset, tasks: &[usize]) {
+    fn prepare(&mut self, input: &Input, asset: &Asset, asset_bytes: u64, tasks: &[usize]) {
         let run = self.run;
-        let names = run.names.of_clips(input, asset.clips.iter().map(Clip::name));
-        for (index, clip) in asset.clips.iter().enumerate() {
+        let clips: Vec<(&Asset, &Clip)> = asset.all_clips().collect();
+        let names = run.names.of_clips(input, clips.iter().map(|(_, clip)| clip.name()));
+        for (index, &(performer, clip)) in clips.iter().enumerate() {
             if run.cancel.is_cancelled() {
-                // An entry that lacked some of its file's clips would pass for a whole one.
-                return tasks.iter().for_each(|&task| self.tasks[task].is_recorded = false);
+                // An entry that lacked some of its file's clips must not pass for a whole one.
+                return tasks.iter().for_each(|&task| self.tasks[task].entry.recipe.clear());
             }
-            let source = Source::new(asset, Some(clip));
+            let source = Source::new(performer, Some(clip));
             for &task in tasks {
                 let destination = &run.destinations[self.tasks[task].destination];
-                if !is_chosen(destination.target.settings().clip.as_deref(), asset, clip) {
+                if !destination.target.settings().takes(performer, clip) {
                     continue;
                 }
                 let mut outcome = self.outcome(task);
-                (outcome.clip, outcome.warnings) = (Some(clip.name.clone()), asset.warnings.clone());
-                match guarded(|| destination.target.prepare(&source)) {
+                (outcome.clip, outcome.warnings) = (Some(clip.name.clone()), performer.warnings.clone());
+                match guarded(|| self.admit_and_prepare(destination, &source, clip, asset_bytes)) {
                     Ok(variants) => {
                         for prepared in variants {
                             let (clip, notes) = (Some(prepared.name.clone()), prepared.notes.clone());
@@ -159,20 +174,46 @@ impl Worker<'_> {
                         self.tasks[task].entry.clips.push(outcome);
                     }
                 }
-                if self.waiting_bytes >= BATCH_BYTES || !run.engine.wants_batches() {
+                if self.waiting_bytes >= BATCH_BYTES || self.memory.is_large() || !run.engine.wants_batches() {
                     self.compute();
                 }
             }
         }
         for &task in tasks {
-            let wanted = run.destinations[self.tasks[task].destination].target.settings().clip.as_deref();
-            if !asset.clips.iter().any(|clip| is_chosen(wanted, asset, clip)) {
-                asset.clips.iter().map(Clip::name).chain(asset.take_name.as_deref()).for_each(|name| {
-                    run.other_clips.add(name);
-                });
-                self.pass_over(task, &format!("it has no clip named `{}`", wanted.unwrap_or_default()));
+            let settings = run.destinations[self.tasks[task].destination].target.settings();
+            if !clips.iter().any(|(performer, clip)| settings.takes(performer, clip)) {
+                let is_wanted =
+                    |performer: &Asset| settings.performer.as_deref().is_none_or(|name| performer.is_performer(name));
+                for (performer, clip) in clips.iter().filter(|(performer, _)| is_wanted(performer)) {
+                    [clip.name()]
+                        .into_iter()
+                        .chain(performer.take_name.as_deref())
+                        .for_each(|name| run.other_clips.add(name));
+                }
+                self.pass_over(task, &settings.why_none_taken(asset));
             }
         }
+    }
+
+    /// A clip's jobs, once there is memory to take them all the way to their files.
+    fn admit_and_prepare(
+        &mut self,
+        destination: &Destination,
+        source: &Source,
+        clip: &Clip,
+        asset_bytes: u64,
+    ) -> Result<Vec<Prepared>> {
+        let Destination { target, judge, format, .. } = destination;
+        let recipe = target.recipe_for(source)?;
+        // The limits come first, since they say more about what is wrong.
+        Motion::check_size(clip, &recipe.limits)?;
+        let job_bytes = bytes_to_prepare(clip, &recipe.settings, &recipe.limits);
+        self.memory.admit(asset_bytes, job_bytes)?;
+        let variants = target.prepare(source)?;
+        let joints = target.asset().rest().skeleton().len();
+        let to_finish = |prepared| bytes_to_finish(prepared, *format, joints, judge.is_some());
+        self.memory.admit(asset_bytes + job_bytes, variants.iter().map(to_finish).sum())?;
+        Ok(variants)
     }
 
     /// Runs the waiting jobs as one batch, and delivers their results.
@@ -213,7 +254,8 @@ impl Worker<'_> {
         if let Some(judge) = &run.destinations[destination].judge {
             let trial = judge.try_result(&run.engine, &clip, prepared, touches)?;
             if let Some(report) = &run.report {
-                let Entry { recipe, source_hash, companions, .. } = &self.tasks[*task].entry;
+                let Entry { source_hash, companions, .. } = &self.tasks[*task].entry;
+                let recipe = &run.destinations[destination].recipe;
                 let name = data_name(&format!("{recipe} {source_hash} {companions:?} {output}"));
                 report.add_motion(&name, destination, judge, &trial)?;
                 outcome.motion = Some(name);
@@ -221,24 +263,30 @@ impl Worker<'_> {
             outcome.take(&trial.verdict);
         }
         match &run.sink {
-            Sink::File(bundle) => bundle.hold(Held { destination, input, clip, outcome: outcome.clone() }),
+            Sink::File(bundle) => {
+                let clip = run.destinations[destination].writer.spool(&clip, &bundle.spool)?;
+                bundle.hold(Held { destination, input, clip, outcome: outcome.clone() });
+            }
             Sink::Folder(record) => {
                 let mut other_place = format!("{REJECTED}/{output}");
                 if !outcome.missed.is_empty() {
                     std::mem::swap(output, &mut other_place);
                 }
-                let (bytes, path) = (run.destinations[destination].writer.encode(&[clip])?, run.folder.join(&*output));
-                run.protected.check(&path)?;
-                write_through(&record.part(), &path, &bytes)?;
-                // An earlier run's result must not stay where it would pass for this one's.
-                let stale = run.folder.join(other_place);
+                let bytes = run.destinations[destination].writer.encode(&[clip])?;
+                let (path, output_hash) = (run.outputs.folder.join(&*output), hash(&bytes));
+                run.outputs.check_write(output, &output_hash, record)?;
+                if write_through(&record.part(), &path, &bytes)? {
+                    run.sweep_beside(&path);
+                }
+                // An earlier run's result must not stay where it would pass for this one's, even if it went unrecorded.
+                let stale = run.outputs.folder.join(&other_place);
                 if run.destinations[destination].judge.is_some()
                     && stale.is_file()
-                    && run.protected.check(&stale).is_ok()
+                    && run.outputs.may_remove(&other_place, Some(record))
                 {
-                    std::fs::remove_file(&stale).map_err(|cause| Error::io(&stale, cause))?;
+                    run.remove(&stale);
                 }
-                (outcome.output, outcome.output_hash) = (Some(output.as_str().into()), Some(hash(&bytes)));
+                (outcome.output, outcome.output_hash) = (Some(output.as_str().into()), Some(output_hash));
             }
         }
         Ok(())
@@ -268,10 +316,9 @@ fn up_to_date(
     destination: &Destination,
 ) -> Option<Entry> {
     let mut entry = record.earlier(name)?;
-    let holds =
-        |path: &Path, recorded: &str| read_file(path, &destination.limits).is_ok_and(|bytes| hash(&bytes) == recorded);
+    let holds = |path: &Path, recorded: &str| hash_file(path).is_some_and(|hash| hash == recorded);
     let is_whole = |clip: &Outcome| match (&clip.output, &clip.output_hash) {
-        (Some(output), Some(recorded)) => holds(&run.folder.join(output), recorded),
+        (Some(output), Some(recorded)) => holds(&run.outputs.folder.join(output), recorded),
         _ => false,
     };
     let is_current = entry.recipe == destination.recipe
@@ -313,6 +360,27 @@ fn no_clip(reason: &str) -> Error {
 
 /// A bug that one clip meets must not cost the rest of a night's run.
 pub(crate) fn guarded<T>(step: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(step))
-        .unwrap_or_else(|_| Err(Error::unsupported("this met a bug in rigshift; please report it with the file")))
+    catch_unwind(AssertUnwindSafe(step)).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));
+        let message = message.unwrap_or("no message");
+        let cause = format!("this met a bug in rigshift ({message}); please report it with the file");
+        Err(Error::new(ErrorKind::Internal, cause))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_is_an_internal_error_with_its_message() {
+        let joint = std::hint::black_box(7);
+        let panics = [guarded::<()>(|| panic!("no joint 7")), guarded(|| panic!("no joint {joint}"))];
+        for error in panics.map(Result::unwrap_err) {
+            assert!(error.kind() == ErrorKind::Internal && error.cause().contains("(no joint 7)"), "{error}");
+            let mut outcome = Outcome::new("walk.bvh".as_ref(), "hero.glb".as_ref());
+            outcome.fail(&error);
+            assert_eq!(serde_json::to_value(outcome).unwrap()["internal_error"], true);
+        }
+    }
 }

@@ -6,6 +6,8 @@ mod embedding;
 mod ik;
 mod judge;
 mod library;
+mod memory;
+mod overwrite;
 mod performers;
 mod report;
 mod resume;

@@ -29,3 +29,22 @@ fn view_writes_a_report_or_finds_one_and_never_replaces_another_page() {
     sandbox.run("judge clips/jump.glb --target hero.glb --report site").exits(2).complains("never replaced");
     assert_eq!(sandbox.read("site/index.html"), b"mine");
 }
+
+#[test]
+fn a_report_replaces_none_of_the_user_s_files() {
+    for mine in ["site/data.js", "site/data/clips.js"] {
+        let sandbox = studio();
+        sandbox.write(mine, "mine");
+        sandbox.run("run clips --target hero.glb --out out --report site").exits(2).complains("never replaced");
+        assert_eq!(sandbox.read(mine), b"mine");
+    }
+}
+
+#[test]
+fn a_report_that_cannot_be_finished_fails_the_run() {
+    let sandbox = studio();
+    std::fs::create_dir_all(sandbox.path("report/data/clips.js")).unwrap();
+    let ran = sandbox.run("run clips --target hero.glb --out out --report report --json").exits(1);
+    let summary = ran.complains("error: report: the report cannot be written").json().pop().unwrap();
+    assert_eq!((&summary["done"], summary["errors"].as_array().unwrap().len()), (&2.into(), 1));
+}

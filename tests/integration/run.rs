@@ -4,7 +4,7 @@ use rigshift::Asset;
 
 use crate::support::{Sandbox, bvh};
 
-fn clip_names(sandbox: &Sandbox, file: &str) -> Vec<String> {
+pub fn clip_names(sandbox: &Sandbox, file: &str) -> Vec<String> {
     Asset::load(sandbox.path(file)).unwrap().clips().iter().map(|clip| clip.name().to_owned()).collect()
 }
 
@@ -70,6 +70,19 @@ fn folders_are_mirrored_and_what_is_not_a_clip_is_passed_over() {
     for named in ["character.glb", "notes.txt"] {
         sandbox.run(&format!("run clips/{named} --target hero.glb --out out")).exits(1).complains(named);
     }
+}
+
+#[test]
+fn motion_in_a_format_that_cannot_be_read_gets_a_note() {
+    let sandbox = Sandbox::with_clips(1);
+    for name in ["clips/walk0.C3D", "clips/old/01.amc", "clips/notes.txt", "scenes/walk.blend"] {
+        sandbox.write(name, "junk");
+    }
+    let ran = sandbox.run("run clips --target hero.glb --out out --json").exits(0);
+    assert_eq!(ran.sources("skipped"), ["clips/old/01.amc", "clips/walk0.C3D"]);
+    ran.complains("walk0.C3D: C3D files cannot be read");
+    assert_eq!(sandbox.names("out"), ["walk0.glb"]);
+    sandbox.run("run scenes --target hero.glb --out out").exits(2).complains("walk.blend: Blender files cannot");
 }
 
 #[test]

@@ -69,3 +69,26 @@ async fn a_small_run_does_not_wait_for_a_large_one() {
     assert_eq!(small.unwrap().done, 1);
     assert!(large.unwrap().done < 1500);
 }
+
+#[test]
+fn a_report_is_one_run_s_at_a_time() {
+    let sandbox = Sandbox::with_clips(1);
+    let reporting = |out| {
+        let mut options = options(&sandbox, "clips", out);
+        options.report = Some(sandbox.path("report"));
+        options
+    };
+    let second = || {
+        let run = || runner::run_blocking(engine(), reporting("second"), |_| ControlFlow::Continue(()));
+        std::thread::scope(|scope| scope.spawn(run).join().unwrap())
+    };
+    let mut meanwhile = None;
+    let first = runner::run_blocking(engine(), reporting("first"), |event| {
+        if matches!(event, Event::Clip(_)) {
+            meanwhile = Some(second());
+        }
+        ControlFlow::Continue(())
+    });
+    assert!(meanwhile.unwrap().unwrap_err().cause().contains("another run is writing this report"));
+    assert!(first.unwrap().report.is_some() && second().unwrap().report.is_some());
+}
