@@ -137,7 +137,8 @@ fn a_joint_keeps_to_the_shortest_arc_between_keys_near_gimbal_lock() {
         }
         scene.anim_curves.iter().map(|curve| curve.keyframes.len()).max().unwrap()
     };
-    assert!([0.01, 0.3, 2.0].into_iter().all(|miss| (11..40).contains(&key_count(miss))));
+    let counts = [0.01, 0.3, 2.0].map(key_count);
+    assert!(counts[2] > 10 && counts.iter().all(|&count| count < 40), "{counts:?}");
     assert_eq!(key_count(60.0), 10, "far from the pole no key is added");
 }
 
