@@ -13,7 +13,7 @@ const PAIRED_SHARE: f32 = 0.8;
 /// A body's shorter pair of limbs is at least this share of its longer pair, and of its trunk.
 const SHORTEST_LIMB_SHARE: f32 = 0.3;
 /// Its trunk is at least this share of its longer pair.
-const SHORTEST_TRUNK_SHARE: f32 = 0.15;
+const SHORTEST_TRUNK_SHARE: f32 = 0.1;
 /// Hair, wings and skirts also come in pairs, and may be longer than the arms.
 const PAIRS_KEPT: usize = 4;
 /// How many nodes that are no joints may lie between a joint and its parent.
@@ -189,6 +189,14 @@ mod tests {
     fn whole_bodies_are_split_whatever_their_rigs() {
         assert_eq!(parts(&[layouts::soma77(), layouts::smpl22(), layouts::smplx52()], &[]), [77, 22, 52]);
         assert_eq!(parts(&[layouts::smpl22(), layouts::smpl22()], &["head"]), [22, 22]);
+    }
+
+    #[test]
+    fn a_body_may_be_mostly_legs() {
+        let rest = layouts::smpl22();
+        let mut locals = rest.locals().to_vec();
+        [3, 6, 9].into_iter().for_each(|spine| locals[spine].translation *= 0.45);
+        assert_eq!(parts(&[rest.posed(locals).unwrap(), rest], &[]), [22, 22]);
     }
 
     #[test]

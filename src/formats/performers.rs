@@ -34,7 +34,7 @@ impl Asset {
         std::iter::once(self).chain(&self.other_performers)
     }
 
-    /// Every performer's clips, each with its performer. No two performers' clips share a name.
+    /// Every performer's clips, each with its performer.
     pub(crate) fn all_clips(&self) -> impl Iterator<Item = (&Asset, &Clip)> {
         self.performers().flat_map(|performer| performer.clips.iter().map(move |clip| (performer, clip)))
     }

@@ -4,7 +4,7 @@ use rigshift::glam::{Mat4, Vec3};
 use rigshift::{Asset, Backend, Clip, Engine, ErrorKind, Joint, Limits, RestPose, Settings, Skeleton, Target};
 use serde_json::{Value, json};
 
-use crate::support::bvh;
+use crate::support::{Sandbox, bvh};
 
 const FRAMES: usize = 12;
 
@@ -135,6 +135,26 @@ fn a_target_with_two_characters_moves_the_chosen_one_and_says_which_if_none_was(
 }
 
 #[test]
+fn a_run_writes_a_clip_for_each_performer_or_for_the_chosen_one() {
+    let sandbox = Sandbox::with_clips(0);
+    sandbox.write("duet.bvh", duet(["Anna:", "Ben:"]));
+    let run = |flags: &str| sandbox.run(&format!("run duet.bvh --backend cpu {flags}"));
+    run("--target hero.glb --out all").exits(0).complains("2 performers");
+    let all = sandbox.contents("all");
+    assert_eq!(Vec::from_iter(all.keys()), ["duet/duet.glb", "duet/duet_performer2.glb"]);
+
+    sandbox.write("ben.toml", "target = \"hero.glb\"\nperformer = 2\n");
+    for (flags, out) in [("--target hero.glb --performer Ben", "named"), ("--profile ben.toml", "numbered")] {
+        run(&format!("{flags} --out {out}")).exits(0);
+        assert_eq!(sandbox.contents(out), all.clone().split_off("duet/duet_"));
+    }
+    run("--target hero.glb --performer Carl --out none").exits(2).complains("`Carl`");
+    let plan = sandbox.run("plan duet.bvh --profile ben.toml").exits(0).stdout;
+    assert!(plan.contains("<- Ben:Hips") && !plan.contains("<- Anna"), "{plan}");
+    assert_eq!(sandbox.run("inspect duet.bvh --json").json()[0]["performers"][1]["name"], "Ben:Hips");
+}
+
+#[test]
 fn event_times_follow_a_trim_a_dropped_first_frame_and_a_stated_rate() {
     let walk = read(bvh(61, 0), "walk.bvh");
     let glb = target(walk.clone(), json!({})).unwrap().encode(walk.clips()).unwrap();
@@ -165,5 +185,19 @@ fn event_times_follow_a_trim_a_dropped_first_frame_and_a_stated_rate() {
             said.is_some() == note.is_some() && said.zip(note).is_none_or(|(said, note)| said.contains(note)),
             "{said:?}"
         );
+    }
+}
+
+#[test]
+fn a_performers_shape_file_is_passed_over_even_if_a_glob_names_it() {
+    let header = "{'descr': '<f4', 'fortran_order': False, 'shape': (1,), }\n";
+    let mut shape = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    shape.start_file("betas.npy", zip::write::SimpleFileOptions::default()).unwrap();
+    let array = [b"\x93NUMPY\x01\0", &[header.len() as u8, 0][..], header.as_bytes(), &[0; 4]].concat();
+    std::io::Write::write_all(&mut shape, &array).unwrap();
+    let sandbox = Sandbox::with_clips(1);
+    sandbox.write("clips/shape.npz", shape.finish().unwrap().into_inner());
+    for inputs in ["clips", "clips/shape.npz clips/walk0.bvh"] {
+        sandbox.run(&format!("run {inputs} --target hero.glb --out out")).exits(0).complains("a body's shape");
     }
 }

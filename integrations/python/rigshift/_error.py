@@ -6,7 +6,8 @@ from pathlib import Path
 class Error(Exception):
     """A failure, whose text names the file and the cause.
 
-    `kind` is "Io", "Malformed", "Limit", "Unsupported", "NoMotion", "Mismatch", "Settings" or "Device"; more may come.
+    `kind` is "Io", "Malformed", "Limit", "Unsupported", "NoMotion", "Mismatch", "Settings", "Device" or "Internal";
+    more may come.
     """
 
     __module__ = "rigshift"

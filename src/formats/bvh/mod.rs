@@ -58,6 +58,7 @@ fn error_at(text: &[u8], position: usize, cause: impl std::fmt::Display) -> Erro
 fn quoted(word: &[u8]) -> String {
     const SHOWN_BYTES: usize = 40;
     let shown = String::from_utf8_lossy(&word[..word.len().min(SHOWN_BYTES)]).replace(char::is_control, "?");
+    let shown = shown.replace('\u{a0}', "<no-break space>");
     format!("`{shown}{}`", if word.len() > SHOWN_BYTES { "…" } else { "" })
 }
 

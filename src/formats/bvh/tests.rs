@@ -167,6 +167,7 @@ fn bad_files_name_the_line_and_the_cause() {
         (edited("Frames: 3", "Frames: -3"), "line 17: -3 is not a count of frames"),
         (edited("CHANNELS 3 X", "CHANNELS 3 W"), "line 9: `Wrotation` is where one of 3 channels"),
         (edited("CHANNELS 3", "CHANNELS 2"), "line 9: `Zrotation` is out of place in joint `Spine`"),
+        (edited("CHANNELS 3", "CHANNELS\u{a0}3"), "line 9: `CHANNELS<no-break space>3` is out of place"),
         (edited("OFFSET 0 20 0", ""), "line 13: joint `Spine_End` has no OFFSET"),
         (edited("}\nMOTION", "MOTION"), "line 15: the skeleton ends before the `}` that closes joint `Hips`"),
         (

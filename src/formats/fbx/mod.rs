@@ -126,6 +126,11 @@ enum Content {
 /// ufbx opens no other file unless asked to.
 fn load(bytes: &[u8], content: Content, limits: &Limits) -> Result<ufbx::SceneRoot> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    // To ufbx only a line feed ends a comment.
+    if !bytes.starts_with(BINARY_SIGNATURE) && !bytes.contains(&b'\n') && bytes.contains(&b'\r') {
+        let fed: Vec<u8> = bytes.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect();
+        return load(&fed, content, limits);
+    }
     // To ufbx a limit of zero is none.
     let memory_limit = usize::try_from(limits.unpacked_bytes).unwrap_or(usize::MAX).max(1);
     let options = ufbx::LoadOpts {

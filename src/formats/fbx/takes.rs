@@ -55,6 +55,12 @@ pub(super) fn read(
             return Err(Error::malformed(format!("the file's frame rate is {rate}")));
         }
         let frames = (((end - start) * rate).round() as u64).saturating_add(1);
+        limits.check_frames(frames, 1).map_err(in_take)?;
+        limits.check_key_gap(&name, rate, frames, || {
+            let curves = take.layers.iter().flat_map(|layer| moved_nodes(layer)).filter(|(node, _)| is_joint(*node));
+            let keys = curves.flat_map(|(_, curve)| curve.keyframes.iter().map(|key| key.time));
+            keys.filter(|seconds| (start..end).contains(seconds)).chain([start, end]).collect()
+        })?;
         for (performer, (character, &rest)) in characters.iter().zip(rests).enumerate() {
             if span(take, |node| character.joint_of_node[node].is_some()).is_none() {
                 continue;

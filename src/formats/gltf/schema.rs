@@ -60,7 +60,10 @@ impl Root {
         let parsed = match serde_json::from_slice(json) {
             Ok(root) => Ok((root, json.into())),
             Err(cause) => match with_plain_integers(json, limits)? {
-                Some(plain) => Self::deserialize(&plain).map(|root| (root, plain.to_string().into_bytes().into())),
+                Some(plain) => Self::deserialize(&plain)
+                    .map(|root| (root, plain.to_string().into_bytes().into()))
+                    // Of two errors that say the same, the first also has the line.
+                    .map_err(|again| if cause.to_string().starts_with(&again.to_string()) { cause } else { again }),
                 None => Err(cause),
             },
         };

@@ -188,6 +188,7 @@ fn text_as_people_save_it_reads_the_same() {
     let (clean, saved) =
         (read(text.as_bytes()), Asset::from_bytes(saved.as_bytes(), "test.FBX", &Limits::default()).unwrap());
     assert_eq!(saved.rig.skeleton().name(3), "頭 top");
+    assert_eq!(read(text.replace('\n', "\r").as_bytes()).clips[0].tracks(), clean.clips[0].tracks());
     assert_eq!(
         (saved.rest().fingerprint(), saved.clips[0].tracks()),
         (clean.rest().fingerprint(), clean.clips[0].tracks())
@@ -207,6 +208,11 @@ fn bad_files_are_refused_with_the_cause() {
     let layer = file.take("bad", [0.0, 1.0]);
     file.curve(layer, 1, "Lcl Translation", 'X', &[(0.0, 0.0), (1.0, f64::NAN)]);
     assert_says(&file.refusal(), Malformed, "not finite");
+
+    let mut file = File::chain(&[]);
+    let layer = file.take("stray", [0.0, 0.0]);
+    file.curve(layer, 1, "Lcl Translation", 'X', &[(0.0, 0.0), (1.0, 1.0), (20_000.0, 1.0)]);
+    assert_says(&file.refusal(), Limit, "no key from 1.00 s to 20000.00 s");
 
     let mut file = File::chain(&[]);
     file.connections = file.connections.replace("C: \"OO\",1,0", "C: \"OO\",1,5");

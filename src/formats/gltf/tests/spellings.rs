@@ -30,6 +30,9 @@ fn every_integer_may_have_a_fraction_of_zero_or_an_exponent() {
     }
     all.json["accessors"][0]["count"] = 2.5.into();
     assert_says(&all.refusal(), ErrorKind::Malformed, "`2.5`");
+    let mut file = File::character();
+    file.json["nodes"][0]["scale"] = json!([1.0, "big", 1.0]);
+    assert_says(&file.refusal(), ErrorKind::Malformed, "at line 1");
 }
 
 #[test]
