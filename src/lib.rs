@@ -42,6 +42,7 @@ mod engine;
 mod error;
 mod fit;
 mod formats;
+mod gait;
 #[cfg(feature = "gpu")]
 mod gpu;
 mod layouts;
@@ -60,6 +61,7 @@ pub mod runner;
 #[cfg(feature = "cli")]
 mod service;
 pub mod settings;
+mod signal;
 mod stages;
 
 pub use engine::{Backend, Engine, Plan, Target};

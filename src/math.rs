@@ -95,6 +95,12 @@ pub(crate) fn percentile(values: &mut [f32], share: f32) -> Option<f32> {
     Some(*values.select_nth_unstable_by(rank.min(values.len() - 1), f32::total_cmp).1)
 }
 
+/// The median along each axis.
+pub(crate) fn median_vector(vectors: impl Iterator<Item = Vec3> + Clone) -> Option<Vec3> {
+    let median = |axis: usize| percentile(&mut vectors.clone().map(|vector| vector[axis]).collect::<Vec<f32>>(), 0.5);
+    Some(Vec3::new(median(0)?, median(1)?, median(2)?))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -123,29 +123,23 @@ impl Court<'_> {
         let mut outcome = Outcome::new(&input.path, &target.asset().path);
         let read = || match (&input.fault, self.load(&input.path)) {
             (Some(fault), _) => Err(Error::clone(fault)),
-            (_, Ok(asset)) if asset.clips.is_empty() => {
-                Err(Error::new(ErrorKind::NoMotion, "it has a skeleton but no animation"))
-            }
-            (_, asset) => asset,
+            (_, asset) => asset.and_then(|asset| asset.check_has_clips().map(|()| asset)),
         };
         match (!input.is_hidden()).then(|| guarded(read)) {
             Some(Ok(asset)) => {
                 // A clip that `run` wrote by itself is named after its file, so --clip then names the source's.
-                let wanted =
-                    target.settings().clip.as_deref().filter(|_| asset.clips.len() > 1 || self.sources.is_empty());
-                let try_clip = |(index, clip): (usize, &Clip)| {
+                let clips: Vec<(&Asset, &Clip)> = asset.all_clips().collect();
+                let wanted = target.settings().clip.as_deref().filter(|_| clips.len() > 1 || self.sources.is_empty());
+                let try_clip = |(index, &(performer, clip)): (usize, &(&Asset, &Clip))| {
                     let mut outcome =
                         Outcome { clip: Some(clip.name.clone()), warnings: asset.warnings.clone(), ..outcome.clone() };
-                    guarded(|| self.try_clip(&asset, index, &mut outcome)).unwrap_or_else(|error| outcome.fail(&error));
+                    guarded(|| self.try_clip(performer, clip, index, &mut outcome))
+                        .unwrap_or_else(|error| outcome.fail(&error));
                     outcome
                 };
-                asset
-                    .clips
-                    .par_iter()
-                    .enumerate()
-                    .filter(|(_, clip)| is_chosen(wanted, &asset, clip))
-                    .map(try_clip)
-                    .collect()
+                let chosen =
+                    clips.par_iter().enumerate().filter(|(_, (performer, clip))| is_chosen(wanted, performer, clip));
+                chosen.map(try_clip).collect()
             }
             Some(Err(error)) if error.kind() != ErrorKind::NoMotion || input.is_named => {
                 outcome.fail(&error);
@@ -159,8 +153,8 @@ impl Court<'_> {
         Asset::load_within(path, &self.judge.target().settings().limits.clone().unwrap_or_default())
     }
 
-    fn try_clip(&self, asset: &Asset, index: usize, outcome: &mut Outcome) -> Result<()> {
-        let clip = &asset.clips[index];
+    /// `index` counts the clips of all the file's performers.
+    fn try_clip(&self, asset: &Asset, clip: &Clip, index: usize, outcome: &mut Outcome) -> Result<()> {
         let source = self.sources.find(asset, clip, self.judge.target().settings(), |path| self.load(path))?;
         let prepared =
             source.map(|(source, index)| self.judge.prepare(clip, &source, &source.clips[index])).transpose()?;

@@ -3,8 +3,11 @@
 use serde_json::Value;
 
 use super::output::{self, counted};
-use crate::quality::gates::MEASURES;
+use crate::quality::gates::{MEASURES, Measure};
 use crate::runner::{Event, Outcome, Status, Summary};
+
+/// In CSV, the measures after this many follow `reason`, since scripts count columns.
+const LEADING_MEASURES: usize = 11;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Layout {
@@ -31,13 +34,9 @@ struct Line {
 impl Sheet {
     pub(super) fn new(layout: Layout) -> Self {
         if layout == Layout::Csv {
-            let names =
-                ["file", "clip", "result", "frames"].into_iter().chain(MEASURES.iter().map(|measure| measure.name));
-            print_csv(
-                names
-                    .chain(["penetration_frame", "penetration_part", "penetration_other_part", "reason"])
-                    .map(str::to_owned),
-            );
+            let first = ["file", "clip", "result", "frames"].map(str::to_owned);
+            let details = ["penetration_frame", "penetration_part", "penetration_other_part", "reason"];
+            print_row(first, details.map(str::to_owned), |measure| measure.name.to_owned());
         }
         Self { layout, lines: Vec::new() }
     }
@@ -63,19 +62,13 @@ impl Sheet {
                 };
                 let number = |value: Option<f64>| value.map_or_else(String::new, |value| value.to_string());
                 let part = |end: usize| outcome.measures.get("penetration_parts").and_then(|parts| parts[end].as_str());
-                let first = [as_text(&file), as_text(outcome.clip.as_deref().unwrap_or_default()), result.to_owned()];
-                let figures = MEASURES.iter().map(|measure| {
-                    figure(measure.name).map_or_else(|| "unmeasured".to_owned(), |value| value.to_string())
-                });
-                let last = [part(0), part(1), outcome.error.as_deref()].map(|text| as_text(text.unwrap_or_default()));
-                let frames = number(outcome.frames.map(|frames| frames as f64));
-                print_csv(
-                    first
-                        .into_iter()
-                        .chain([frames])
-                        .chain(figures)
-                        .chain([number(figure("penetration_frame"))])
-                        .chain(last),
+                let [file, clip] = [&file, outcome.clip.as_deref().unwrap_or_default()].map(as_text);
+                let [part, other, reason] =
+                    [part(0), part(1), outcome.error.as_deref()].map(|text| as_text(text.unwrap_or_default()));
+                print_row(
+                    [file, clip, result.to_owned(), number(outcome.frames.map(|frames| frames as f64))],
+                    [number(figure("penetration_frame")), part, other, reason],
+                    |measure| figure(measure.name).map_or_else(|| "unmeasured".to_owned(), |value| value.to_string()),
                 );
             }
             Layout::Table => self.lines.extend(figure("severity").map(|severity| {
@@ -131,7 +124,9 @@ fn as_text(text: &str) -> String {
     }
 }
 
-fn print_csv(cells: impl Iterator<Item = String>) {
+fn print_row(first: [String; 4], details: [String; 4], cell: impl Fn(&&Measure) -> String) {
+    let (leading, trailing) = MEASURES.split_at(LEADING_MEASURES);
+    let cells = first.into_iter().chain(leading.iter().map(&cell)).chain(details).chain(trailing.iter().map(&cell));
     let mut writer = csv::Writer::from_writer(Vec::new());
     // Writing to memory cannot fail.
     if let (Ok(()), Ok(line)) = (writer.write_record(cells), writer.into_inner()) {

@@ -197,7 +197,7 @@ impl Target {
                 (mirrored(), recipe.settings.mirror_suffix.as_deref().unwrap_or(MIRROR_SUFFIX)),
             ],
         };
-        let wants_contacts = self.settings.format == Some(Format::Npz) || self.settings.judge == Some(true);
+        let wants_contacts = self.settings.format == Some(Format::Npz);
         let prepare = |(study, suffix): (Arc<Study>, &str)| {
             let plan = variant.plan(&study.reference)?;
             let fitted = fit(clip, &study, &plan, recipe, wants_contacts)?;

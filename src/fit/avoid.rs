@@ -7,11 +7,11 @@
 use glam::{Affine3A, Quat, Vec3, Vec3A};
 
 use super::goals::Goals;
-use super::signal::{envelope, smoothed};
 use crate::model::{Rigid, RigidPose};
 use crate::plan::{AvoidBody, CueKind, Plan, Recipe};
 use crate::program::Cue;
 use crate::rig::proxies::{ARMS, Proxies, bits};
+use crate::signal::{envelope, smoothed};
 use crate::stages::Frame;
 
 /// Later rounds mend what easing and the solver left.

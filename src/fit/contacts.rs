@@ -2,22 +2,25 @@
 
 use glam::Vec3;
 
-use super::Study;
 use super::course::Course;
 use super::floor::sole_rise;
-use super::signal::{smoothed, spans};
-use super::stride::{LOWEST_SHARE, SPEED_SECONDS};
+use super::slip::Slip;
+use super::stride::LOWEST_SHARE;
+use super::terrain::Terrain;
+use super::{Height, Study};
+use crate::gait::{Foot, Gait};
 use crate::math::percentile;
 use crate::model::FootContacts;
 use crate::plan::{FootPlanting, Recipe};
 use crate::program::Frames;
 use crate::rig::Body;
+use crate::signal::{smoothed, spans};
 
 /// A contact lasts until its point is this many times over the speed or the height at which one starts.
 const HYSTERESIS: f32 = 1.5;
-/// Feet that pass backwards this fast under a body that stays where it is are on a treadmill.
-const TREADMILL_CM_PER_SECOND: f32 = 25.0;
-/// Where the source states its floor, a foot this far above it is planted only if it stays still for long.
+/// Neither an animator's treadmill nor a slide runs evenly, so a planted foot may be off by this share of its speed.
+const UNEVEN_SHARE: f32 = 0.4;
+/// Where the source states its floor, a foot that stays this far above it is not planted.
 const AIRBORNE_CM: f32 = 6.0;
 
 pub(super) struct Feet {
@@ -27,8 +30,14 @@ pub(super) struct Feet {
     pub(super) is_firm: [Vec<bool>; 2],
     /// Whether the toe, and not the heel, is what a planted foot turns about in each frame.
     pub(super) pivots_on_toe: [Vec<bool>; 2],
-    /// Whether the clip steps on the spot, with the ground passing under it.
-    pub(super) is_treadmill: bool,
+    /// Whether the clip steps on the spot in each frame, with the ground passing under it.
+    pub(super) on_treadmill: Vec<bool>,
+    /// Unless the ground is flat.
+    pub(super) terrain: Option<Terrain>,
+    /// In centimetres per second and in seconds: how fast and for how long the source's own feet slide.
+    pub(super) slide: Option<[f32; 2]>,
+    /// Whether the clip takes steps, and yet no foot is ever planted.
+    pub(super) are_lost: bool,
 }
 
 impl Feet {
@@ -38,52 +47,50 @@ impl Feet {
         study: &Study,
         recipe: &Recipe,
         frames: &Frames,
+        height: &Height,
     ) -> Self {
         let op = recipe.retargeter.as_ref().and_then(|stack| stack.foot_planting()).unwrap_or_default();
         let (reference, count) = (&study.reference.pose, course.len());
         let centimetre = source.centimetre(reference);
-        let gap = course.frames(SPEED_SECONDS as f32).max(1).min(count - 1);
-        let path = |joint: usize| {
-            Path::new(course.source(joint).iter().map(|model| model.point() / centimetre).collect(), gap, course.rate)
-        };
-        let fronts = [0, 1].map(|side| source.toes[side].or(source.foot_tips[side]).unwrap_or(source.feet()[side]));
-        let paths = [source.feet()[0], fronts[0], source.feet()[1], fronts[1]].map(path);
+        let path = |joint: usize| course.source(joint).iter().map(|model| model.point() / centimetre).collect();
+        let point = |joint: usize| (path(joint), reference.at(joint).y / centimetre);
+        let gait = Gait::new(path(source.pelvis), (0..2).map(|side| source.foot_points(side).map(point)), course.rate);
 
-        let belt = belt_velocity(&paths, &path(source.pelvis), &op);
-        let mut planted = paths.each_ref().map(|path| path.contacts(belt.unwrap_or(Vec3::ZERO), &op));
+        let slip = Slip::new(&gait, op.speed_cm_per_second);
+        let is_still = |foot: &Foot, frame: usize| {
+            let ground_velocity = slip.ground_velocities[frame];
+            foot.slip(frame, ground_velocity).length() < most_speed(&op, ground_velocity)
+        };
+        let terrain = Terrain::new(&gait, course.own.clone(), is_still);
+        let excesses = [0, 1, 2, 3].map(|point| excesses(&gait, point, &slip, terrain.as_ref(), course, &op));
+        let terrain = terrain.filter(|terrain| terrain.relief_cm().is_some());
+
+        let mut planted = excesses.each_ref().map(|excesses| contacts(excesses, gait.gap));
         if let Some(stated) = &study.contacts {
             let key =
                 |frame: usize| (frames.key_position(course.own_frame(frame)).round() as usize).min(stated.len() - 1);
             planted = [0, 1, 2, 3].map(|point| (0..count).map(|frame| stated[key(frame)][point]).collect());
             // A flag says that the point does not move on to the next frame, so it stands in that one too.
             planted.iter_mut().for_each(|flags| (1..count).rev().for_each(|frame| flags[frame] |= flags[frame - 1]));
-        } else if study.states_floor && study.is_authored {
+        } else if study.states_floor && study.is_authored && terrain.is_none() {
             for (point, flags) in planted.iter_mut().enumerate() {
-                let side = point / 2;
-                let rise = |frame: usize| {
-                    sole_rise(
-                        source,
-                        reference,
-                        side,
-                        [0, 1].map(|end| paths[2 * side + end].points[frame].y * centimetre),
-                    )
+                let points = &gait.feet[point / 2].points;
+                let heights = |frame: usize| points.each_ref().map(|point| point.positions[frame].y * centimetre);
+                let is_airborne = |frame| {
+                    sole_rise(source, reference, point / 2, heights(frame))
+                        > height.source_floor + AIRBORNE_CM * centimetre
                 };
                 // The slow top of a leap is no contact, and nor is a fall that loops in mid-air.
-                for span in spans(flags)
-                    .into_iter()
-                    .filter(|span| span.clone().all(|frame| rise(frame) > AIRBORNE_CM * centimetre))
-                {
+                for span in spans(flags).into_iter().filter(|span| span.clone().all(is_airborne)) {
                     flags[span].fill(false);
                 }
             }
         }
 
         let pivots_on_toe = [0, 1].map(|side| {
-            let speeds = |end: usize| paths[2 * side + end].velocities.iter().map(|velocity| velocity.length());
-            let toe_is_stiller = smoothed(
-                &speeds(0).zip(speeds(1)).map(|(heel, toe)| heel - toe).collect::<Vec<f32>>(),
-                course.frames(0.05),
-            );
+            let [heel, toe] = &gait.feet[side].points;
+            let lead = |frame: usize| heel.velocity(frame).length() - toe.velocity(frame).length();
+            let toe_is_stiller = smoothed(&(0..count).map(lead).collect::<Vec<f32>>(), course.frames(0.05));
             let both_have_toes = source.toes[side].is_some() && target.toes[side].is_some();
             let on_toe = |frame: usize| {
                 planted[2 * side + 1][frame]
@@ -91,76 +98,89 @@ impl Feet {
             };
             (0..count).map(on_toe).collect()
         });
-        let contacts = (0..count).map(|frame| planted.each_ref().map(|flags| flags[frame])).collect();
-        let is_firm = [0, 1].map(|side| {
-            let is_firm = |frame: usize| {
-                (2 * side..2 * side + 2)
-                    .any(|point| paths[point].is_within(frame, belt.unwrap_or(Vec3::ZERO), &op, 1.0))
-            };
-            (0..count).map(is_firm).collect()
-        });
-        Self { contacts, is_firm, pivots_on_toe, is_treadmill: belt.is_some() && study.contacts.is_none() }
+        let is_firm = |side: usize, frame: usize| excesses[2 * side][frame].min(excesses[2 * side + 1][frame]) < 1.0;
+        Self {
+            contacts: (0..count).map(|frame| planted.each_ref().map(|flags| flags[frame])).collect(),
+            is_firm: [0, 1].map(|side| (0..count).map(|frame| is_firm(side, frame)).collect()),
+            pivots_on_toe,
+            terrain,
+            slide: slip.slide(course.own.clone()).map(|(speed, frames)| [speed, gait.seconds(frames)]),
+            on_treadmill: if study.contacts.is_some() { vec![false; count] } else { slip.on_treadmill },
+            are_lost: planted.iter().all(|flags| !course.within(flags).contains(&true)) && gait.takes_steps(),
+        }
     }
 
     /// Whether a foot is on the ground in each frame.
     pub(super) fn planted(&self, side: usize) -> Vec<bool> {
         self.contacts.iter().map(|contacts| contacts[2 * side] || contacts[2 * side + 1]).collect()
     }
+
+    /// What the user should know of the ground that was found. `are_planted` if the result's feet are held on it.
+    pub(super) fn notes(&self, are_planted: bool) -> Vec<String> {
+        if self.are_lost {
+            let cause = "the clip takes steps, but no foot is ever still on the ground, so it has no contacts";
+            return vec![format!("{cause}; `foot_planting` in a retargeter sets how still a foot must be")];
+        }
+        let slide = self.slide.map(|[speed, seconds]| {
+            let done =
+                if are_planted { "they are planted, and the body keeps its path" } else { "they count as contacts" };
+            format!("the source's feet slide at {speed:.0} cm/s for {seconds:.1} s; {done}")
+        });
+        let relief = self.terrain.as_ref().and_then(Terrain::relief_cm).map(|relief| {
+            let done = if are_planted { "planted feet" } else { "contacts" };
+            format!("the source's ground changes height by {relief:.0} cm, as steps, a ramp or a drifting capture do; {done} follow it")
+        });
+        slide.into_iter().chain(relief).collect()
+    }
 }
 
-/// One point of the source, in centimetres.
-struct Path {
-    points: Vec<Vec3>,
-    /// Over the ground, per second, from each frame to the one `gap` later.
-    velocities: Vec<Vec3>,
-    gap: usize,
-    lowest: f32,
+/// The speed over the ground below which a contact starts.
+fn most_speed(op: &FootPlanting, ground_velocity: Vec3) -> f32 {
+    op.speed_cm_per_second + UNEVEN_SHARE * ground_velocity.length()
 }
 
-impl Path {
-    fn new(points: Vec<Vec3>, gap: usize, rate: f32) -> Self {
-        let velocity = |frame: usize| {
-            let from = frame.min(points.len() - 1 - gap);
-            (points[from + gap] - points[from]).with_y(0.0) * (rate / gap.max(1) as f32)
-        };
-        let lowest =
-            percentile(&mut points.iter().map(|point| point.y).collect::<Vec<f32>>(), LOWEST_SHARE).unwrap_or(0.0);
-        Self { velocities: (0..points.len()).map(velocity).collect(), points, gap, lowest }
-    }
-
-    /// Whether the point's speed and height are under `times` those at which a contact starts.
-    fn is_within(&self, frame: usize, ground_velocity: Vec3, op: &FootPlanting, times: f32) -> bool {
-        // An animator's treadmill does not run evenly.
-        let most_speed = op.speed_cm_per_second + 0.4 * ground_velocity.length();
-        self.velocities[frame].distance(ground_velocity) < most_speed * times
-            && self.points[frame].y < self.lowest + op.height_cm * times
-    }
-
-    /// A contact is a run of nearly planted frames with at least one that is clearly so.
-    fn contacts(&self, ground_velocity: Vec3, op: &FootPlanting) -> Vec<bool> {
-        let within = |frame: usize, times: f32| self.is_within(frame, ground_velocity, op, times);
-        let nearly: Vec<bool> = (0..self.points.len()).map(|frame| within(frame, HYSTERESIS)).collect();
-        let mut flags = vec![false; nearly.len()];
-        for span in spans(&nearly) {
-            if let Some(last_clear) = span.clone().rfind(|&frame| within(frame, 1.0)) {
-                flags[span.start..span.end.max(last_clear + self.gap + 1).min(nearly.len())].fill(true);
+/// In each frame, the greater of a point's speed and height, each as a multiple of that at which a contact starts.
+///
+/// Its height is the lesser of those over its lowest in the clip and over the ground under it at the time.
+fn excesses(
+    gait: &Gait,
+    point: usize,
+    slip: &Slip,
+    terrain: Option<&Terrain>,
+    course: &Course,
+    op: &FootPlanting,
+) -> Vec<f32> {
+    let (side, foot) = (point / 2, &gait.feet[point / 2]);
+    let point = &foot.points[point % 2];
+    let over_lowest = |mut heights: Vec<f32>| {
+        let lowest = percentile(&mut course.within(&heights).to_vec(), LOWEST_SHARE).unwrap_or(0.0);
+        heights.iter_mut().for_each(|height| *height -= lowest);
+        heights
+    };
+    let mut heights = over_lowest(point.positions.iter().map(|position| position.y).collect());
+    if let Some(terrain) = terrain {
+        let local = point.positions.iter().zip(&terrain.heights[side]).map(|(position, ground)| position.y - ground);
+        for (frame, (height, local)) in heights.iter_mut().zip(over_lowest(local.collect())).enumerate() {
+            // A foot that goes straight up to the next rung, while another bears the body, is not on its way on the ground.
+            if !(foot.is_climbing(frame) && terrain.has_foothold[frame]) {
+                *height = height.min(local);
             }
         }
-        flags
     }
+    let excess = |(frame, (height, &ground_velocity)): (usize, (&f32, &Vec3))| {
+        (point.velocity(frame).distance(ground_velocity) / most_speed(op, ground_velocity)).max(height / op.height_cm)
+    };
+    heights.iter().zip(&slip.ground_velocities).enumerate().map(excess).collect()
 }
 
-/// The velocity of the ground under a clip that steps on the spot.
-fn belt_velocity(feet: &[Path; 4], pelvis: &Path, op: &FootPlanting) -> Option<Vec3> {
-    let is_low = |path: &Path, frame: usize| path.points[frame].y < path.lowest + op.height_cm / 2.0;
-    let low: Vec<Vec3> = feet
-        .iter()
-        .flat_map(|path| {
-            (0..path.points.len()).filter(move |&frame| is_low(path, frame)).map(|frame| path.velocities[frame])
-        })
-        .collect();
-    let median = |axis: usize| percentile(&mut low.iter().map(|velocity| velocity[axis]).collect::<Vec<f32>>(), 0.5);
-    let belt = Vec3::new(median(0)?, 0.0, median(2)?);
-    let travel = pelvis.velocities.iter().sum::<Vec3>() / pelvis.velocities.len() as f32;
-    (belt.length() > TREADMILL_CM_PER_SECOND && travel.length() < 0.25 * belt.length()).then_some(belt)
+/// A contact is a run of nearly planted frames with at least one that is clearly so. Speeds look `gap` frames ahead.
+fn contacts(excesses: &[f32], gap: usize) -> Vec<bool> {
+    let nearly: Vec<bool> = excesses.iter().map(|&excess| excess < HYSTERESIS).collect();
+    let mut flags = vec![false; nearly.len()];
+    for span in spans(&nearly) {
+        if let Some(last_clear) = span.clone().rfind(|&frame| excesses[frame] < 1.0) {
+            flags[span.start..span.end.max(last_clear + gap + 1).min(nearly.len())].fill(true);
+        }
+    }
+    flags
 }

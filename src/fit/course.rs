@@ -5,12 +5,12 @@ use std::ops::Range;
 use glam::{Vec3, Vec3A};
 
 use super::Study;
-use super::signal::Linear;
 use crate::math::degrees_between;
 use crate::model::Rigid;
 use crate::plan::{Plan, Recipe};
 use crate::program::Job;
 use crate::rig::Body;
+use crate::signal::Linear;
 
 /// A clip whose first and last poses agree this well is a loop.
 const LOOP_DEGREES: f64 = 1.5;

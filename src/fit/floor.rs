@@ -10,8 +10,10 @@ use crate::program::Placement;
 use crate::rig::Body;
 use crate::stages::Frame;
 
-/// Where the source states its floor, feet farther from it than this are hanging, swimming or on a box.
+/// Where the source states its floor, feet farther from it than this are hanging, swimming or on a box, unless they walk.
 pub(super) const MOST_CORRECTION_CM: f32 = 10.0;
+/// No ankle is lower than the first over its sole, and none higher than the second.
+const ANKLE_CM: [f32; 2] = [3.0, 25.0];
 /// A clip that keeps this near its stated floor respects it.
 const RESPECTED_CM: f32 = 1.8;
 const MOST_STEPS: usize = 48;
@@ -32,6 +34,20 @@ pub(crate) struct Height {
     /// The height in the source's world, in its units, that becomes the target's floor.
     pub(crate) source_floor: f32,
     pub(crate) basis: Basis,
+    /// How far above the floor that its rest states a clip was found to stand, where that is more than noise.
+    overruled_cm: Option<f32>,
+}
+
+impl Height {
+    pub(super) fn note(&self) -> Option<String> {
+        let found = format!("the source stands {:.0} cm above the floor of its rest pose", self.overruled_cm?);
+        Some(format!("{found}, so its planted soles were put on the floor; --floor 0 keeps its height"))
+    }
+}
+
+/// The target's units of height for each of the source's.
+pub(crate) fn vertical_scale(plan: &Plan) -> f32 {
+    plan.program.travels.first().map_or(plan.scale, |travel| travel.scale.y)
 }
 
 /// How far a foot's lower joint is above where it rests. `heights` are those of ankle and toe.
@@ -41,14 +57,15 @@ pub(super) fn sole_rise(body: &Body, rest: &RigidPose, side: usize, heights: [f3
 }
 
 pub(super) fn height(study: &Study, plan: &Plan, recipe: &Recipe) -> Height {
-    let vertical_scale = plan.program.travels.first().map_or(plan.scale, |travel| travel.scale.y);
+    let vertical_scale = vertical_scale(plan);
     let with = |shift: f32, basis| Height {
         shift,
         source_floor: if vertical_scale > 0.0 { -shift / vertical_scale } else { 0.0 },
         basis,
+        overruled_cm: None,
     };
     if let Some(floor) = recipe.settings.floor {
-        return Height { shift: -floor * vertical_scale, source_floor: floor, basis: Basis::Stated };
+        return Height { source_floor: floor, ..with(-floor * vertical_scale, Basis::Stated) };
     }
     let (Ok(source), Ok(target)) = (&study.reference.body, &recipe.character.body) else {
         return with(0.0, Basis::Rigs);
@@ -82,9 +99,21 @@ pub(super) fn height(study: &Study, plan: &Plan, recipe: &Recipe) -> Height {
     };
     let source_cm = percentile(&mut steps.into_iter().map(own_rise).collect::<Vec<f32>>(), 0.5).unwrap_or(0.0);
     let target_cm = rise / target.centimetre(rest);
-    let corrects = if source_cm.abs() > MOST_CORRECTION_CM {
+    if source_cm > MOST_CORRECTION_CM {
+        // A rest may have its ankles on the floor, and nothing to say where the soles are.
+        let has_no_soles = plan.reference.midpoint(source.feet()).y < ANKLE_CM[0] * centimetre;
+        let is_ankle_high = source_cm < ANKLE_CM[1];
+        // An animator may have put a walk on a platform, but a capture's steps are on its floor.
+        let stands = match study.is_authored {
+            true => is_ankle_high && study.steps.walk_on_one_level(),
+            false => is_ankle_high && has_no_soles || study.steps.walk_on_one_level(),
+        };
+        let lowered = Height { overruled_cm: Some(source_cm), ..with(-rise, Basis::PlantedFeet) };
+        return if stands { lowered } else { with(0.0, Basis::Rigs) };
+    }
+    let corrects = if source_cm < -MOST_CORRECTION_CM {
         // A BVH whose root positions count from its OFFSET has its feet a leg below the floor.
-        source_cm < 0.0 && !study.is_authored
+        !study.is_authored
     } else if study.is_authored {
         // A jump's start, loop and landing must join, so only steps prove that feet off the floor are a fault.
         let is_astray = source_cm.abs() > RESPECTED_CM && !study.is_one_of_a_set;

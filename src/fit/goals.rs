@@ -5,11 +5,12 @@ use glam::{Quat, Vec3};
 use super::Height;
 use super::contacts::Feet;
 use super::course::Course;
-use super::signal::{ease_between, envelope, spans};
+use super::floor::vertical_scale;
 use crate::model::RigidPose;
 use crate::plan::{CueKind, IkChains, Plan, Recipe, Step};
 use crate::program::Cue;
 use crate::rig::Body;
+use crate::signal::{ease_between, envelope, spans};
 
 /// A quarter of the time that the pelvis takes to come down.
 const DROP_SECONDS: f32 = 0.06;
@@ -31,6 +32,8 @@ pub(super) struct Goals<'a> {
     pub(super) swivels: [Vec<f32>; 4],
     /// Of each toe on the stage, or of a foot that has none.
     pub(super) toe_turns: [Vec<Quat>; 2],
+    /// The height of the ground under each foot, over the target's floor.
+    pub(super) ground: Vec<Vec<f32>>,
     pub(super) drops: Vec<f32>,
     weight: f32,
 }
@@ -47,7 +50,14 @@ impl<'a> Goals<'a> {
     ) -> Option<Self> {
         let (stack, rest, count) = (recipe.retargeter.as_ref()?, &recipe.character.rest, course.len());
         let chains = stack.ik_chains()?;
+        let source_centimetre = source.centimetre(&plan.reference);
+        let mut ground = match &feet.terrain {
+            Some(terrain) => terrain.over_floor(height.source_floor / source_centimetre),
+            None => vec![vec![0.0; count]; 2],
+        };
+        ground.iter_mut().flatten().for_each(|height| *height *= source_centimetre * vertical_scale(plan));
         let mut goals = Self {
+            ground,
             course,
             body,
             rest,

@@ -4,10 +4,10 @@ use glam::Vec3;
 
 use super::Height;
 use super::goals::Goals;
-use super::signal::{ramp, smoothed};
 use crate::model::{Rigid, RigidPose};
 use crate::plan::{HandGoals, Plan};
 use crate::rig::Body;
+use crate::signal::{ramp, smoothed};
 
 /// Palms nearer than the first are meeting, and from the second on they have nothing to do with each other.
 const MEETING_CM: [f32; 2] = [13.0, 30.0];

@@ -8,9 +8,9 @@ use glam::Vec3;
 
 use super::contacts::Feet;
 use super::goals::Goals;
-use super::signal::smoothed;
 use crate::plan::Plan;
 use crate::program::{Op, Reach};
+use crate::signal::smoothed;
 use crate::stages::{HINGE_FADE, half_bend_sines};
 
 const SMOOTHING_SECONDS: f32 = 0.04;

@@ -11,15 +11,16 @@ mod palms;
 mod planting;
 mod reference;
 mod root;
-mod signal;
+mod slip;
 mod stride;
 mod study;
+mod terrain;
 mod upright;
 
 use std::sync::Arc;
 
 use course::Course;
-pub(crate) use floor::{Basis, Height};
+pub(crate) use floor::{Basis, Height, vertical_scale};
 use goals::Goals;
 pub(crate) use palms::Palm;
 pub(crate) use study::{Figures, Study};
@@ -65,15 +66,17 @@ pub(crate) fn fit(clip: &Clip, study: &Study, plan: &Plan, recipe: &Recipe, want
         palm.turn_keys(Arc::make_mut(&mut job.motion));
     }
 
-    let mut contacts = None;
+    let (mut contacts, mut notes) = (None, Vec::from_iter(height.note()));
     let bodies = study.reference.body.as_ref().ok().zip(recipe.character.body.as_ref().ok());
     if !plan.cues.is_empty() || (wants_contacts && bodies.is_some()) {
         let course = Course::new(&job, study, plan, recipe);
-        let feet = bodies.map(|bodies| contacts::Feet::new(&course, bodies, study, recipe, &frames));
+        let feet = bodies.map(|bodies| contacts::Feet::new(&course, bodies, study, recipe, &frames, &height));
         let goals = feet
             .as_ref()
             .zip(bodies)
             .and_then(|(feet, bodies)| Goals::new(&course, feet, bodies, plan, recipe, &height));
+        let plants = goals.as_ref().is_some_and(|goals| goals.solved_legs().next().is_some());
+        notes.extend(feet.iter().filter(|_| plants || wants_contacts).flat_map(|feet| feet.notes(plants)));
         contacts = feet.map(|feet| course.within(&feet.contacts)[own.clone()].into());
         let cues = |kind: &CueKind| match (kind, &goals) {
             (CueKind::Strip | CueKind::Extract, _) => root::cues(&course, *kind, plan, recipe),
@@ -90,7 +93,7 @@ pub(crate) fn fit(clip: &Clip, study: &Study, plan: &Plan, recipe: &Recipe, want
         false => Frames { first_key: own.start as f64, last_key: (own.end - 1) as f64, ..kept },
     };
     let source_seconds = [kept.first_key, kept.last_key].map(|key| key / study.rate);
-    Ok(Fitted { job, height, contacts, source_seconds, notes: Vec::new() })
+    Ok(Fitted { job, height, contacts, source_seconds, notes })
 }
 
 /// A clip whose moving joints are all unmapped would come out frozen, and look like a failed import.

@@ -5,9 +5,9 @@ use glam::{Quat, Vec3};
 use super::contacts::Feet;
 use super::floor::MOST_CORRECTION_CM;
 use super::goals::Goals;
-use super::signal::{ease_between, envelope, spans};
 use crate::math::{percentile, swing};
 use crate::plan::{Floor, FootPlanting};
+use crate::signal::{ease_between, envelope, spans};
 
 /// A foot is let slip rather than pulled farther than this from where the rotations put it.
 const LEASH_CM: f32 = 25.0;
@@ -22,9 +22,11 @@ impl Goals<'_> {
     /// Whatever a planted foot turns about stays where it is, so the foot is free to roll from heel to toe.
     pub(super) fn plant_feet(&mut self, feet: &Feet, op: &FootPlanting) {
         let (course, body) = (self.course, self.body);
-        for side in self.solved_legs().filter(|_| !feet.is_treadmill) {
-            let (ankle, planted) = (body.feet()[side], feet.planted(side));
-            let front = body.toes[side].or(body.foot_tips[side]).unwrap_or(ankle);
+        for side in self.solved_legs() {
+            let ([ankle, front], mut planted) = (body.foot_points(side), feet.planted(side));
+            for span in spans(&planted).into_iter().filter(|span| feet.on_treadmill[span.clone()].contains(&true)) {
+                planted[span].fill(false);
+            }
             let mut stance = planted.clone();
             for pair in spans(&planted)
                 .windows(2)
@@ -55,7 +57,7 @@ impl Goals<'_> {
         }
     }
 
-    /// Planted soles come down or up to the floor, unless they stand on something well above it.
+    /// Planted soles come down or up to the ground, unless they stand on something well above it.
     pub(super) fn ground_feet(&mut self, feet: &Feet, op: &Floor) {
         for side in self.solved_legs() {
             let rises = self.sole_rises(feet, side);
@@ -96,7 +98,10 @@ impl Goals<'_> {
             let at_rest = body.foot_tips[side].map_or(ahead, |tip| rest.between(toe, tip));
             let (own, floor) = (rest.rotation(toe).conjugate() * at_rest, rest.at(toe).y + at_rest.y);
             for (frame, model) in course.target(toe).iter().enumerate() {
-                let (toes, least) = (model.rotation * own, floor - model.position.y - self.shifts[side][frame].y);
+                let (toes, least) = (
+                    model.rotation * own,
+                    floor + self.ground[side][frame] - model.position.y - self.shifts[side][frame].y,
+                );
                 if toes.y < least {
                     let level = (toes.length_squared() - least * least).max(0.0).sqrt();
                     let raised = (toes.with_y(0.0).normalize_or_zero() * level).with_y(least);
@@ -111,12 +116,12 @@ impl Goals<'_> {
         (0..2).filter(move |&side| is_solved[side])
     }
 
-    /// How far a sole is above the floor in each frame, with its goal as it stands.
+    /// How far a sole is above the ground in each frame, with its goal as it stands.
     pub(super) fn sole_rises(&self, feet: &Feet, side: usize) -> Vec<f32> {
-        let (course, ankle, shifts) = (self.course, self.body.feet()[side], &self.shifts[side]);
-        let rise =
-            |joint: usize, frame: usize| course.target_at(joint, frame).y + shifts[frame].y - self.rest.at(joint).y;
-        let front = self.body.toes[side].or(self.body.foot_tips[side]).unwrap_or(ankle);
+        let (course, [ankle, front], shifts) = (self.course, self.body.foot_points(side), &self.shifts[side]);
+        let rise = |joint: usize, frame: usize| {
+            course.target_at(joint, frame).y + shifts[frame].y - self.rest.at(joint).y - self.ground[side][frame]
+        };
         let lower = |frame: usize| rise(ankle, frame).min(rise(front, frame));
         if self.body.toes[side].is_some() {
             return (0..course.len()).map(lower).collect();

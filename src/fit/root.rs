@@ -4,9 +4,9 @@ use glam::{Quat, Vec3};
 
 use super::course::Course;
 use super::floor::sole_rise;
-use super::signal::smoothed_path;
 use crate::plan::{CueKind, Plan, Recipe};
 use crate::program::Cue;
+use crate::signal::smoothed_path;
 
 /// The smoothing spans about one stride either way, so that sway from step to step is not travel.
 const PATH_SECONDS: f32 = 0.5;

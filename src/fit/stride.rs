@@ -2,14 +2,13 @@
 
 use glam::{Quat, Vec3, Vec3Swizzles};
 
+use crate::gait::SPEED_SECONDS;
 use crate::math::percentile;
 use crate::model::{Rigid, Skeleton};
 use crate::program::Motion;
 use crate::rig::Body;
 
 const MOST_SAMPLES: usize = 160;
-/// Speeds are taken over this long, so that sensor noise does not count.
-pub(super) const SPEED_SECONDS: f64 = 1.0 / 30.0;
 /// An ankle or toe that is this slow, and this near its lowest, is planted.
 const PLANTED_CM_PER_SECOND: f32 = 15.0;
 const PLANTED_CM: f32 = 3.0;
@@ -125,6 +124,15 @@ impl Steps {
         [0, 1].into_iter().all(|side| {
             self.0.iter().filter(|feet| feet[side].is_low && feet[1 - side].is_lifted).count() * 12 > self.0.len()
         })
+    }
+
+    /// Whether the feet alternate, and stand at one height and not on two stairs.
+    pub(super) fn walk_on_one_level(&self) -> bool {
+        let level = |side: usize| {
+            let low = self.0.iter().map(|feet| feet[side]).filter(|step| step.is_low);
+            percentile(&mut low.map(|step| step.heights[0]).collect::<Vec<f32>>(), 0.5)
+        };
+        self.alternate() && level(0).zip(level(1)).is_some_and(|(left, right)| (left - right).abs() < LIFTED_CM)
     }
 
     /// The median tilt of a sole on the floor, left edge up, if its foot rests at this rotation.

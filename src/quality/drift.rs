@@ -2,9 +2,12 @@
 
 use glam::{Quat, Vec3};
 
+use super::footing::Footing;
+use super::ground::gait;
 use super::place::{Paths, Placer};
 use super::verdict::Found;
 use crate::engine::Prepared;
+use crate::fit::vertical_scale;
 use crate::math::degrees_apart;
 use crate::model::JointKind;
 use crate::program::Frames;
@@ -38,15 +41,20 @@ impl<'a> Original<'a> {
         };
         let (placer, frames) =
             (Placer { skeleton, to_stage: job.placement.source_turn, centimetre }, Frames { count, ..job.frames });
-        let paths = placer.paths(&job.motion, (0..count).map(|frame| frames.locate(frame)), &joints);
+        let (paths, _) = placer.paths(&job.motion, (0..count).map(|frame| frames.locate(frame)), &joints, &[]);
         Self { prepared, paths, joints }
     }
 
-    /// Whether each foot is down in each of the result's frames.
-    pub(super) fn planted(&self, count: usize) -> Option<Vec<[bool; 2]>> {
-        let contacts = self.prepared.contacts.as_ref()?;
-        let nearest = |frame: usize| (frame * (contacts.len() - 1) + (count - 1) / 2) / (count - 1).max(1);
-        Some((0..count).map(|frame| contacts[nearest(frame)]).map(|[a, b, c, d]| [a || b, c || d]).collect())
+    /// When the source's feet are down and on what level, in the target's centimetres. `None` for no humanoid.
+    pub(super) fn footing(&self, rate: f64, centimetre: f32) -> Option<Footing> {
+        let Prepared { study, plan, job, .. } = self.prepared;
+        let (body, rest) = (study.reference.body.as_ref().ok()?, &study.reference.pose);
+        let own_centimetre = body.centimetre(rest);
+        let gait = gait(body, &self.paths, |joint| rest.at(joint).y / own_centimetre, rate);
+        let scale = (vertical_scale(plan) * own_centimetre).max(f32::MIN_POSITIVE);
+        let mut footing = Footing::new(&gait, -job.placement.shift.y / scale, study.states_floor && study.is_authored);
+        footing.levels.iter_mut().for_each(|level| *level *= scale / centimetre);
+        Some(footing)
     }
 
     /// Pose, path and heading error.
@@ -59,13 +67,16 @@ impl<'a> Original<'a> {
         let stride =
             plan.scale * stack.map_or(1.0, |op| op.horizontal_scale) * source.centimetre(&study.reference.pose)
                 / centimetre;
-        let (mut pose, mut path, mut heading) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut pose, mut worst, mut path, mut heading) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let limbs = body.arms.iter().chain(&body.legs).flat_map(|limb| [limb.joints[0], limb.joints[1]]);
+        let bone_joints: Vec<usize> = [body.chest()].into_iter().chain(limbs).collect();
         let starts = [Figure::at(source, &self.paths, 0).root, Figure::at(body, paths, 0).root];
         for frame in 0..paths[body.pelvis].len() {
             let (theirs, ours) = (Figure::at(source, &self.paths, frame), Figure::at(body, paths, frame));
             let yaw = theirs.yaw_to(&ours);
             let turn = Quat::from_rotation_y(yaw);
             let angles = theirs.bones.iter().zip(ours.bones).map(|(&theirs, ours)| degrees_apart(turn * theirs, ours));
+            worst.extend(angles.clone().zip(&bone_joints).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, &joint)| joint));
             pose.push(angles.sum::<f32>() / ours.bones.len() as f32);
             path.push(((ours.root - starts[1]) - (theirs.root - starts[0]) * stride).with_y(0.0).length());
             heading.push(yaw.abs().to_degrees());
@@ -74,7 +85,7 @@ impl<'a> Original<'a> {
             Some(RootMotion::Strip) => Err("the root's travel is stripped".to_owned()),
             _ => Ok(Found::peak(path)),
         };
-        [Ok(Found::mean(pose)), path, Ok(Found::mean(heading))]
+        [Ok(Found::mean(pose).blaming(worst.into_iter())), path, Ok(Found::mean(heading))]
     }
 }
 

@@ -1,27 +1,64 @@
-//! Whether a clip moves at all, and whether it jumps.
+//! Whether a clip moves at all, and whether it jumps or shakes.
 
-use glam::{Quat, Vec4};
+use std::collections::BTreeSet;
+
+use glam::{Quat, Vec3, Vec4};
 
 use super::place::Paths;
 use super::verdict::Found;
+use crate::math::percentile;
 use crate::program::Motion;
 
 /// Rotations whose components differ by less than this (about 0.5°) are the same.
 const AT_REST: f32 = 4e-3;
 
+/// A shake is looked for from frame to frame, and at this rate in a clip that has more frames.
+const SHAKES_PER_SECOND: f64 = 30.0;
+/// A shake counts where it fills this share of this long. With fewer frames in that time, fast motion looks the same.
+const SHAKE_SHARE: f32 = 0.25;
+const SHAKE_SECONDS: f64 = 1.0;
+const LEAST_FRAMES: usize = 12;
+
 /// The farthest that a joint jumps in one frame, beyond what its steps before and after explain.
-pub(super) fn pops(paths: &Paths, count: usize) -> Found {
-    let mut timeline = vec![0.0_f32; count];
-    for path in paths.iter().filter(|path| path.len() > 3) {
+pub(super) fn pops(paths: &Paths, joints: &[usize]) -> Result<Found, String> {
+    let timeline = |path: &[Vec3]| {
         let step = |frame: usize| path[frame] - path[frame - 1];
-        for (frame, worst) in timeline.iter_mut().enumerate().skip(1) {
+        let pop = |frame: usize| {
             let before = step(if frame > 1 { frame - 1 } else { frame + 1 });
-            let after = step(if frame + 1 < count { frame + 1 } else { frame - 1 });
+            let after = step(if frame + 1 < path.len() { frame + 1 } else { frame - 1 });
             // A fast limb may change its speed sharply, as a punch does.
-            *worst = worst.max(step(frame).distance(before.midpoint(after)) - before.length().midpoint(after.length()));
+            step(frame).distance(before.midpoint(after)) - before.length().midpoint(after.length())
+        };
+        [0.0].into_iter().chain((1..path.len()).map(pop)).collect()
+    };
+    let timelines =
+        joints.iter().filter(|&&joint| paths[joint].len() > 3).map(|&joint| (joint, timeline(&paths[joint])));
+    Found::worst_joint(timelines).ok_or_else(|| "the clip has under 4 frames".to_owned())
+}
+
+/// How far a joint keeps shaking about its path. Motion speeds up and slows down over many frames, and noise in each.
+pub(super) fn jitter(paths: &Paths, joints: &[usize], rate: f64) -> Result<Found, String> {
+    let window = (SHAKE_SECONDS * rate) as usize;
+    let timeline = |joint: usize, stride: usize| {
+        let path = Some(&paths[joint]).filter(|path| path.len().min(window) >= LEAST_FRAMES * stride)?;
+        let bends: Vec<Vec3> =
+            path.windows(2 * stride + 1).map(|at| at[0] + at[2 * stride] - 2.0 * at[stride]).collect();
+        // A joint that is off by a distance, to each side in turn, has second differences of 4 times that.
+        let reversals: Vec<f32> =
+            bends.windows(stride + 1).map(|at| (-at[0].dot(at[stride])).max(0.0).sqrt() / 4.0).collect();
+        // An impact turns a joint round once, and a shake again at once.
+        let shakes: Vec<f32> = reversals.windows(stride + 1).map(|at| at[0].min(at[stride])).collect();
+        let (mut timeline, window) = (vec![0.0; path.len()], window.min(shakes.len()));
+        for (block, first) in timeline.chunks_mut(window / 2).zip((0_usize..).step_by(window / 2)) {
+            let first = first.saturating_sub(window / 4 + 2 * stride).min(shakes.len() - window);
+            block.fill(percentile(&mut shakes[first..first + window].to_vec(), 1.0 - SHAKE_SHARE)?);
         }
-    }
-    Found::peak(timeline)
+        Some((joint, timeline))
+    };
+    let strides = BTreeSet::from([1, ((rate / SHAKES_PER_SECOND).round() as usize).max(1)]);
+    let timelines = joints.iter().flat_map(|&joint| strides.iter().filter_map(move |&stride| timeline(joint, stride)));
+    Found::worst_joint(timelines)
+        .ok_or_else(|| format!("the clip has under {LEAST_FRAMES} frames, in all or in a second"))
 }
 
 /// The share of frames in which all of `joints` have their local rotations from one of the rests.

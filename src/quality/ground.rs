@@ -1,116 +1,112 @@
-//! How a clip meets the floor: sinking, floating and skating.
+//! How a clip meets the ground: sinking, floating and skating.
 
 use glam::Vec3;
 
+use super::footing::{Footing, STILL_CM_PER_SECOND, Stance};
 use super::place::Paths;
 use super::verdict::Found;
-use crate::math::percentile;
+use crate::gait::Gait;
+use crate::math::{median_vector, percentile};
 use crate::model::Rigid;
 use crate::rig::Body;
 
-/// Speeds are taken over this long, so that a sensor's noise does not count.
-const SPEED_SECONDS: f64 = 1.0 / 30.0;
-/// With no source to say so, a foot is planted while it is within the first of its usual lowest, and within the
-/// second of the floor.
-const PLANTED_CM: [f32; 2] = [1.0, 5.0];
-const LOWEST_SHARE: f32 = 0.1;
-/// Planted feet that pass this fast under a body that stays where it is are on a treadmill.
-const TREADMILL_CM_PER_SECOND: f32 = 25.0;
+/// An animator's treadmill does not run evenly, so a foot may be off its speed by this share.
+const UNEVEN_SHARE: f32 = 0.1;
+/// Feet that slide for this long do so whatever they do in the rest of the clip.
+const STRETCH_SECONDS: f32 = 2.0;
+const NEVER_DOWN: &str = "no foot ever bears the body's weight";
 
+/// A body's gait, from paths and rest heights in centimetres.
+pub(super) fn gait(body: &Body, paths: &Paths, rest_height: impl Fn(usize) -> f32, rate: f64) -> Gait {
+    let foot = |side: usize| body.foot_points(side).map(|joint| (paths[joint].clone(), rest_height(joint)));
+    Gait::new(paths[body.pelvis].clone(), (0..2).map(foot), rate as f32)
+}
+
+/// A clip over the ground that its footing shows.
 pub(super) struct Ground<'a> {
-    pub(super) body: &'a Body,
-    /// Each joint at rest, in centimetres.
-    pub(super) rest: &'a [Rigid],
-    pub(super) paths: &'a Paths,
-    pub(super) rate: f64,
+    body: &'a Body,
+    gait: &'a Gait,
+    footing: &'a Footing,
+    /// In each frame: the height of the body's lowest point over the floor, and the joint that is nearest to it.
+    lowest: Vec<(f32, usize)>,
 }
 
-impl Ground<'_> {
-    fn count(&self) -> usize {
-        self.paths[self.body.pelvis].len()
-    }
-
-    /// The ankle and the toe.
-    fn joints(&self, side: usize) -> [usize; 2] {
-        let ankle = self.body.feet()[side];
-        [ankle, self.body.toes[side].or(self.body.foot_tips[side]).unwrap_or(ankle)]
-    }
-
-    /// How far a foot's lower joint is above where it rests.
-    fn rise(&self, side: usize, frame: usize) -> f32 {
-        let [ankle, toe] = self.joints(side).map(|joint| self.paths[joint][frame].y - self.rest[joint].position.y);
-        ankle.min(toe)
-    }
-
-    /// For a character with no surface: the height of its soles, or of any joint that is lower.
-    pub(super) fn heights(&self, floor_cm: f32) -> Vec<f32> {
-        let joints = || self.body.arms.iter().chain(&self.body.legs).flat_map(|limb| &limb.joints);
+impl<'a> Ground<'a> {
+    /// `surface_cm` is the height of the mesh's lowest point in each frame. With none, soles and joints stand in.
+    pub(super) fn new(
+        (body, rest, paths): (&'a Body, &[Rigid], &Paths),
+        (gait, footing): (&'a Gait, &'a Footing),
+        floor_cm: f32,
+        surface_cm: Option<Vec<f32>>,
+    ) -> Self {
+        let soles = (0..2).flat_map(|side| body.foot_points(side)).map(|joint| (joint, rest[joint].position.y));
+        let limbs = body.arms.iter().chain(&body.legs).flat_map(|limb| limb.joints);
+        let others = limbs.chain([body.pelvis]).chain(body.head).map(|joint| (joint, floor_cm));
+        let joints: Vec<(usize, f32)> = soles.chain(others).collect();
         let lowest = |frame: usize| {
-            let soles = self.rise(0, frame).min(self.rise(1, frame));
-            joints().map(|&joint| self.paths[joint][frame].y - floor_cm).fold(soles, f32::min)
+            let heights = joints.iter().map(|&(joint, grounded)| (paths[joint][frame].y - grounded, joint));
+            let (height, joint) = heights.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
+            (surface_cm.as_ref().map_or(height, |surface| surface[frame] - floor_cm), joint)
         };
-        (0..self.count()).map(lowest).collect()
+        Self { body, gait, footing, lowest: (0..gait.len()).map(lowest).collect() }
     }
 
-    /// Whether each foot is down in each frame, by its height alone.
-    pub(super) fn planted(&self) -> Vec<[bool; 2]> {
-        let highest = [0, 1].map(|side| {
-            let mut rises: Vec<f32> = (0..self.count()).map(|frame| self.rise(side, frame)).collect();
-            (percentile(&mut rises, LOWEST_SHARE).unwrap_or(0.0).max(0.0) + PLANTED_CM[0]).min(PLANTED_CM[1])
-        });
-        (0..self.count()).map(|frame| [0, 1].map(|side| self.rise(side, frame) < highest[side])).collect()
+    /// The greatest depth under the floor, or under a stair that is below it.
+    pub(super) fn sinking(&self) -> Found {
+        let depths =
+            self.lowest.iter().zip(&self.footing.levels).map(|((height, _), level)| (level.min(0.0) - height).max(0.0));
+        Found::peak(depths.collect()).blaming(self.lowest.iter().map(|lowest| lowest.1))
     }
 
-    /// The mean speed of planted feet over the ground. A foot may roll about its ankle or its toe, so the stiller counts.
-    ///
-    /// Contacts that `are_guessed` from heights take in landings and low swings, so the worse foot's median counts then.
-    pub(super) fn skate(&self, planted: &[[bool; 2]], are_guessed: bool) -> Found {
-        let gap = ((SPEED_SECONDS * self.rate).round() as usize).max(1);
-        let velocity = |joint: usize, frame: usize| {
-            (self.paths[joint][frame + gap] - self.paths[joint][frame]).with_y(0.0) * (self.rate / gap as f64) as f32
-        };
-        let frames = (0..self.count().saturating_sub(gap)).flat_map(|frame| [(frame, 0), (frame, 1)]);
-        let steps: Vec<((usize, usize), [Vec3; 2])> = frames
-            .filter(|&(frame, side)| planted[frame][side] && planted[frame + gap][side])
-            .map(|(frame, side)| ((frame, side), self.joints(side).map(|joint| velocity(joint, frame))))
-            .collect();
-        let belt = self.belt(&steps);
-        let (mut timeline, mut speeds) = (vec![0.0_f32; self.count()], [Vec::new(), Vec::new()]);
-        for &((frame, side), [ankle, toe]) in &steps {
-            let speed = ankle.distance(belt).min(toe.distance(belt));
-            timeline[frame] = timeline[frame].max(speed);
-            speeds[side].push(speed);
+    /// The usual height over the ground while a foot is down.
+    pub(super) fn floating(&self) -> Result<Found, String> {
+        let (mut timeline, mut counted) = (vec![0.0; self.gait.len()], Vec::new());
+        for &frame in self.footing.stances.iter().flat_map(|stance| &stance.frames) {
+            timeline[frame] = (self.lowest[frame].0 - self.footing.levels[frame]).max(0.0);
+            counted.push(timeline[frame]);
         }
-        let speed = match are_guessed {
-            true => speeds.iter_mut().filter_map(|speeds| percentile(speeds, 0.5)).fold(0.0, f32::max),
-            false => speeds.iter().flatten().sum::<f32>() / steps.len().max(1) as f32,
-        };
-        Found::new(speed, timeline)
+        let usual = percentile(&mut counted, 0.5).ok_or(NEVER_DOWN)?;
+        Ok(Found::new(usual, timeline).blaming(self.lowest.iter().map(|lowest| lowest.1)))
     }
 
-    /// The ground's velocity: zero, unless the clip steps on the spot.
-    fn belt(&self, steps: &[((usize, usize), [Vec3; 2])]) -> Vec3 {
-        let median = |axis: usize| {
-            percentile(&mut steps.iter().map(|(_, [_, toe])| toe[axis]).collect::<Vec<f32>>(), 0.5).unwrap_or(0.0)
-        };
-        let (belt, pelvis) = (Vec3::new(median(0), 0.0, median(2)), &self.paths[self.body.pelvis]);
-        let travel =
-            (pelvis[pelvis.len() - 1] - pelvis[0]).with_y(0.0).length() * (self.rate / pelvis.len() as f64) as f32;
-        if belt.length() > TREADMILL_CM_PER_SECOND && travel < 0.25 * belt.length() { belt } else { Vec3::ZERO }
+    /// The mean speed of planted feet over the ground, or that of the worst stretch in which they slide.
+    pub(super) fn skate(&self, is_stripped: bool) -> Result<Found, String> {
+        let count = self.gait.len();
+        if count < 2 {
+            return Err("a single pose has no speed".to_owned());
+        }
+        let (mut worst, mut means) = (vec![(0.0, 0); count], Vec::new());
+        for stance in &self.footing.stances {
+            let belt = self.belt(stance, is_stripped);
+            for &frame in &stance.frames {
+                // A second foot is down only where it stands still, which on a treadmill is where it turns round.
+                let counts =
+                    |foot: &usize| *foot == stance.foot || self.footing.planted[frame][*foot] && belt == Vec3::ZERO;
+                let speed = |foot: usize| {
+                    (self.gait.feet[foot].slip(frame, belt).length() - UNEVEN_SHARE * belt.length()).max(0.0)
+                };
+                let speeds = || (0..2).filter(counts).map(|foot| (speed(foot), self.body.feet()[foot]));
+                worst[frame] = speeds().max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
+                means.push(speeds().map(|speed| speed.0).sum::<f32>() / speeds().count() as f32);
+            }
+        }
+        if means.is_empty() {
+            return Err(NEVER_DOWN.to_owned());
+        }
+        let mean = |speeds: &[f32]| speeds.iter().sum::<f32>() / speeds.len() as f32;
+        let stretch = self.gait.frames(STRETCH_SECONDS).max(4);
+        let slides = means.windows(stretch).step_by(stretch / 4).map(mean).filter(|&speed| speed > STILL_CM_PER_SECOND);
+        let found = Found::new(slides.fold(mean(&means), f32::max), worst.iter().map(|worst| worst.0).collect());
+        Ok(found.blaming(worst.iter().map(|worst| worst.1)))
     }
-}
 
-/// From the height of the body's lowest point in each frame.
-pub(super) fn sinking(heights: &[f32]) -> Found {
-    Found::peak(heights.iter().map(|height| (-height).max(0.0)).collect())
-}
-
-/// The usual height while the source has a foot down or, with no source, the least height in the clip.
-pub(super) fn floating(heights: &[f32], planted_in_source: Option<&[[bool; 2]]>) -> Found {
-    let counts = |frame: usize| planted_in_source.is_none_or(|planted| planted[frame].contains(&true));
-    let timeline: Vec<f32> =
-        (0..heights.len()).map(|frame| if counts(frame) { heights[frame].max(0.0) } else { 0.0 }).collect();
-    let mut counted: Vec<f32> =
-        (0..heights.len()).filter(|&frame| counts(frame)).map(|frame| timeline[frame]).collect();
-    Found::new(percentile(&mut counted, if planted_in_source.is_some() { 0.5 } else { 0.0 }).unwrap_or(0.0), timeline)
+    /// The ground's velocity during a stance: zero, unless the body steps on the spot.
+    fn belt(&self, stance: &Stance, is_stripped: bool) -> Vec3 {
+        let foot = &self.gait.feet[stance.foot];
+        let belt = median_vector(stance.frames.iter().map(|&frame| foot.slip(frame, Vec3::ZERO))).unwrap_or_default();
+        let ends = [stance.frames[0], stance.frames[stance.frames.len() - 1]];
+        let steps_on_the_spot =
+            stance.is_stride && belt.length() > STILL_CM_PER_SECOND && self.gait.is_on_the_spot(ends, belt);
+        if is_stripped || steps_on_the_spot { belt } else { Vec3::ZERO }
+    }
 }

@@ -17,12 +17,14 @@
 //! Lengths are centimetres on a body scaled to an 85 cm leg, so that one limit suits every character.
 
 mod backend;
+mod bend;
 #[cfg(feature = "gpu")]
 mod device;
 mod drift;
 #[cfg(test)]
 mod exact;
 mod flow;
+mod footing;
 pub(crate) mod gates;
 mod ground;
 mod place;

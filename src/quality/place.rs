@@ -1,5 +1,7 @@
 //! Forward kinematics of a clip on a character: the twin of `shaders/place.wgsl`.
 
+use std::collections::BTreeSet;
+
 use glam::{Quat, Vec3};
 
 use crate::model::{Rigid, Skeleton};
@@ -26,24 +28,26 @@ impl Placer<'_> {
         }
     }
 
-    /// Where some joints are at each moment, by joint and then by moment.
+    /// Where some joints are at each moment, and how a few are turned.
     pub(crate) fn paths(
         &self,
         motion: &Motion,
         moments: impl Iterator<Item = (usize, f32)>,
         joints: &[usize],
-    ) -> Paths {
-        let (mut paths, mut models) = (vec![Vec::new(); self.skeleton.len()], Vec::new());
-        let mut joints = joints.to_vec();
-        joints.sort_unstable();
-        joints.dedup();
+        turned: &[usize],
+    ) -> (Paths, Rotations) {
+        let (mut paths, mut rotations) = (vec![Vec::new(); self.skeleton.len()], vec![Vec::new(); self.skeleton.len()]);
+        let ([joints, turned], mut models) =
+            ([joints, turned].map(|joints| BTreeSet::from_iter(joints.iter().copied())), Vec::new());
         for moment in moments {
             self.place(motion, moment, &mut models);
             joints.iter().for_each(|&joint| paths[joint].push(models[joint].point()));
+            turned.iter().for_each(|&joint| rotations[joint].push(models[joint].rotation));
         }
-        paths
+        (paths, rotations)
     }
 }
 
 /// By joint and then by frame; empty for a joint that is not watched.
 pub(crate) type Paths = Vec<Vec<Vec3>>;
+pub(crate) type Rotations = Vec<Vec<Quat>>;

@@ -126,6 +126,47 @@ fn sliding_sinking_floating_and_popping_read_as_they_were_made() {
 }
 
 #[test]
+fn a_shake_reads_as_its_size_and_names_its_joint() {
+    let (walk, parts) = (BODY.clip(Motion::Walk, 1.0, 30.0), BODY.parts());
+    assert_reads(&JUDGE.measure(&ENGINES[0], &walk).unwrap(), "jitter_cm", 0.0, 0.05);
+    let head = JUDGE.target.character().body.as_ref().unwrap().head.unwrap();
+    let shaking = clip(None, |frame, locals| locals[head].translation.x += [2.0, -2.0][frame % 2] * JUDGE.centimetre);
+    let verdict = JUDGE.measure(&ENGINES[0], &shaking).unwrap();
+    assert_reads(&verdict, "jitter_cm", 2.0, 0.01);
+    let culprit = usize::from(verdict.reading("jitter_cm").unwrap().culprits()[15].unwrap());
+    assert!(BODY.rig().skeleton().lineage(culprit).any(|joint| joint == head));
+
+    let mut random = fastrand::Rng::with_seed(1);
+    let noise: Vec<Quat> =
+        (0..31).map(|_| Quat::from_scaled_axis(0.2 * (Vec3::from([(); 3].map(|()| random.f32())) - 0.5))).collect();
+    let noisy = clip(Some(&walk), |frame, locals| locals[parts.sides[1].arm[0]].rotation *= noise[frame]);
+    assert_eq!(missed(&JUDGE.measure(&ENGINES[0], &noisy).unwrap()), ["jitter_cm"]);
+
+    let short = JUDGE.measure(&ENGINES[0], &BODY.clip(Motion::Walk, 0.05, 30.0)).unwrap();
+    assert!(["jitter_cm", "pop_cm"].iter().all(|name| short.reading(name).unwrap().value().is_err()));
+}
+
+#[test]
+fn a_knee_or_an_elbow_that_bends_backwards_reads_its_angle() {
+    let body = JUDGE.target.character().body.as_ref().unwrap();
+    for (name, joint, axis) in [
+        ("knee_backwards_degrees", body.legs[1].joints[1], Vec3::X),
+        ("elbow_backwards_degrees", body.arms[0].joints[1], Vec3::NEG_Y),
+    ] {
+        let bent = |degrees: f32| {
+            let bent =
+                clip(None, |_, locals| locals[joint].rotation = Quat::from_axis_angle(axis, degrees.to_radians()));
+            JUDGE.measure(&ENGINES[0], &bent).unwrap()
+        };
+        assert_reads(&bent(130.0), name, 0.0, 0.1);
+        let verdict = bent(-55.0);
+        assert_reads(&verdict, name, 55.0, 4.0);
+        let reading = verdict.reading(name).unwrap();
+        assert!(!reading.passes() && reading.culprits()[0] == Some(joint as u16));
+    }
+}
+
+#[test]
 fn a_wrong_turn_a_wrong_path_and_a_wrong_pose_are_told_apart() {
     let (walk, parts) = (BODY.clip(Motion::Walk, 1.0, 30.0), BODY.parts());
     let (source, quarter) = (BODY.asset(vec![walk.clone()]), Quat::from_rotation_y(90_f32.to_radians()));

@@ -2,21 +2,28 @@
 
 use std::collections::BTreeMap;
 
+use glam::Vec3;
+
+use super::bend::hyperextension;
 use super::drift::Original;
+use super::footing::Footing;
 use super::gates::{MEASURES, POSE};
-use super::ground::{Ground, floating, sinking};
+use super::ground::{Ground, gait};
 use super::verdict::Found;
 use super::{Judge, Reading, Touch, Verdict, flow};
 use crate::engine::Prepared;
 use crate::error::{Error, Result};
 use crate::model::{JointKind, RigidPose};
 use crate::program::Motion;
+use crate::rig::Limb;
 use crate::rig::proxies::{ARMS, PART_NAMES};
+use crate::settings::RootMotion;
 
 /// A part that is deeper than this in another is inside it.
 pub(crate) const INSIDE_CM: f32 = 1.0;
 /// Farther out than this, f32 no longer holds a tenth of a centimetre.
 const FARTHEST_CM: f32 = 1e6;
+const NO_HUMANOID: &str = "the character is no humanoid";
 
 /// A verdict, with all that a report shows beside it.
 pub(crate) struct Trial<'a> {
@@ -43,8 +50,14 @@ impl<'a> Trial<'a> {
         let bones = || (0..skeleton.len()).filter(|&joint| skeleton.kind(joint) == JointKind::Bone).collect();
         let watched: Vec<usize> =
             body.map_or_else(bones, |body| body.landmarks().into_iter().chain(body.head).collect());
-        let paths = judge.placer().paths(&motion, (0..count).map(|key| (key, 0.0)), &watched);
-        if !paths.iter().flatten().all(|point| point.abs().cmplt(glam::Vec3::splat(FARTHEST_CM)).all()) {
+        // A head or a hand may shake about a joint that stays still.
+        let knuckles = body.iter().flat_map(|body| &body.fingers).filter_map(|hand| hand[2].joints.first().copied());
+        let shaken: Vec<usize> =
+            watched.iter().copied().chain(knuckles).chain(body.and_then(|body| body.head_tip)).collect();
+        let hinges: Vec<usize> =
+            body.iter().flat_map(|body| body.arms.iter().chain(&body.legs)).map(Limb::hinge_carrier).collect();
+        let (paths, rotations) = judge.placer().paths(&motion, (0..count).map(|key| (key, 0.0)), &shaken, &hinges);
+        if !paths.iter().flatten().all(|point| point.abs().cmplt(Vec3::splat(FARTHEST_CM)).all()) {
             return Err(Error::unsupported("the clip goes over 10 km from the origin, which is too far to measure it"));
         }
         let source = source.map(|prepared| Original::new(prepared, count, judge.centimetre));
@@ -57,17 +70,20 @@ impl<'a> Trial<'a> {
             None => unmeasured(judge.blind_spot().unwrap_or_default()),
         };
         let mut planted = Vec::new();
-        let of_ground = body.map_or(unmeasured("the character is no humanoid"), |body| {
-            let ground = Ground { body, rest: &judge.rest, paths: &paths, rate };
-            let heights = match &touches {
-                Some(touches) => touches.iter().map(|touch| touch.lowest_cm() - judge.floor_cm).collect(),
-                None => ground.heights(judge.floor_cm),
-            };
-            let stated = source.as_ref().and_then(|source| source.planted(count));
-            let floating = floating(&heights, stated.as_deref());
-            let are_guessed = stated.is_none();
-            planted = stated.unwrap_or_else(|| ground.planted());
-            [sinking(&heights), floating, ground.skate(&planted, are_guessed)].map(Ok)
+        let of_ground = body.map_or(unmeasured(NO_HUMANOID), |body| {
+            let gait = gait(body, &paths, |joint| judge.rest[joint].position.y, rate);
+            let of_source = source.as_ref().and_then(|source| source.footing(rate, judge.centimetre));
+            let footing = of_source.unwrap_or_else(|| Footing::new(&gait, 0.0, false));
+            let surface_cm = touches.as_ref().map(|touches| touches.iter().map(Touch::lowest_cm).collect());
+            let ground = Ground::new((body, &judge.rest, &paths), (&gait, &footing), judge.floor_cm, surface_cm);
+            let root_motion = source.as_ref().and_then(|source| source.prepared.recipe.settings.root_motion);
+            let found = [Ok(ground.sinking()), ground.floating(), ground.skate(root_motion == Some(RootMotion::Strip))];
+            planted = footing.planted;
+            found
+        });
+        let of_limbs = body.map_or(unmeasured(NO_HUMANOID), |body| {
+            [(&body.legs, Vec3::NEG_Z), (&body.arms, Vec3::Z)]
+                .map(|(limbs, towards)| hyperextension(limbs, towards, &judge.rest, (&paths, &rotations), rate))
         });
 
         // A body that glides about in its rest pose is frozen all the same, but a still source makes a still result.
@@ -82,7 +98,7 @@ impl<'a> Trial<'a> {
         let of_source = match (&source, body) {
             (Some(source), Some(body)) => source.errors(body, &paths, judge.centimetre),
             (None, _) => unmeasured("no source was given"),
-            (_, None) => unmeasured("the character is no humanoid"),
+            (_, None) => unmeasured(NO_HUMANOID),
         };
 
         let mut gates = gates.clone();
@@ -91,7 +107,8 @@ impl<'a> Trial<'a> {
             gates.entry(POSE.name.to_owned()).or_insert(f64::INFINITY);
         }
         let found =
-            of_mesh.into_iter().chain(of_ground).chain([Ok(flow::pops(&paths, count)), Ok(frozen)]).chain(of_source);
+            of_mesh.into_iter().chain(of_ground).chain([flow::pops(&paths, &watched), Ok(frozen)]).chain(of_source);
+        let found = found.chain([flow::jitter(&paths, &shaken, rate)]).chain(of_limbs);
         let readings =
             MEASURES.iter().zip(found).map(|(measure, found)| Reading::new(measure, found, &gates)).collect();
         Ok(Self { verdict: Verdict { readings, notice: None }, motion, rate, touches, planted, source })

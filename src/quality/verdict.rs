@@ -25,6 +25,7 @@ pub(super) struct Found {
     frame: Option<usize>,
     pub(super) parts: Option<[&'static str; 2]>,
     timeline: Vec<f32>,
+    culprits: Vec<Option<u16>>,
 }
 
 impl Found {
@@ -32,7 +33,7 @@ impl Found {
     pub(super) fn new(value: f32, timeline: Vec<f32>) -> Self {
         let worst = timeline.iter().enumerate().rev().max_by(|a, b| a.1.total_cmp(b.1));
         let frame = worst.filter(|(_, value)| **value > 0.0).map(|(frame, _)| frame);
-        Self { value: (f64::from(value) * 1e4).round() / 1e4, frame, parts: None, timeline }
+        Self { value: (f64::from(value) * 1e4).round() / 1e4, frame, parts: None, timeline, culprits: Vec::new() }
     }
 
     pub(super) fn peak(timeline: Vec<f32>) -> Self {
@@ -46,6 +47,26 @@ impl Found {
 
     pub(super) fn share(flags: impl Iterator<Item = bool>) -> Self {
         Self::mean(flags.map(f32::from).collect())
+    }
+
+    /// The peak of several joints' timelines, with the worst joint of each frame at fault.
+    pub(super) fn worst_joint(timelines: impl Iterator<Item = (usize, Vec<f32>)>) -> Option<Self> {
+        let mut timelines = timelines.peekable();
+        let mut worst = vec![(0.0, 0); timelines.peek()?.1.len()];
+        for (joint, timeline) in timelines {
+            for (worst, value) in worst.iter_mut().zip(timeline).filter(|(worst, value)| *value > worst.0) {
+                *worst = (value, joint);
+            }
+        }
+        Some(Self::peak(worst.iter().map(|worst| worst.0).collect()).blaming(worst.iter().map(|worst| worst.1)))
+    }
+
+    /// Names a joint for each frame, which is at fault wherever the timeline is above zero.
+    pub(super) fn blaming(mut self, joints: impl Iterator<Item = usize>) -> Self {
+        let blamed =
+            joints.zip(&self.timeline).map(|(joint, &value)| u16::try_from(joint).ok().filter(|_| value > 0.0));
+        self.culprits = blamed.collect();
+        self
     }
 
     pub(super) fn frame(&self) -> Option<usize> {
@@ -92,6 +113,11 @@ impl Reading {
     /// One value for each frame; none if it was not measured.
     pub(crate) fn timeline(&self) -> &[f32] {
         self.found.as_ref().map_or(&[], |found| &found.timeline)
+    }
+
+    /// The target's joint that is at fault in each frame; none for a measure of the whole body or of its mesh.
+    pub(crate) fn culprits(&self) -> &[Option<u16>] {
+        self.found.as_ref().map_or(&[], |found| &found.culprits)
     }
 
     /// Over 1 for a missed gate.

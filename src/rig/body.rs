@@ -99,6 +99,12 @@ impl Body {
         self.legs.each_ref().map(|leg| leg.joints[2])
     }
 
+    /// A foot's ankle and its front: the toe, or else its tip, or else the ankle again.
+    pub(crate) fn foot_points(&self, side: usize) -> [usize; 2] {
+        let ankle = self.feet()[side];
+        [ankle, self.toes[side].or(self.foot_tips[side]).unwrap_or(ankle)]
+    }
+
     pub(crate) fn shoulders(&self) -> [usize; 2] {
         self.arms.each_ref().map(|arm| arm.joints[0])
     }

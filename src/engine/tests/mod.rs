@@ -2,6 +2,7 @@
 
 mod corpus;
 mod degenerate;
+mod ground;
 mod ik;
 mod loose;
 mod normalise;

@@ -3,7 +3,7 @@
 use std::ops::{Add, Mul, Range, Sub};
 
 /// A value that can be averaged.
-pub(super) trait Linear:
+pub(crate) trait Linear:
     Copy + Default + Add<Output = Self> + Sub<Output = Self> + Mul<f32, Output = Self>
 {
 }
@@ -11,13 +11,13 @@ pub(super) trait Linear:
 impl<T: Copy + Default + Add<Output = T> + Sub<Output = T> + Mul<f32, Output = T>> Linear for T {}
 
 /// 0 up to `from`, 1 from `to` on, and smooth between.
-pub(super) fn ramp(from: f32, to: f32, value: f32) -> f32 {
+pub(crate) fn ramp(from: f32, to: f32, value: f32) -> f32 {
     let share = ((value - from) / (to - from)).clamp(0.0, 1.0);
     share * share * (3.0 - 2.0 * share)
 }
 
 /// The runs of frames that are true.
-pub(super) fn spans(flags: &[bool]) -> Vec<Range<usize>> {
+pub(crate) fn spans(flags: &[bool]) -> Vec<Range<usize>> {
     let mut end = 0;
     let runs = flags.chunk_by(|a, b| a == b).map(|run| {
         end += run.len();
@@ -57,25 +57,34 @@ fn filtered<T: Linear>(values: &[T], radius: usize, beyond: impl Fn(T, T) -> T) 
     pass(&pass(values))
 }
 
-pub(super) fn smoothed<T: Linear>(values: &[T], radius: usize) -> Vec<T> {
+pub(crate) fn smoothed<T: Linear>(values: &[T], radius: usize) -> Vec<T> {
     filtered(values, radius, |_, mirrored| mirrored)
 }
 
 /// As `smoothed`, but both ends stay where they are and a steady trend is kept.
-pub(super) fn smoothed_path<T: Linear>(values: &[T], radius: usize) -> Vec<T> {
+pub(crate) fn smoothed_path<T: Linear>(values: &[T], radius: usize) -> Vec<T> {
     filtered(values, radius, |end, mirrored| end + (end - mirrored))
 }
 
 /// A smooth curve that is nowhere below the values, and within `4 · radius` frames of a peak is back down.
-pub(super) fn envelope(values: &[f32], radius: usize) -> Vec<f32> {
+pub(crate) fn envelope(values: &[f32], radius: usize) -> Vec<f32> {
     let reach = values.len().min(2 * radius);
     let beyond = vec![f32::MIN; reach];
     let higher = |peak: f32, value: f32, _| if value > peak { value } else { peak };
     smoothed(&fold_windows(&[&beyond, values, &beyond].concat(), reach, f32::MIN, higher), radius)
 }
 
+/// The values with every peak cut off that is narrower than `2 · radius` frames. Steps and slopes are kept.
+pub(crate) fn opened(values: &[f32], radius: usize) -> Vec<f32> {
+    let (Some(&first), Some(&last)) = (values.first(), values.last()) else { return Vec::new() };
+    let radius = radius.min(values.len());
+    let padded = [&vec![first; 2 * radius], values, &vec![last; 2 * radius]].concat();
+    let lows = fold_windows(&padded, radius, f32::MAX, |low, value, _| if value < low { value } else { low });
+    fold_windows(&lows, radius, f32::MIN, |high, value, _| if value > high { value } else { high })
+}
+
 /// Fills the frames between spans: each span's end value fades out over `ease` frames, or into the next span's.
-pub(super) fn ease_between<T: Linear>(values: &mut [T], spans: &[Range<usize>], ease: usize) {
+pub(crate) fn ease_between<T: Linear>(values: &mut [T], spans: &[Range<usize>], ease: usize) {
     let ends = [None].into_iter().chain(spans.iter().map(|span| Some(span.end - 1)));
     let starts = spans.iter().map(|span| Some(span.start)).chain([None]);
     for (end, start) in ends.zip(starts) {
@@ -92,6 +101,12 @@ pub(super) fn ease_between<T: Linear>(values: &mut [T], spans: &[Range<usize>], 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn opening_cuts_narrow_peaks_and_keeps_steps() {
+        let values = [0.0, 0.0, 5.0, 6.0, 0.0, 1.0, 2.0, 2.0, 3.0, 2.0, 4.0];
+        assert_eq!(opened(&values, 1), [0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 2.0, 2.0, 2.0, 2.0, 4.0]);
+    }
 
     #[test]
     fn every_window_is_folded_in_order() {

@@ -1,0 +1,150 @@
+//! How feet move under a body, and which of them could bear its weight. Lengths are centimetres, and +Y is up.
+//!
+//! Bearing is told from heights alone, so it holds for a foot that slides, and on ground of any level.
+
+use glam::Vec3;
+
+use crate::signal::opened;
+
+/// Speeds are taken over this long, so that sensor noise does not count.
+pub(crate) const SPEED_SECONDS: f64 = 1.0 / 30.0;
+/// A body that travels at under this share of its treadmill's speed stays where it is.
+const ON_THE_SPOT_SHARE: f32 = 0.25;
+/// What the lowest foot stays above for less than twice this long is air.
+const FLIGHT_SECONDS: f32 = 0.3;
+/// A foot bears weight within this of the lowest foot and of the ground, while it rises or falls slowly.
+const LOW_CM: f32 = 3.5;
+const CLIMB_CM_PER_SECOND: f32 = 40.0;
+/// A body whose pelvis is nearer than this to the height of an ankle sits or lies.
+const STANDING_CM: f32 = 20.0;
+/// A step lifts an ankle this far above another.
+const LIFTED_CM: f32 = 4.0;
+const STEP_SECONDS: f32 = 0.3;
+
+/// One point of a foot in every frame.
+pub(crate) struct Point {
+    pub(crate) positions: Vec<Vec3>,
+    /// Per second, from each frame to the one a gap later.
+    velocities: Vec<Vec3>,
+    rest_height: f32,
+}
+
+impl Point {
+    /// Over the ground, per second.
+    pub(crate) fn velocity(&self, frame: usize) -> Vec3 {
+        self.velocities[frame].with_y(0.0)
+    }
+
+    fn rise(&self, frame: usize) -> f32 {
+        self.positions[frame].y - self.rest_height
+    }
+}
+
+pub(crate) struct Foot {
+    /// The ankle, and the front of the foot.
+    pub(crate) points: [Point; 2],
+    /// How far its lower point is above where it rests, in each frame.
+    pub(crate) rises: Vec<f32>,
+    pub(crate) can_bear: Vec<bool>,
+}
+
+impl Foot {
+    /// Its velocity over a ground that may move. A foot rolls about its ankle or its front, so the stiller counts.
+    pub(crate) fn slip(&self, frame: usize, ground_velocity: Vec3) -> Vec3 {
+        let [ankle, front] = self.points.each_ref().map(|point| point.velocity(frame) - ground_velocity);
+        if ankle.length_squared() < front.length_squared() { ankle } else { front }
+    }
+
+    /// The vertical speed of its stiller point, upwards.
+    pub(crate) fn climb(&self, frame: usize) -> f32 {
+        let [ankle, front] = self.points.each_ref().map(|point| point.velocities[frame].y);
+        if ankle.abs() < front.abs() { ankle } else { front }
+    }
+
+    pub(crate) fn is_climbing(&self, frame: usize) -> bool {
+        self.climb(frame).abs() > CLIMB_CM_PER_SECOND
+    }
+}
+
+pub(crate) struct Gait {
+    pub(crate) feet: Vec<Foot>,
+    pelvis: Vec<Vec3>,
+    rate: f32,
+    /// The frames over which speeds are taken.
+    pub(crate) gap: usize,
+}
+
+impl Gait {
+    /// Each foot is its ankle and its front, each a path with its height at rest.
+    pub(crate) fn new(pelvis: Vec<Vec3>, feet: impl Iterator<Item = [(Vec<Vec3>, f32); 2]>, rate: f32) -> Self {
+        let count = pelvis.len();
+        let gap = ((SPEED_SECONDS as f32 * rate).round() as usize).max(1).min(count - 1);
+        let point = |(positions, rest_height): (Vec<Vec3>, f32)| {
+            let velocity = |from: usize| (positions[from + gap] - positions[from]) * (rate / gap.max(1) as f32);
+            let velocities = (0..count).map(|frame| velocity(frame.min(count - 1 - gap))).collect();
+            Point { positions, velocities, rest_height }
+        };
+        let foot = |points: [Point; 2]| Foot {
+            rises: (0..count).map(|frame| points[0].rise(frame).min(points[1].rise(frame))).collect(),
+            can_bear: Vec::new(),
+            points,
+        };
+        let mut gait = Self { feet: feet.map(|points| foot(points.map(point))).collect(), pelvis, rate, gap };
+
+        let lowest = |frame: usize| gait.feet.iter().map(|foot| foot.rises[frame]).fold(f32::MAX, f32::min);
+        let ground = opened(&(0..count).map(lowest).collect::<Vec<f32>>(), gait.frames(FLIGHT_SECONDS));
+        for foot in &mut gait.feet {
+            let can_bear = |frame: usize| {
+                foot.rises[frame] < ground[frame] + LOW_CM
+                    && !foot.is_climbing(frame)
+                    && gait.pelvis[frame].y - foot.points[0].positions[frame].y > STANDING_CM
+            };
+            foot.can_bear = (0..count).map(can_bear).collect();
+        }
+        gait
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.pelvis.len()
+    }
+
+    /// A duration as a whole number of frames.
+    pub(crate) fn frames(&self, seconds: f32) -> usize {
+        (seconds * self.rate).round() as usize
+    }
+
+    pub(crate) fn seconds(&self, frames: usize) -> f32 {
+        frames as f32 / self.rate
+    }
+
+    /// The stillest of the feet that could bear the body's weight in a frame, with its slip.
+    pub(crate) fn support(&self, frame: usize, ground_velocity: Vec3) -> Option<(usize, Vec3)> {
+        let low = self.feet.iter().enumerate().filter(|(_, foot)| foot.can_bear[frame]);
+        low.map(|(index, foot)| (index, foot.slip(frame, ground_velocity)))
+            .min_by(|a, b| a.1.length_squared().total_cmp(&b.1.length_squared()))
+    }
+
+    /// Over the ground, from one frame to the end of the gap after another.
+    pub(crate) fn pelvis_velocity(&self, [first, last]: [usize; 2]) -> Vec3 {
+        let last = (last + self.gap).min(self.len() - 1);
+        let first = first.min(last.saturating_sub(self.gap));
+        (self.pelvis[last] - self.pelvis[first]).with_y(0.0) / self.seconds((last - first).max(1))
+    }
+
+    /// Whether the body stays where it is between two frames, while the ground passes under it at this velocity.
+    pub(crate) fn is_on_the_spot(&self, ends: [usize; 2], ground_velocity: Vec3) -> bool {
+        self.pelvis_velocity(ends).length() < ON_THE_SPOT_SHARE * ground_velocity.length()
+    }
+
+    /// Whether feet take turns to stand while another is lifted, as in a walk and not in a jump.
+    pub(crate) fn takes_steps(&self) -> bool {
+        let stands = |foot: &Foot, frame: usize| {
+            let ankle = &foot.points[0];
+            self.pelvis[frame].y - ankle.positions[frame].y > STANDING_CM
+                && self.feet.iter().any(|other| other.points[0].rise(frame) > ankle.rise(frame) + LIFTED_CM)
+        };
+        let least = self.frames(STEP_SECONDS).min(self.len() / 12);
+        let steps = |foot: &&Foot| (0..self.len()).filter(|&frame| stands(foot, frame)).nth(least).is_some();
+        self.feet.iter().filter(steps).count() > 1
+    }
+}
