@@ -16,6 +16,9 @@ pub(super) fn t_pose(asset: &Asset, character: &Character) -> Result<TPose> {
     if body.spine.is_empty() || body.head.is_none() {
         return Err(needs("a spine and a head joint, and the target lacks one"));
     }
+    if character.joined.as_ref().is_some_and(|joined| joined.adds_wrists()) {
+        return Err(needs("hand joints, and the target lacks one"));
+    }
     let (rest, scale) = (&character.rest, unit_of(character).1);
     // Players take an avatar's own rest for its T-pose, however far from one it is, and scale the hips' travel by
     // their height in it. They cannot do that with hips near zero.

@@ -122,6 +122,7 @@ impl Study {
             provider.check_fit(skeleton, &poses[0])?;
         }
         let figure = at_rest.unwrap_or_else(|| Arc::new(Figure::in_poses(rig, &poses)));
+        let figure = figure.untwisted(rig, &poses).map_or(figure, Arc::new);
         let body = figure.body.as_ref().ok();
         let in_source = |text: &String| format!("in the source, {text}");
         let mut notes = Vec::from_iter(joined.as_deref().and_then(Joined::note).iter().map(in_source));

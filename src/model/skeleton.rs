@@ -14,7 +14,8 @@ pub(crate) enum JointKind {
     Bone,
     /// A node that is no joint but lies above or between joints, such as a scaled `Armature`.
     Container,
-    /// A point that marks where a bone ends and holds no motion: BVH's `End Site`.
+    /// A point that marks where a bone ends, and that no file holds motion for: BVH's `End Site`, or the wrist that
+    /// is added to an arm which has none.
     End,
 }
 

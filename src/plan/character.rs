@@ -16,7 +16,7 @@ use crate::rig::{
 };
 use crate::settings::TargetRest;
 
-/// How many frames of a target's own clip are looked at when it has no rest pose.
+/// How many frames of a target's own clip are looked at, to check its rest pose or to infer one.
 const SAMPLED_POSES: usize = 48;
 
 #[derive(Clone, Debug)]
@@ -58,8 +58,10 @@ impl Character {
         let rig = stated.as_ref().unwrap_or(rig);
         let skeleton = rig.skeleton();
         let nodes = RigidPose::from_transforms(skeleton, rig.nodes.locals());
-        let poses = || own_poses(asset, joined.as_ref()).unwrap_or_else(|| vec![nodes.clone()]);
-        let mut figure = Figure::at_rest(rig).unwrap_or_else(|| Figure::in_poses(rig, &poses()));
+        let moving = own_poses(asset, joined.as_ref());
+        let poses = moving.as_deref().unwrap_or(std::slice::from_ref(&nodes));
+        let figure = Figure::at_rest(rig).unwrap_or_else(|| Figure::in_poses(rig, poses));
+        let mut figure = moving.as_ref().and_then(|poses| figure.untwisted(rig, poses)).unwrap_or(figure);
         let body = figure.body.as_ref().ok();
         let (origin, pose) = match (choice, figure.rest.take(), body) {
             (Some(TargetRest::Bind), ..) => {
@@ -71,12 +73,11 @@ impl Character {
             }
             (None, Some(rest), _) => rest,
             (None, None, Some(body)) => {
-                let poses = poses();
                 let up = crate::math::nearest_axis(poses.iter().map(|pose| body.trunk(pose)).sum());
                 figure
                     .doubts
                     .push("it holds no rest pose, so one was inferred; --target-rest FILE states one".to_owned());
-                let (origin, pose) = infer_rest(skeleton, body, &nodes, &poses, up);
+                let (origin, pose) = infer_rest(skeleton, body, &nodes, poses, up);
                 let upright =
                     Stance::STAGE.tipped_to(if rig.states_axes { Vec3::Y } else { up }).to_stage().conjugate();
                 let mut turned = nodes.clone();
@@ -93,11 +94,8 @@ impl Character {
             );
         }
         let stance = body.map_or(Stance::STAGE, |body| Stance::of(body, &pose).squared());
-        let locals = if origin == RestOrigin::Nodes {
-            rig.nodes.locals().to_vec()
-        } else {
-            pose.to_transforms(skeleton, rig.nodes.locals())
-        };
+        let locals =
+            if pose == nodes { rig.nodes.locals().to_vec() } else { pose.to_transforms(skeleton, rig.nodes.locals()) };
         figure.doubts.extend(joined.as_ref().and_then(Joined::note));
         Ok(Self {
             strays: body.map(|body| find_strays(rig, body, &pose)).unwrap_or_default(),
@@ -192,7 +190,10 @@ impl RestFile {
             .clips
             .first()
             .map(|clip| (clip.frame_count(), RigidPose::from_transforms(skeleton, &clip.locals_at(0.0))));
-        let pose = match (first_frame, Figure::at_rest(&asset.rig).and_then(|figure| figure.rest)) {
+        let figure = Figure::at_rest(&asset.rig).map(|figure| {
+            own_poses(asset, None).and_then(|poses| figure.untwisted(&asset.rig, &poses)).unwrap_or(figure)
+        });
+        let pose = match (first_frame, figure.and_then(|figure| figure.rest)) {
             (Some((1, frame)), _) if asset.clips.len() == 1 => frame,
             (_, Some((_, rest))) => rest,
             (Some((_, frame)), None) if !asset.rig.states_axes => frame,

@@ -4,7 +4,7 @@ use super::compile::{Drive, Found};
 use super::pairing::{modes_for, pair_bodies};
 use crate::error::{Error, Result};
 use crate::model::{JointKind, RestPose, Rig, RigidPose, Skeleton};
-use crate::rig::{Body, Figure};
+use crate::rig::{Body, Figure, Joined, aligned};
 use crate::settings::Mode;
 
 /// Which source joint drives each target joint, and how.
@@ -39,10 +39,16 @@ impl JointMap {
     ///
     /// Fails, saying why, if either is no humanoid.
     pub fn humanoid(source: &RestPose, target: &RestPose) -> Result<Self> {
-        let (from, to) = (body_of(source, "source")?, body_of(target, "target")?);
-        let mut drives = pair_bodies((&from.0, &from.1), (&to.0, &to.1), false);
-        // The bare formula moves the pelvis joint itself.
-        drives[to.0.pelvis] = drives[to.0.pelvis].map(|drive| drive.travelling(to.0.pelvis));
+        let (from, to) = (RestingBody::of(source, "source")?, RestingBody::of(target, "target")?);
+        let paired = pair_bodies((&from.body, &from.pose), (&to.body, &to.pose), false);
+        let drive = |joint: usize| {
+            let drive = paired[to.body_joint(joint)]?;
+            let second = drive.second.map(|(second, share)| (from.own_joint(second), share));
+            let drive = Drive { source: from.own_joint(drive.source), second, ..drive };
+            // The bare formula moves the pelvis joint itself.
+            Some(if drive.travel.is_some() { drive.travelling(joint) } else { drive })
+        };
+        let drives = (0..target.skeleton().len()).map(drive).collect();
         Ok(Self { drives, ..Self::new(source.skeleton(), target.skeleton()) })
     }
 
@@ -76,11 +82,46 @@ pub(super) fn drives_of(target: &Skeleton, sources: &[Option<usize>], found: Fou
     pairs.map(|(joint, (source, mode))| drive_in(mode, (*source)?, joint, found)).collect()
 }
 
-/// The body of a rest pose, with that pose.
-pub(super) fn body_of(rest: &RestPose, whose: &str) -> Result<(Body, RigidPose)> {
-    let pose = RigidPose::from_transforms(rest.skeleton(), rest.locals());
-    match Figure::in_poses(&Rig::new(rest.clone()), std::slice::from_ref(&pose)).body {
-        Ok(body) => Ok((body, pose)),
-        Err(why) => Err(Error::mismatch(format!("the {whose} is not a humanoid: {why}"))),
+/// The body in a rest pose that a program holds.
+pub(super) struct RestingBody {
+    pub(super) body: Body,
+    pub(super) pose: RigidPose,
+    /// Where its arms lack wrists. `body` and `pose` are then on this hierarchy.
+    with_wrists: Option<Joined>,
+}
+
+impl RestingBody {
+    /// `whose` is "source" or "target".
+    pub(super) fn of(rest: &RestPose, whose: &str) -> Result<Self> {
+        let own = Rig::new(rest.clone());
+        // Loose pieces need position keys to keep together, which the bare formula does not give.
+        let with_wrists = Joined::of(&own).filter(Joined::adds_wrists);
+        let rig = Joined::rig_or(with_wrists.as_ref(), &own);
+        let pose = RigidPose::from_transforms(rig.skeleton(), rig.nodes.locals());
+        match Figure::in_poses(rig, std::slice::from_ref(&pose)).body {
+            Ok(body) => Ok(Self { body, pose, with_wrists }),
+            Err(why) => Err(Error::mismatch(format!("the {whose} is not a humanoid: {why}"))),
+        }
+    }
+
+    pub(super) fn leg_length(&self) -> f32 {
+        self.body.leg_length(&self.pose)
+    }
+
+    /// `rest`, which this was found in, posed like another body.
+    pub(super) fn aligned(&self, rest: &RestPose, like: &Self) -> Result<RestPose> {
+        let nodes = self.with_wrists.as_ref().map_or(rest, |joined| &joined.rig.nodes);
+        let pose = aligned(nodes.skeleton(), (&self.body, &self.pose), (&like.body, &like.pose));
+        let locals = pose.to_transforms(nodes.skeleton(), nodes.locals());
+        rest.posed(self.with_wrists.as_ref().map(|joined| joined.to_file.pose(&locals)).unwrap_or(locals))
+    }
+
+    /// The program's own joint for one of the body's. An added wrist turns as its forearm does.
+    fn own_joint(&self, joint: usize) -> usize {
+        self.with_wrists.as_ref().map_or(joint, |joined| joined.from_file.origin(joint))
+    }
+
+    fn body_joint(&self, own: usize) -> usize {
+        self.with_wrists.as_ref().map_or(own, |joined| joined.to_file.origin(own))
     }
 }

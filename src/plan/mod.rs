@@ -1,6 +1,7 @@
 //! Source, target and settings, compiled once into a [`Program`](crate::program::Program).
 
 mod character;
+mod check;
 mod compile;
 mod fill;
 mod ik_rig;

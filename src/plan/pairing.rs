@@ -196,6 +196,10 @@ pub(super) fn modes_for(target: &Skeleton, sources: &[Option<usize>]) -> Vec<Mod
             trunk.truncate(1);
         }
     }
+    // One limb of several is no trunk, and would fly off from the others.
+    if trunk.first().is_some_and(|&top| 2 * paired_within[top] <= total) {
+        trunk.clear();
+    }
     trunk.into_iter().for_each(|joint| modes[joint] = Mode::RotationTranslation);
     modes
 }

@@ -5,13 +5,12 @@ use std::sync::Arc;
 use glam::{Quat, Vec3};
 
 use super::compile::{Compiler, Side};
-use super::map::{JointMap, body_of};
+use super::map::{JointMap, RestingBody};
 use super::pairing::size_ratio;
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::model::{Clip, InheritedScale, Pose, RestPose, RigidPose, Transform};
 use crate::program::{Cue, Frames, Job, Motion, Output, Placement, Program};
-use crate::rig::aligned;
 use crate::stages::{self, Frame};
 
 const DEFAULT_BAKE_RATE: f64 = 30.0;
@@ -62,10 +61,8 @@ impl Retarget {
             }
         }
         let (source, target) = (rigid(source_rest), rigid(target_rest));
-        let by_legs = body_of(source_rest, "source").and_then(|from| {
-            let to = body_of(target_rest, "target")?;
-            Ok(to.0.leg_length(&to.1) / from.0.leg_length(&from.1))
-        });
+        let by_legs = RestingBody::of(source_rest, "source")
+            .and_then(|from| Ok(RestingBody::of(target_rest, "target")?.leg_length() / from.leg_length()));
         let translation_scale =
             by_legs.ok().or_else(|| size_ratio(&source, (&map.target, &target), &map.drives)).unwrap_or(1.0);
         Ok(Self {
@@ -82,9 +79,7 @@ impl Retarget {
     ///
     /// The result accepts the same poses and clips as `source_rest`. Fails if either rig is no humanoid.
     pub fn align(source_rest: &RestPose, target_rest: &RestPose) -> Result<RestPose> {
-        let (from, to) = (body_of(source_rest, "source")?, body_of(target_rest, "target")?);
-        let pose = aligned(source_rest.skeleton(), (&from.0, &from.1), (&to.0, &to.1));
-        source_rest.posed(pose.to_transforms(source_rest.skeleton(), source_rest.locals()))
+        RestingBody::of(source_rest, "source")?.aligned(source_rest, &RestingBody::of(target_rest, "target")?)
     }
 
     /// The map that this was compiled from.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use glam::Vec3;
 
 use super::Recipe;
+use super::check::check_map;
 use super::compile::{Compiler, Drive, Side};
 use super::ops::{Ops, pins};
 use super::pairing::size_ratio;
@@ -74,7 +75,8 @@ impl Plan {
         };
         let mut drives = automatic_drives(source, &reference, recipe)?;
         let offsets = apply_rules(source, recipe, &mut drives)?;
-        let doubts = check_limbs(character, recipe, &drives)?;
+        let mut doubts = check_limbs(character, recipe, &drives)?;
+        doubts.extend(check_map(source, recipe, &drives)?);
         let (held, filled) = hold(source, recipe, &offsets, &mut drives)?;
 
         let by_legs = bodies.map(|(from, to)| to.leg_length(&character.rest) / from.leg_length(&reference));

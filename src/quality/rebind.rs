@@ -39,7 +39,15 @@ pub(super) fn rebind(clip: &Clip, character: &Character, limits: &Limits) -> Res
         (0..ours.len()).map(|joint| find(ours.name(joint)).filter(|_| is_bone(&joint))).collect();
     let needed = character.body.as_ref().map_or_else(
         |_| (0..ours.len()).filter(is_bone).collect::<Vec<usize>>(),
-        |body| body.arms.iter().chain(&body.legs).flat_map(|limb| limb.joints).chain([body.pelvis]).collect(),
+        |body| {
+            body.arms
+                .iter()
+                .chain(&body.legs)
+                .flat_map(|limb| limb.joints)
+                .chain([body.pelvis])
+                .filter(is_bone)
+                .collect()
+        },
     );
     let elsewhere = |why: String| {
         Error::mismatch(format!(

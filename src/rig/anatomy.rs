@@ -1,11 +1,14 @@
 //! From four limbs to a whole body: sides, pelvis, spine, head, twist joints and toes.
 
-use glam::Vec3;
+use glam::{Vec2, Vec3};
 
 use super::body::{Body, Limb, Twist};
 use super::hands::find_fingers;
-use super::limbs::{FourLimbs, Shape, TWIST_OFF_AXIS, find_limbs};
+use super::hocks::{from_true_thighs, hock_note};
+use super::limbs::{FourLimbs, find_limbs};
 use super::names::Role;
+use super::plausible::{check_bone_lengths, check_proportions};
+use super::shape::{Shape, TWIST_OFF_AXIS};
 use crate::math::degrees_apart;
 use crate::model::{JointKind, Rig, RigidPose};
 
@@ -17,15 +20,19 @@ const FAINT_FORWARD: f32 = 0.015;
 /// them are poses that the body could hold.
 pub(super) fn find_body(rig: &Rig, poses: &[RigidPose]) -> Result<(Body, Vec<String>), String> {
     let shape = Shape::new(rig, &poses[poses.len() / 2]);
-    let Some((mut limbs, about_arms)) = find_limbs(&shape) else {
+    check_bone_lengths(&shape)?;
+    let Some((mut limbs, about_arms)) = find_limbs(&shape, &[]) else {
         return Err("it does not have two like legs and two like arms on one spine".to_owned());
     };
+    limbs.legs = from_true_thighs(&shape, limbs.legs).unwrap_or(limbs.legs);
     let about_sides = sort_sides(&shape, poses, &mut limbs);
     let body = complete(&shape, &limbs).ok_or("its limbs do not meet")?;
     if goes_on_all_fours(&shape, poses, &body) {
         return Err("it stands on four legs".to_owned());
     }
-    Ok((body, about_arms.into_iter().chain(about_sides).collect()))
+    check_proportions(&shape, &limbs)?;
+    let about_hocks = hock_note(&shape, poses, &body);
+    Ok((body, [about_arms, about_sides, about_hocks].into_iter().flatten().collect()))
 }
 
 /// Everything else, given limbs in left, right order.
@@ -74,18 +81,19 @@ fn sort_sides(shape: &Shape, poses: &[RigidPose], limbs: &mut FourLimbs) -> Opti
         limbs.arms.reverse();
     }
     let fronts = limbs.legs.map(|leg| find_toe(shape, leg)).map(|(toe, tip)| tip.or(toe));
-    let forwardness = |pose: &RigidPose| -> f32 {
+    let forwardness = |pose: &RigidPose| -> Vec2 {
         let left = across(pose, &limbs.legs);
         let one = |([hip, knee, ankle], front): ([usize; 3], Option<usize>)| {
             let ahead_of = |top: usize, joint: usize| {
                 left.cross(pose.between(ankle, top)).normalize_or_zero().dot(pose.between(ankle, joint))
             };
             let length = pose.between(hip, knee).length() + pose.between(knee, ankle).length();
-            (ahead_of(hip, knee) + front.map_or(0.0, |front| ahead_of(knee, front))) / length
+            Vec2::new(ahead_of(hip, knee), front.map_or(0.0, |front| ahead_of(knee, front))) / length
         };
         limbs.legs.into_iter().zip(fronts).map(one).sum()
     };
-    let by_shape = poses.iter().map(forwardness).sum::<f32>() / poses.len() as f32;
+    let [knees, toes] = (poses.iter().map(forwardness).sum::<Vec2>() / poses.len() as f32).to_array();
+    let by_shape = knees + toes;
     let votes = [limbs.arms, limbs.legs]
         .into_iter()
         .flat_map(|pair| [0, 1].map(|side| pair[side].map(|joint| (joint, side))))
@@ -93,7 +101,16 @@ fn sort_sides(shape: &Shape, poses: &[RigidPose], limbs: &mut FourLimbs) -> Opti
     let by_name: i32 =
         votes.filter_map(|(joint, side)| shape.names[joint].side.map(|named| if named == side { 1 } else { -1 })).sum();
 
-    let (first_is_left, doubt) = if by_shape.abs() > CLEAR_FORWARD && by_shape * (by_name as f32) < 0.0 {
+    let (first_is_left, doubt) = if knees * toes < 0.0 && knees.abs().min(toes.abs()) > CLEAR_FORWARD {
+        let first_is_left = if by_name == 0 { toes > 0.0 } else { by_name > 0 };
+        let doubt = match first_is_left == (toes > 0.0) {
+            true => {
+                "its knees bend backwards, and legs are matched bone by bone, so one rig's knees will bend the wrong way"
+            }
+            false => "its toes point backwards",
+        };
+        (first_is_left, Some(doubt))
+    } else if by_shape.abs() > CLEAR_FORWARD && by_shape * (by_name as f32) < 0.0 {
         (
             by_shape > 0.0,
             Some("its names put left and right the other way from its knees and toes, which were believed"),

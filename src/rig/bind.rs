@@ -3,8 +3,16 @@
 use glam::{Mat3, Mat4, Quat, Vec3};
 
 use super::body::Body;
-use crate::math::{degrees_apart, degrees_between, percentile};
+use super::stance::{STANDING_CM, Stance, is_restful, sole_height, stands_on_floor};
+use crate::math::{degrees_apart, degrees_between, nearest_axis, percentile, turn_pair};
 use crate::model::{InheritedScale, Rig, Rigid, RigidPose};
+
+/// A foot whose lowest joint is no higher than this is on the floor.
+const PLANTED_CM: f32 = 4.0;
+/// A bind pose this far above nodes that stand on the floor is in the air.
+const HOVERING_CM: f32 = 6.0;
+/// Hips this far from both the origin and the nodes' own stand at neither.
+const ASIDE_CM: f32 = 25.0;
 
 /// The bind pose in each space that its matrices may be in, the likeliest first. Bone lengths are the nodes'.
 ///
@@ -74,16 +82,75 @@ pub(super) fn bind_poses(rig: &Rig, nodes: &RigidPose) -> Vec<RigidPose> {
     spaces.map(in_space).collect()
 }
 
-/// The bind pose of a body: in the space where it stands up along +Y and lies nearest to its nodes.
+/// The bind pose of a body: in the space where it stands up along +Y and lies nearest to its nodes, and on
+/// their floor.
 pub(crate) fn bind_pose(rig: &Rig, nodes: &RigidPose, body: Option<&Body>) -> Option<RigidPose> {
     let poses = bind_poses(rig, nodes);
     let Some(body) = body else { return poses.into_iter().next_back() };
     let stands_up = |pose: &&RigidPose| degrees_apart(body.trunk(pose), Vec3::Y) < 45.0;
     let faces_alike = |pose: &&RigidPose| degrees_apart(body.hip_line(pose), body.hip_line(nodes)) < 60.0;
-    let upright = || poses.iter().filter(stands_up);
     // The last space lays the bind pose over the nodes, which is right only if those are not themselves turned.
     let stated = || poses[..poses.len().saturating_sub(1)].iter().filter(stands_up);
-    stated().find(faces_alike).or_else(|| upright().next()).or(poses.last()).cloned()
+    if let Some(pose) = stated().find(faces_alike).or_else(|| stated().next()) {
+        let is_astray = is_astray(body, pose, nodes);
+        return Some(if is_astray { stood_with_nodes(rig, body, pose.clone(), nodes) } else { pose.clone() });
+    }
+    let (unturned, overlaid) = poses.first().zip(poses.last())?;
+    if !stands_up(&overlaid) || is_restful(body, nodes) || topmost_bound(rig, body) != body.pelvis {
+        return Some(overlaid.clone());
+    }
+    // Laid over the hips of an action pose it would lean as they do, so its own axes are stood up.
+    let (own, facing) = (Stance::of(body, unturned).squared(), nearest_axis(body.hip_line(nodes).cross(Vec3::Y)));
+    let mut pose = unturned.clone();
+    pose.turn(rig.skeleton(), body.pelvis, turn_pair([own.up, own.forward], [Vec3::Y, facing]));
+    Some(stood_with_nodes(rig, body, pose, nodes))
+}
+
+/// Whether an upright bind pose stands where no character would. Its matrices count from the mesh's origin, which
+/// can be anywhere.
+fn is_astray(body: &Body, bind: &RigidPose, nodes: &RigidPose) -> bool {
+    let centimetre = body.centimetre(nodes);
+    let [soles_cm, nodes_soles_cm] = [bind, nodes].map(|pose| sole_height(body, pose) / centimetre);
+    let sinks = soles_cm < STANDING_CM[0] && nodes_soles_cm > STANDING_CM[0];
+    let hovers = stands_on_floor(body, nodes) && soles_cm > nodes_soles_cm.max(0.0) + HOVERING_CM;
+    let hips = bind.midpoint(body.thighs());
+    let is_apart = |from: Vec3| (hips - from).with_y(0.0).length() > ASIDE_CM * centimetre;
+    sinks || hovers || (is_apart(Vec3::ZERO) && is_apart(nodes.midpoint(body.thighs())))
+}
+
+/// An upright bind pose, moved to stand where the nodes do.
+fn stood_with_nodes(rig: &Rig, body: &Body, mut bind: RigidPose, nodes: &RigidPose) -> RigidPose {
+    let top = topmost_bound(rig, body);
+    let shift = |bind: &mut RigidPose, by: Vec3| {
+        bind.place(rig.skeleton(), top, Rigid::new(bind.rotation(top), bind.at(top) + by))
+    };
+    // A root joint is in the same place in both poses, and so gives the mesh's origin exactly.
+    if top != body.pelvis {
+        let to_root = nodes.at(top) - bind.at(top);
+        shift(&mut bind, to_root);
+        if stands_on_floor(body, &bind) || to_root.length() < body.centimetre(nodes) {
+            return bind;
+        }
+    }
+    // Nodes in mid-air stand over y = 0, unless they are so far from it that it is no floor of theirs.
+    let soles = sole_height(body, nodes);
+    let is_airborne = (PLANTED_CM * body.centimetre(nodes)..body.leg_length(nodes)).contains(&soles);
+    let floor = if is_airborne {
+        0.0
+    } else if stands_on_floor(body, nodes) {
+        soles.max(0.0)
+    } else {
+        soles
+    };
+    let across = nodes.midpoint(body.thighs()) - bind.midpoint(body.thighs());
+    let by = across.with_y(floor - sole_height(body, &bind));
+    shift(&mut bind, by);
+    bind
+}
+
+/// The first joint that the skin binds on the way down to the pelvis.
+fn topmost_bound(rig: &Rig, body: &Body) -> usize {
+    rig.skeleton().lineage(body.pelvis).filter(|&joint| rig.bind[joint].is_some()).last().unwrap_or(body.pelvis)
 }
 
 /// How far a bind pose is from the nodes' default pose.

@@ -10,6 +10,7 @@ use super::bind::{bind_pose, bind_poses};
 use super::body::Body;
 use super::stance::{is_restful, is_stooped_rest, unrest_degrees};
 use super::stated::stated_body;
+use super::untwist::untwisted_legs;
 use crate::error::{Error, Result};
 use crate::math::{degrees_apart, degrees_between};
 use crate::model::{JointKind, Rig, RigidPose, Skeleton};
@@ -94,6 +95,16 @@ impl Figure {
             Err(_) => Some((RestOrigin::Nodes, nodes)),
         };
         Self { body, is_stated, rest, doubts }
+    }
+
+    /// The same rig read again, if `poses` of its motion show that its rest has a foot or a leg the wrong way round.
+    pub(crate) fn untwisted(&self, rig: &Rig, poses: &[RigidPose]) -> Option<Self> {
+        let (origin, rest) = self.rest.as_ref()?;
+        let (rest, note) = untwisted_legs(rig.skeleton(), self.body.as_ref().ok()?, rest, poses)?;
+        // Toes tell left from right, so the body is found anew.
+        let mut figure = Self::in_poses(rig, std::slice::from_ref(&rest));
+        figure.doubts.push(note);
+        figure.body.is_ok().then(|| Self { rest: Some((origin.clone(), rest)), ..figure })
     }
 }
 

@@ -1,8 +1,8 @@
 //! Tells fingers apart, and their knuckles from the joints inside the palm.
 
 use super::body::Finger;
-use super::limbs::Shape;
 use super::names::Role;
+use super::shape::Shape;
 use crate::model::JointKind;
 
 /// The shortest finger, as a share of the longest that starts at the same joint.
@@ -102,7 +102,11 @@ fn bone_lengths<'a>(shape: &'a Shape, hand: usize, chain: &'a [usize]) -> impl I
 fn split(shape: &Shape, hand: usize, chain: &[usize], is_thumb: bool, has_tips: bool) -> Finger {
     let is_tip = |joint: usize| shape.is_tip(joint, has_tips && chain.len() > 1);
     let lengths: Vec<f32> = bone_lengths(shape, hand, chain).take(2).collect();
-    let in_palm = !is_thumb && lengths.len() == 2 && lengths[1] > lengths[0] && !is_tip(chain[1]);
+    let in_palm = match is_thumb {
+        // A thumb's own three joints include its metacarpal, so only a fourth, at the wrist, is the palm's.
+        true => chain.get(3).is_some_and(|&fourth| !is_tip(fourth)) && lengths[0] < 0.25 * lengths[1],
+        false => lengths.len() == 2 && lengths[1] > lengths[0] && !is_tip(chain[1]),
+    };
     let rest = &chain[usize::from(in_palm)..];
     let joints: Vec<usize> = rest.iter().copied().take(3).take_while(|&joint| !is_tip(joint)).collect();
     let tip = joints.last().zip(rest.get(joints.len())).filter(|(last, tip)| shape.distance(**last, **tip) > 0.0);

@@ -64,9 +64,12 @@ pub(crate) fn infer_rest(
 }
 
 fn mean_local<'a>(poses: impl Iterator<Item = &'a RigidPose>, joint: usize) -> Quat {
-    let sum = poses
-        .map(|pose| Vec4::from(pose.locals[joint].rotation))
-        .fold(Vec4::ZERO, |sum, next| sum + next * sum.dot(next).signum());
+    mean_rotation(poses.map(|pose| pose.locals[joint].rotation))
+}
+
+/// Good for rotations that lie near each other.
+pub(super) fn mean_rotation(rotations: impl Iterator<Item = Quat>) -> Quat {
+    let sum = rotations.map(Vec4::from).fold(Vec4::ZERO, |sum, next| sum + next * sum.dot(next).signum());
     Quat::from_vec4(sum.normalize_or(Vec4::W))
 }
 

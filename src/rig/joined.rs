@@ -2,13 +2,14 @@
 //! or feet that hang from the root.
 //!
 //! Loose parts have no topology to go by, so names propose each link. The result counts only if the rig is no body
-//! as it stands, and is one when joined.
+//! as it stands, and is one when joined. Arms that have no wrist are given one here too.
 
 use glam::Vec3;
 
 use super::body::Body;
 use super::figure::Figure;
 use super::names::{Name, Role};
+use super::wrists::with_wrists;
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::model::{Clip, Joint, JointKind, Regraft, Rig, RigidPose};
@@ -38,7 +39,24 @@ impl Joined {
         if !rig.humanoid.is_empty() {
             return None;
         }
-        let mut parts = Parts::new(rig);
+        let parts = Parts::new(rig);
+        // Names spare most rigs a second search for their arms.
+        let has_hands = (0..2).all(|side| !parts.named(Role::Hand, side).is_empty());
+        Self::linked(rig, parts).or_else(|| if has_hands { None } else { Self::with_wrists(rig) })
+    }
+
+    /// `None` unless the wrists that are added make it a humanoid, and are its hands.
+    fn with_wrists(rig: &Rig) -> Option<Self> {
+        let mut joined = Self::new(rig, with_wrists(rig)?);
+        // An added wrist has its forearm's axes, so no joint's own rotation changes.
+        joined.rig.zero_rotations = rig.zero_rotations.as_ref().map(|zero| joined.from_file.reordered(zero));
+        let figure = Figure::at_rest(&joined.rig).unwrap_or_else(|| as_posed(&joined.rig));
+        let hands = figure.body.ok()?.hands();
+        let are_hands = joined.from_file.added().all(|wrist| hands.contains(&wrist));
+        are_hands.then_some(joined)
+    }
+
+    fn linked(rig: &Rig, mut parts: Parts) -> Option<Self> {
         parts.link_limbs();
         let by_limbs = parts.joints.clone();
         parts.link_trunk();
@@ -69,9 +87,25 @@ impl Joined {
         self.from_file.clip(clip)
     }
 
+    /// Whether a hand of its body is no joint of the file.
+    pub(crate) fn adds_wrists(&self) -> bool {
+        self.from_file.added().next().is_some()
+    }
+
     /// What the user is told.
     pub(crate) fn note(&self) -> Option<String> {
         let moved = self.from_file.moved();
+        if let Some(wrist) = self.from_file.added().next() {
+            let forearm = self.rig.skeleton().name(self.rig.skeleton().parent(wrist)?);
+            return Some(match moved.is_empty() {
+                true => format!(
+                    "the arm ends at the forearm `{forearm}`, so hands are left out, and the forearm's length is a guess"
+                ),
+                false => format!(
+                    "fingers hang from the forearm `{forearm}` with no hand joint, and are moved together as a hand"
+                ),
+            });
+        }
         let (count, first) = (moved.len(), self.rig.skeleton().name(*moved.first()?));
         Some(format!("{count} joints, such as `{first}`, hang loose, and were joined to the body by name and place"))
     }
@@ -91,7 +125,8 @@ struct Parts {
 impl Parts {
     fn new(rig: &Rig) -> Self {
         let joints = rig.skeleton().joints().to_vec();
-        let names: Vec<Name> = joints.iter().map(|joint| Name::parse(joint.name())).collect();
+        let mut names: Vec<Name> = joints.iter().map(|joint| Name::parse(joint.name())).collect();
+        settle_roles(&mut names);
         let are_marked = names.iter().filter(|name| name.deforms).count() >= LEAST_MARKED;
         let is_member = |(joint, name): (&Joint, &Name)| {
             let is_helper = matches!(name.role, Some(Role::Helper | Role::Tip));
@@ -109,8 +144,7 @@ impl Parts {
     /// Whether a rig is a body with a spine, made of members alone. `origin` gives each joint's index here.
     fn is_whole(&self, rig: &Rig, origin: impl Fn(usize) -> usize) -> bool {
         // A control rig is exported in whatever pose it was left in. Other files with no rest may hold only a heap.
-        let as_posed = || Figure::in_poses(rig, &[RigidPose::from_transforms(rig.skeleton(), rig.nodes.locals())]);
-        let figure = Figure::at_rest(rig).or_else(|| self.are_marked.then(as_posed));
+        let figure = Figure::at_rest(rig).or_else(|| self.are_marked.then(|| as_posed(rig)));
         let Some(Figure { body: Ok(Body { arms, legs, spine, .. }), .. }) = figure else { return false };
         let limbs = || arms.iter().chain(&legs).map(|limb| limb.joints.map(&origin));
         // With its foot loose, a leg seems to end at whatever else its shin carries.
@@ -152,6 +186,25 @@ impl Parts {
                 self.hang(first, last);
             }
         }
+        (0..2).for_each(|side| self.link_fingers(side));
+    }
+
+    /// Joints of one finger that all hang from one node outside the hand become a chain, in order of their numbers.
+    fn link_fingers(&mut self, side: usize) {
+        let Some(&hand) = self.named(Role::Hand, side).last() else { return };
+        for finger in 0..5 {
+            let mut joints = self.named(Role::Finger(finger), side);
+            let parent = |joint: usize| self.joints[joint].parent;
+            if joints.iter().any(|&joint| self.is_within(joint, &[hand]) || parent(joint) != parent(joints[0])) {
+                continue;
+            }
+            let from_hand = |joint: usize| self.pose.between(hand, joint).length();
+            joints.sort_by(|&a, &b| {
+                self.names[a].numbers.cmp(&self.names[b].numbers).then(from_hand(a).total_cmp(&from_hand(b)))
+            });
+            joints.insert(0, hand);
+            joints.windows(2).for_each(|pair| self.hang(pair[1], pair[0]));
+        }
     }
 
     /// Makes one chain of the trunk, and hangs the limbs and all else from it. `None` if names tell too little.
@@ -165,13 +218,17 @@ impl Parts {
         trunk.sort_by(|&a, &b| heights[a].total_cmp(&heights[b]));
         let (pelvis, chest) = (*trunk.first()?, *trunk.iter().rfind(|&&joint| heights[joint] < 1.0)?);
 
+        let root = self.members().find(|&joint| self.names[joint].stem == "root" && self.names[joint].side.is_none());
+        if let Some(root) = root.filter(|&root| self.joints[root].parent == self.joints[pelvis].parent) {
+            self.hang(pelvis, root);
+        }
         for pair in trunk.windows(2) {
             if !self.is_within(pair[1], &pair[..1]) {
                 self.hang(pair[1], pair[0]);
             }
         }
         for side in 0..2 {
-            let is_clavicle = |name: &Name| name.role == Some(Role::Clavicle) || name.stem == "shoulder";
+            let is_clavicle = |name: &Name| name.role.map_or(name.stem == "shoulder", |role| role == Role::Clavicle);
             let clavicle =
                 self.members().find(|&joint| self.names[joint].side == Some(side) && is_clavicle(&self.names[joint]));
             let links =
@@ -208,6 +265,7 @@ impl Parts {
         let links: Vec<(usize, usize)> =
             self.members().filter(|joint| !above_body.contains(joint)).filter_map(link).collect();
         links.into_iter().for_each(|(joint, from)| self.hang(joint, from));
+        self.link_tips(&above_body);
 
         for joint in (0..self.joints.len()).filter(|joint| self.are_marked && !above_body.contains(joint)) {
             let ends_member = self.joints[joint].parent.is_some_and(|parent| self.is_member[parent])
@@ -215,6 +273,44 @@ impl Parts {
             if !self.is_member[joint] && !ends_member {
                 self.joints[joint].kind = JointKind::Container;
             }
+        }
+    }
+
+    /// A loose marker goes on the joint whose name its own starts with, or else on the nearest.
+    fn link_tips(&mut self, above_body: &[usize]) {
+        for tip in (0..self.joints.len()).filter(|tip| !above_body.contains(tip)) {
+            let is_loose = self.joints[tip].parent.is_none_or(|parent| above_body[1..].contains(&parent));
+            if !is_loose || self.names[tip].role != Some(Role::Tip) || self.are_marked {
+                continue;
+            }
+            let rank = |joint: usize| {
+                let is_namesake = self.joints[tip].name.starts_with(&self.joints[joint].name);
+                (!is_namesake, self.pose.between(joint, tip).length().to_bits())
+            };
+            let carriers = self.members().filter(|joint| !above_body[1..].contains(joint));
+            if let Some(carrier) = carriers.min_by_key(|&joint| rank(joint)) {
+                self.hang(tip, carrier);
+            }
+        }
+    }
+}
+
+fn as_posed(rig: &Rig) -> Figure {
+    Figure::in_poses(rig, &[RigidPose::from_transforms(rig.skeleton(), rig.nodes.locals())])
+}
+
+/// `Leg` is the shin where another joint is the thigh, and the reverse; `Shoulder` is the upper arm where no other is.
+fn settle_roles(names: &mut [Name]) {
+    for side in [Some(0), Some(1)] {
+        let has = |role: Role| names.iter().any(|name| name.side == side && name.role == Some(role));
+        let leg = [Role::Thigh, Role::Shin].into_iter().find(|&role| !has(role));
+        let shoulder = Some(Role::UpperArm).filter(|&role| !has(role));
+        for name in names.iter_mut().filter(|name| name.side == side && name.role.is_none()) {
+            name.role = match name.stem.as_str() {
+                "leg" => leg,
+                "shoulder" => shoulder,
+                _ => None,
+            };
         }
     }
 }

@@ -5,14 +5,11 @@
 
 use glam::Vec3;
 
-use super::names::{Name, Role};
+use super::names::Role;
+use super::shape::Shape;
 use crate::math::degrees_apart;
-use crate::model::{JointKind, Rig, RigidPose, Skeleton};
+use crate::model::JointKind;
 
-/// Twist joints inside one bone's chain.
-const MOST_SKIPPED: usize = 3;
-/// How far a twist joint may lie from its bone, as a share of the bone's length.
-pub(super) const TWIST_OFF_AXIS: f32 = 0.045;
 /// The search keeps the longest limbs and the likeliest pairs, so that a rig with a face and hair costs no more.
 const MOST_LIMBS: usize = 256;
 const MOST_PAIRS: usize = 48;
@@ -21,120 +18,12 @@ const LEAST_SCORE: f32 = -9.0;
 /// Other arms that score within this of the best are a doubt.
 const CLOSE_SCORE: f32 = 2.0;
 
-const LEG_ROLES: [Role; 3] = [Role::Thigh, Role::Shin, Role::Foot];
-const ARM_ROLES: [Role; 3] = [Role::UpperArm, Role::Forearm, Role::Hand];
-
-/// A skeleton in one pose, with what the search asks of it worked out once.
-pub(super) struct Shape<'a> {
-    pub(super) skeleton: &'a Skeleton,
-    pub(super) pose: &'a RigidPose,
-    pub(super) names: Vec<Name>,
-    pub(super) children: Vec<Vec<usize>>,
-    /// The longest way down from each joint, along its bones.
-    pub(super) reach: Vec<f32>,
-    /// Whether the rig has a skin that leaves the joint out.
-    pub(super) unbound: Vec<bool>,
-    /// Whether it is a node with no joint under it, as a joined rig's controls are.
-    is_idle: Vec<bool>,
-}
-
-impl<'a> Shape<'a> {
-    pub(super) fn new(rig: &'a Rig, pose: &'a RigidPose) -> Self {
-        let skeleton = rig.skeleton();
-        let mut reach = vec![0.0_f32; skeleton.len()];
-        let mut is_idle: Vec<bool> = skeleton.joints().iter().map(|joint| joint.kind == JointKind::Container).collect();
-        for joint in (0..skeleton.len()).rev() {
-            if let Some(parent) = skeleton.parent(joint).filter(|_| !is_idle[joint]) {
-                is_idle[parent] = false;
-                reach[parent] = reach[parent].max(reach[joint] + pose.between(parent, joint).length());
-            }
-        }
-        let mut children = skeleton.children();
-        children.iter_mut().for_each(|children| children.retain(|&child| !is_idle[child]));
-        let has_skin = rig.bind.iter().any(Option::is_some);
-        Self {
-            skeleton,
-            pose,
-            names: skeleton.joints().iter().map(|joint| Name::parse(joint.name())).collect(),
-            children,
-            reach,
-            is_idle,
-            unbound: rig.bind.iter().map(|bind| has_skin && bind.is_none()).collect(),
-        }
-    }
-
-    pub(super) fn role(&self, joint: usize) -> Option<Role> {
-        match self.skeleton.kind(joint) {
-            JointKind::End => Some(Role::Tip),
-            _ if self.is_idle[joint] => Some(Role::Helper),
-            _ => self.names[joint].role,
-        }
-    }
-
-    pub(super) fn distance(&self, from: usize, to: usize) -> f32 {
-        self.pose.between(from, to).length()
-    }
-
-    pub(super) fn common_ancestor(&self, mut a: usize, mut b: usize) -> Option<usize> {
-        // Parents come first, so the later of two joints is never the other's ancestor.
-        while a != b {
-            (a, b) = (a.min(b), self.skeleton.parent(a.max(b))?);
-        }
-        Some(a)
-    }
-
-    /// The joints strictly between an ancestor and a joint, from the top.
-    pub(super) fn between(&self, ancestor: usize, joint: usize) -> Vec<usize> {
-        let mut path: Vec<usize> = self.skeleton.lineage(joint).skip(1).take_while(|&above| above > ancestor).collect();
-        path.reverse();
-        path
-    }
-
-    /// How far along a bone a joint lies, and how far off it, both as shares of its length.
-    pub(super) fn place_on_bone(&self, joint: usize, [from, to]: [usize; 2]) -> (f32, f32) {
-        let (bone, offset) = (self.pose.between(from, to), self.pose.between(from, joint));
-        (offset.dot(bone) / bone.length_squared(), offset.cross(bone).length() / bone.length_squared())
-    }
-
-    /// The child with the longest way down, helpers aside.
-    pub(super) fn main_child(&self, joint: usize) -> Option<usize> {
-        let length = |child: usize| self.reach[child] + self.distance(joint, child);
-        let candidates = self.children[joint].iter().copied().filter(|&child| self.role(child) != Some(Role::Helper));
-        candidates.max_by(|&a, &b| length(a).total_cmp(&length(b)))
-    }
-
-    /// Whether a joint only marks a chain's end. In a rig that `has_tips`, every leaf does.
-    pub(super) fn is_tip(&self, joint: usize, has_tips: bool) -> bool {
-        self.children[joint].is_empty() && (has_tips || self.role(joint) == Some(Role::Tip))
-    }
-
-    /// Children that carry more joints in their turn, as a hand's fingers do.
-    fn branches(&self, joint: usize) -> usize {
-        self.children[joint].iter().filter(|&&child| !self.children[child].is_empty()).count()
-    }
-
-    /// The ancestors that a straight bone ending at `end` can start from, each with the cost of what it skips.
-    fn bone_starts(&self, end: usize) -> Vec<(usize, f32)> {
-        let above: Vec<usize> = self.skeleton.lineage(end).skip(1).take(MOST_SKIPPED + 1).collect();
-        let cost = |index: usize| -> Option<f32> {
-            let skip = |&joint: &usize| {
-                let (along, off) = self.place_on_bone(joint, [above[index], end]);
-                let by_name = match self.role(joint) {
-                    Some(Role::Twist | Role::Helper) => 0.0,
-                    _ => 0.5,
-                };
-                let forks = if self.branches(joint) > 2 { 1.5 } else { 0.0 };
-                ((-0.02..=1.02).contains(&along) && off < TWIST_OFF_AXIS).then_some(by_name + forks + 10.0 * off)
-            };
-            above[..index].iter().map(skip).sum()
-        };
-        let has_length = |index: &usize| self.distance(above[*index], end) > 0.0;
-        (0..above.len()).filter(has_length).filter_map(|index| Some((above[index], cost(index)?))).collect()
-    }
-}
+pub(super) const LEG_ROLES: [Role; 3] = [Role::Thigh, Role::Shin, Role::Foot];
+pub(super) const ARM_ROLES: [Role; 3] = [Role::UpperArm, Role::Forearm, Role::Hand];
 
 #[derive(Clone, Copy)]
 struct Candidate {
+    /// An arm with no wrist has its forearm twice.
     joints: [usize; 3],
     bones: [f32; 2],
     score: f32,
@@ -154,9 +43,18 @@ pub(super) struct FourLimbs {
     pub(super) legs: [[usize; 3]; 2],
 }
 
-/// The likeliest limbs, and a doubt if quite other joints could as well be the arms above those legs.
-pub(super) fn find_limbs(shape: &Shape) -> Option<(FourLimbs, Option<String>)> {
-    let pairs = pairs(shape, &candidates(shape));
+/// An upper arm and a forearm that no wrist ends.
+pub(super) struct OpenArm {
+    pub(super) joints: [usize; 2],
+    pub(super) forearm_length: f32,
+    /// What is taken from its score for being so.
+    pub(super) cost: f32,
+}
+
+/// The likeliest limbs, and a doubt if quite other joints could as well be the arms above those legs. If one of
+/// `open_arms` wins, its forearm stands for its hand too.
+pub(super) fn find_limbs(shape: &Shape, open_arms: &[OpenArm]) -> Option<(FourLimbs, Option<String>)> {
+    let pairs = pairs(shape, &candidates(shape, open_arms));
     let scored = |roles, weigh: fn(&Shape, &Pair) -> f32| {
         let score = |pair: &Pair| pair.score + weigh(shape, pair) + name_score(shape, pair, roles);
         let mut scored: Vec<Pair> = pairs.iter().map(|pair| Pair { score: score(pair), ..*pair }).collect();
@@ -197,9 +95,13 @@ fn unusual(ratio: f32, [least, most]: [f32; 2]) -> f32 {
         + (ratio / ratio.clamp(least, most)).ln().abs().min(2.0)
 }
 
-fn candidates(shape: &Shape) -> Vec<Candidate> {
+fn candidates(shape: &Shape, open_arms: &[OpenArm]) -> Vec<Candidate> {
     let starts: Vec<Vec<(usize, f32)>> = (0..shape.skeleton.len()).map(|joint| shape.bone_starts(joint)).collect();
-    let mut found = Vec::new();
+    let open = |&OpenArm { joints: [upper, middle], forearm_length, cost }: &OpenArm| {
+        let bones = [shape.distance(upper, middle), forearm_length];
+        Candidate { joints: [upper, middle, middle], bones, score: -(cost + unusual(bones[1] / bones[0], [0.8, 1.15])) }
+    };
+    let mut found: Vec<Candidate> = open_arms.iter().map(open).collect();
     for (end, middles) in starts.iter().enumerate().filter(|(end, _)| !shape.is_idle[*end]) {
         for &(middle, lower_cost) in middles {
             for &(upper, upper_cost) in &starts[middle] {
@@ -257,14 +159,21 @@ fn name_score(shape: &Shape, pair: &Pair, roles: [Role; 3]) -> f32 {
         Some(role) if role == wanted => 0.8,
         Some(_) => -1.0,
     };
-    pair.limbs.iter().flat_map(|limb| limb.iter().copied().zip(roles)).map(one).sum()
+    let limb =
+        |limb: &[usize; 3]| limb.iter().copied().zip(roles).take(3 - usize::from(is_open(limb))).map(one).sum::<f32>();
+    pair.limbs.iter().map(limb).sum()
+}
+
+pub(super) fn is_open(limb: &[usize; 3]) -> bool {
+    limb[1] == limb[2]
 }
 
 /// The pair's width at its roots, its longest lead-in from the fork, and its longest remainder, by its length.
 fn proportions(shape: &Shape, pair: &Pair) -> (f32, f32, f32) {
     let [a, b] = pair.limbs;
     let lead = shape.distance(pair.fork, a[0]).max(shape.distance(pair.fork, b[0]));
-    let remainder = shape.reach[a[2]].min(shape.reach[b[2]]);
+    let beyond = |limb: [usize; 3]| if is_open(&limb) { 0.0 } else { shape.reach[limb[2]] };
+    let remainder = beyond(a).min(beyond(b));
     (shape.distance(a[0], b[0]) / pair.length, lead / pair.length, remainder / pair.length)
 }
 
@@ -282,7 +191,7 @@ fn as_arms(shape: &Shape, pair: &Pair) -> f32 {
 
 /// `None` unless the arms hang from a spine that starts where the legs do.
 fn as_body(shape: &Shape, legs: &Pair, arms: &Pair) -> Option<f32> {
-    if overlap(shape, legs, arms) {
+    if overlap(shape, legs, arms) || legs.limbs.iter().any(is_open) {
         return None;
     }
     let base = shape.common_ancestor(legs.fork, arms.fork)?;

@@ -6,16 +6,21 @@ mod bind;
 mod body;
 mod figure;
 mod hands;
+mod hocks;
 mod infer;
 mod joined;
 mod limbs;
 mod names;
+mod plausible;
 pub(crate) mod proxies;
+mod shape;
 mod stance;
 pub(crate) mod stated;
 mod strays;
 #[cfg(test)]
 mod tests;
+mod untwist;
+mod wrists;
 
 pub(crate) use align::{aligned, relaxed_fingers, t_posed};
 pub(crate) use bind::{RestGap, bind_pose};

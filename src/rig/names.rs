@@ -80,7 +80,7 @@ pub(crate) struct Name {
     /// Whether it starts with `DEF`, as a control rig's deforming bones do.
     pub(super) deforms: bool,
     /// Its numbers, without leading zeros.
-    numbers: Vec<u64>,
+    pub(super) numbers: Vec<u64>,
 }
 
 impl Name {

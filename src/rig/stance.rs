@@ -10,10 +10,13 @@ use crate::model::{Rigid, RigidPose, Skeleton};
 const SQUARE_DEGREES: f32 = 10.0;
 /// How far the lines between left and right joints may turn from the hip line in a rest pose.
 const SKEW_DEGREES: f32 = 8.0;
+/// How far a knee may bend in an ordinary rest, and in that of a creature which stands on its toes.
+const KNEE_DEGREES: f32 = 35.0;
+const HOCKED_KNEE_DEGREES: f32 = 135.0;
 /// The height of an ankle above the sole, for a foot that has no other joint.
 const ANKLE_CM: f32 = 8.0;
 /// The heights at which the lowest joint of a foot shows that its rig stands on the floor.
-const STANDING_CM: [f32; 2] = [-4.0, 16.0];
+pub(super) const STANDING_CM: [f32; 2] = [-4.0, 16.0];
 
 /// Unit directions in a pose's model space.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,17 +60,19 @@ pub(crate) fn is_restful(body: &Body, pose: &RigidPose) -> bool {
 
 /// How far a restful pose is from an ideal one; `None` for an action pose or a heap.
 pub(super) fn unrest_degrees(body: &Body, pose: &RigidPose) -> Option<f32> {
-    unrest_within(body, pose, 1.0, SKEW_DEGREES)
+    unrest_within(body, pose, 1.0, SKEW_DEGREES, KNEE_DEGREES)
 }
 
 /// Whether the pose could be the rest of a creature that stoops or crouches by design. It takes other evidence to
 /// believe that: a skin that was bound in it, or a symmetry that no performer has.
 pub(super) fn is_stooped_rest(body: &Body, pose: &RigidPose, is_bound: bool) -> bool {
-    unrest_within(body, pose, 2.2, if is_bound { 2.0 * SKEW_DEGREES } else { 1.0 }).is_some()
+    let (most_skew, most_knee) =
+        if is_bound { (2.0 * SKEW_DEGREES, HOCKED_KNEE_DEGREES) } else { (1.0, 2.2 * KNEE_DEGREES) };
+    unrest_within(body, pose, 2.2, most_skew, most_knee).is_some()
 }
 
-/// `leeway` multiplies the lean and the bends that an ordinary rest can have.
-fn unrest_within(body: &Body, pose: &RigidPose, leeway: f32, most_skew: f32) -> Option<f32> {
+/// `leeway` multiplies the lean, the stride and the elbows' bend that an ordinary rest can have.
+fn unrest_within(body: &Body, pose: &RigidPose, leeway: f32, most_skew: f32, most_knee: f32) -> Option<f32> {
     let Stance { up, forward } = Stance::of(body, pose);
     let left = up.cross(forward);
     let lean = degrees_apart(body.trunk(pose), up);
@@ -88,7 +93,7 @@ fn unrest_within(body: &Body, pose: &RigidPose, leeway: f32, most_skew: f32) -> 
         elbow = elbow.max(degrees_apart(upper_arm, forearm));
         raised = raised.max(degrees_apart(upper_arm, -up));
     }
-    let upright = tilt < 30.0 && lean < 20.0 * leeway && stride < 15.0 * leeway && knee < 35.0 * leeway;
+    let upright = tilt < 30.0 && lean < 20.0 * leeway && stride < 15.0 * leeway && knee < most_knee;
     let at_ease = skew < most_skew && stagger < 0.06 && elbow < 65.0 * leeway && raised < 125.0;
     (upright && at_ease).then_some(lean + stride + knee + 0.3 * elbow + 4.0 * skew)
 }

@@ -2,7 +2,8 @@
 
 use super::anatomy::complete;
 use super::body::{Body, Finger, SIDES};
-use super::limbs::{FourLimbs, Shape};
+use super::limbs::FourLimbs;
+use super::shape::Shape;
 use crate::model::{Rig, RigidPose};
 
 macro_rules! sided {

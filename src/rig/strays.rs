@@ -2,8 +2,8 @@
 //! joints, or the second, skinned pair of legs that MMD models have.
 
 use super::body::Body;
-use super::limbs::{Shape, TWIST_OFF_AXIS};
 use super::names::Role;
+use super::shape::{Shape, TWIST_OFF_AXIS};
 use crate::model::{JointKind, Rig, RigidPose};
 
 /// A joint this far along a bone lies on it, and not just at the joint where it starts.

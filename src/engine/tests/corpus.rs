@@ -21,7 +21,7 @@ fn scrambled_names_give_the_same_body() {
     // An NPZ file has no names of its own.
     for mut asset in files().filter(|asset| !asset.path.to_string_lossy().ends_with("npz")) {
         asset.rig.humanoid.clear();
-        let scrambled = renamed(&asset, |index, _| format!("Bone.{:03}", index * 389 % 997));
+        let scrambled = nameless(&asset);
         let [named, nameless] =
             [&asset, &scrambled].map(|asset| body(asset).map(|body| body.parts()).unwrap_or_default());
         humanoids += usize::from(!named.is_empty());

@@ -37,6 +37,12 @@ fn control_rig(asset: &Asset) -> Asset {
     renamed(&rehung(asset, &links), |_, name| if is_control(name) { name.to_owned() } else { format!("DEF-{name}") })
 }
 
+/// Every joint under the first.
+fn flattened(asset: &Asset) -> Asset {
+    let names: Vec<&str> = asset.rig.skeleton().joints().iter().map(Joint::name).collect();
+    rehung(asset, &names[1..].iter().map(|name| [*name, names[0]]).collect::<Vec<_>>())
+}
+
 fn loosened(asset: &Asset) -> [Asset; 2] {
     [rehung(asset, &LOOSE_FEET), control_rig(asset)]
 }
@@ -115,4 +121,25 @@ fn a_twist_joint_that_hangs_beside_its_bone_stays_on_it() {
         let off = |frame| at(frame, "lowerarm_twist_01").distance(at(frame, "lowerarm").midpoint(at(frame, "hand")));
         assert!(result.worst(off) < 1e-4);
     }
+}
+
+#[test]
+fn a_flattened_rig_is_joined_by_its_names() {
+    let other = performing(Build::STOCKY, Motion::TurningWalk, 1.0);
+    for build in [Build { units: crate::demo::Units::Centimetres, ..Build::ORDINARY }, Build::LANKY] {
+        let whole = performing(build, Motion::TurningWalk, 1.0);
+        let flat = flattened(&whole);
+        assert_same_motion(&retarget(&other, &whole, ""), &retarget(&other, &flat, ""));
+        assert_same_motion(&retarget(&whole, &other, ""), &retarget(&flat, &other, ""));
+    }
+}
+
+#[test]
+fn a_flattened_rig_whose_names_say_nothing_is_refused() {
+    let whole =
+        nameless(&performing(Build { units: crate::demo::Units::Centimetres, ..Build::ORDINARY }, Motion::Walk, 1.0));
+    let flat = flattened(&whole);
+    assert!(refusal(&whole, &flat, "").contains("as the source's does, and would be left behind"));
+    assert!(refusal(&flat, &whole, "").contains("the source is not a humanoid"));
+    assert!(refusal(&flat, &flat, "").contains("paired joints hang from no other"));
 }

@@ -5,12 +5,14 @@ mod degenerate;
 mod ground;
 mod ik;
 mod loose;
+mod misread;
 mod normalise;
+mod partial;
 mod profiles;
 mod reference;
 mod traps;
 
-use glam::{Quat, Vec3};
+use glam::{Mat4, Quat, Vec3};
 
 use crate::demo::{Build, Humanoid, Motion};
 use crate::math::{degrees_apart, degrees_between};
@@ -146,6 +148,53 @@ fn renamed(asset: &Asset, name: impl Fn(usize, &str) -> String) -> Asset {
     let clips =
         asset.clips.iter().map(|clip| Clip::new(clip.name(), nodes.clone(), clip.tracks().to_vec()).unwrap()).collect();
     Asset { rig: Rig { nodes, ..asset.rig.clone() }, clips, ..asset.clone() }
+}
+
+fn nameless(asset: &Asset) -> Asset {
+    renamed(asset, |index, _| format!("Bone.{:03}", index * 389 % 997))
+}
+
+/// The same file without some joints. Their children and their skin go to the nearest joint above that stays.
+fn without(asset: &Asset, is_dropped: impl Fn(&str) -> bool) -> Asset {
+    let (skeleton, rest) = (asset.rig.skeleton(), asset.rest().model_matrices(&[]));
+    let kept: Vec<usize> = (0..skeleton.len()).filter(|&joint| !is_dropped(skeleton.name(joint))).collect();
+    let heir = |joint: usize| skeleton.lineage(joint).find_map(|above| kept.binary_search(&above).ok());
+    let joints: Vec<Joint> = kept
+        .iter()
+        .map(|&joint| Joint { parent: skeleton.parent(joint).and_then(heir), ..skeleton.joints()[joint].clone() })
+        .collect();
+    let locals = |models: &[Mat4]| -> Vec<crate::Transform> {
+        let above = |joint: &Joint| joint.parent.map_or(Mat4::IDENTITY, |parent| models[kept[parent]]);
+        joints
+            .iter()
+            .zip(&kept)
+            .map(|(joint, &old)| crate::Transform::from_matrix(above(joint).inverse() * models[old]))
+            .collect()
+    };
+    let nodes = RestPose::new(Skeleton::new(joints.clone()).unwrap(), locals(&rest)).unwrap();
+    let clip = |clip: &Clip| {
+        let frame = |frame| locals(&asset.rest().model_matrices(&clip.locals_at(clip.frame_seconds(frame))));
+        Clip::from_frames(
+            clip.name(),
+            &nodes,
+            clip.rate(),
+            &(0..clip.frame_count()).flat_map(frame).collect::<Vec<_>>(),
+        )
+        .unwrap()
+    };
+    let (clips, mut mesh) = (asset.clips.iter().map(clip).collect(), asset.mesh(&Default::default()).unwrap());
+    for bone in mesh.iter_mut().flat_map(|mesh| &mut std::sync::Arc::make_mut(mesh).bones) {
+        let heir = heir(bone.joint).unwrap();
+        (bone.joint, bone.inverse_bind) = (heir, rest[kept[heir]].inverse() * rest[bone.joint] * bone.inverse_bind);
+    }
+    let rig = Rig { bind: kept.iter().map(|&joint| asset.rig.bind[joint]).collect(), ..Rig::new(nodes) };
+    Asset::new(&asset.path, rig, clips, crate::formats::Document::Plain(mesh))
+}
+
+/// What a run would say of the source's first clip.
+fn notes(source: &Asset, target: &Asset) -> String {
+    let target = Target::new(target.clone(), Settings::default()).unwrap();
+    target.prepare(&crate::engine::Source::new(source, source.clips.first())).unwrap()[0].notes.join("\n")
 }
 
 /// Some of a file's frames, as a file of their own.

@@ -1,0 +1,55 @@
+//! Legs of three long bones, as creatures that stand on their toes have: the knee points forward, and the hock back.
+//!
+//! The upper two bones are the leg and the third is the foot, as they are in anatomy. The lower two would make a leg
+//! whose knee bends backwards.
+
+use glam::Vec3;
+
+use super::body::Body;
+use super::names::Role;
+use super::shape::Shape;
+use crate::math::degrees_apart;
+use crate::model::RigidPose;
+
+/// The shortest of the three bones, by the mean of the other two.
+const LEAST_BONE_SHARE: f32 = 0.4;
+const LEAST_BEND_DEGREES: f32 = 12.0;
+/// How far a foot must reach down from its ankle, by the leg's length, for that to be a hock.
+const LEAST_HOCK_HEIGHT: f32 = 0.25;
+
+/// The legs one bone higher up, if those that were found start at the knee.
+pub(super) fn from_true_thighs(shape: &Shape, legs: [[usize; 3]; 2]) -> Option<[[usize; 3]; 2]> {
+    let (pose, fork) = (shape.pose, shape.common_ancestor(legs[0][0], legs[1][0])?);
+    let across = pose.between(legs[0][0], legs[1][0]);
+    let [left, right] = legs.map(|[knee, hock, foot]| {
+        let (hip, _) = shape.bone_starts(knee).into_iter().rfind(|&(start, _)| start > fork)?;
+        let bones = [pose.between(hip, knee), pose.between(knee, hock), pose.between(hock, foot)];
+        // A hip's spacer runs outwards. A thigh folds in the same plane as the bones below it.
+        let bend = |upper: Vec3, lower: Vec3| {
+            let about_across = upper.cross(lower).normalize_or_zero().dot(across.normalize_or_zero());
+            (about_across.abs() > 0.7 && degrees_apart(upper, lower) > LEAST_BEND_DEGREES).then_some(about_across)
+        };
+        let zigzags = bend(bones[0], bones[1])? * bend(bones[1], bones[2])? < 0.0;
+        let is_long = bones[0].length() > LEAST_BONE_SHARE * bones[1].length().midpoint(bones[2].length());
+        (zigzags && is_long && shape.role(knee) != Some(Role::Thigh)).then_some([hip, knee, hock])
+    });
+    Some([left?, right?]).filter(|[left, right]| shape.distance(left[0], right[0]) > 0.5 * across.length())
+}
+
+/// What the user is told of a body whose ankles are hocks in every pose.
+pub(super) fn hock_note(shape: &Shape, poses: &[RigidPose], body: &Body) -> Option<String> {
+    let is_hocked = |pose: &RigidPose, side: usize| {
+        let (leg, Some(front)) = (&body.legs[side], body.toes[side].or(body.foot_tips[side])) else { return false };
+        let ([thigh, shin], foot) = (leg.bones(pose), pose.between(leg.joints[2], front));
+        degrees_apart(thigh, shin) > 2.0 * LEAST_BEND_DEGREES
+            && foot.length() > 0.6 * shin.length()
+            && foot.dot((thigh + shin + foot).normalize_or_zero()) > LEAST_HOCK_HEIGHT * leg.length(pose)
+    };
+    poses.iter().all(|pose| is_hocked(pose, 0) && is_hocked(pose, 1)).then(|| {
+        let [_, knee, hock] = body.legs[0].joints.map(|joint| shape.skeleton.name(joint));
+        format!(
+            "its legs have three bones; `{knee}` was taken for a knee and the hock `{hock}` for an ankle, \
+             so both rigs' knees bend alike, however straight or crouched each one rests"
+        )
+    })
+}

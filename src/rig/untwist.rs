@@ -1,0 +1,86 @@
+//! Turns back a foot or a leg that a rest pose holds the wrong way round.
+//!
+//! A zero pose is only what a rig's axes happen to give, and can be upright and symmetric with its toes pointing
+//! backwards. The motion shows it: no ankle, knee or hip stays half a turn from its rest throughout a clip.
+
+use std::ops::Range;
+
+use glam::{Quat, Vec3};
+
+use super::body::Body;
+use super::infer::mean_rotation;
+use super::stance::Stance;
+use crate::math::{degrees_apart, degrees_between, nearest_axis, turn_pair};
+use crate::model::{RigidPose, Skeleton};
+
+/// A hinge or a toe that points this far from where it should is the wrong way round.
+const REVERSED_DEGREES: f32 = 135.0;
+/// An ankle that ever comes this near its rest has a rest that it can reach.
+const STAYING_DEGREES: f64 = 45.0;
+/// How far an ankle's mean cannot be from a rest that is flat on the floor, and from one that no foot could stand in.
+const REVERSED_FOOT_DEGREES: f64 = 120.0;
+const ODD_FOOT_DEGREES: f64 = 60.0;
+/// How far from straight down the foot of a standing body can point.
+const STANDING_FOOT_DEGREES: Range<f32> = 15.0..100.0;
+/// A mean turn this near one that exchanges axes is that turn, which is then the same for every clip.
+const SNAP_DEGREES: f64 = 30.0;
+
+/// The mended rest and what the user is told, or `None` if the rest agrees with `poses`.
+pub(super) fn untwisted_legs(
+    skeleton: &Skeleton,
+    body: &Body,
+    rest: &RigidPose,
+    poses: &[RigidPose],
+) -> Option<(RigidPose, String)> {
+    let stance = Stance::of(body, rest);
+    let (left, mut mended) = (stance.up.cross(stance.forward), None::<(RigidPose, String)>);
+    for (side, [thigh, shin, foot]) in body.legs.iter().map(|leg| leg.joints).enumerate() {
+        for [above, joint] in [[body.leg_carrier, thigh], [thigh, shin], [shin, foot]] {
+            let rest = mended.as_ref().map_or(rest, |(rest, _)| rest);
+            // Each pose's turn of the joint against the one above it, in the rest's model space.
+            let turns = || {
+                poses.iter().map(|pose| {
+                    rest.rotation(above)
+                        * pose.rotation(above).conjugate()
+                        * pose.rotation(joint)
+                        * rest.rotation(joint).conjugate()
+                })
+            };
+            let turn = if joint == foot {
+                let bone = body.toes[side].or(body.foot_tips[side]).map(|front| rest.between(foot, front));
+                let stays_turned = turns().all(|turn| degrees_between(turn, Quat::IDENTITY) > STAYING_DEGREES);
+                let mean = stays_turned.then(|| mean_rotation(turns()));
+                mean.filter(|&mean| is_beyond_ankle(mean, bone, stance)).map(snapped)
+            } else {
+                let is_reversed = turns().all(|turn| degrees_apart(turn * left, left) > REVERSED_DEGREES);
+                is_reversed.then(|| Quat::from_vec4(stance.up.extend(0.0)))
+            };
+            if let Some(turn) = turn {
+                let (name, degrees) = (skeleton.name(joint), degrees_between(turn, Quat::IDENTITY));
+                let note = format!(
+                    "its rest pose has `{name}` {degrees:.0}° from where the motion holds it, and was turned to match"
+                );
+                let rest = rest.clone();
+                mended.get_or_insert((rest, note)).0.turn(skeleton, joint, turn);
+            }
+        }
+    }
+    mended
+}
+
+/// Whether no ankle could make this turn from a foot that rests along `bone`.
+fn is_beyond_ankle(turn: Quat, bone: Option<Vec3>, Stance { up, forward }: Stance) -> bool {
+    let is_odd = |bone: Vec3| {
+        let is_sideways = bone.dot(up.cross(forward)).abs() > bone.dot(forward).abs();
+        let could_stand = !is_sideways && STANDING_FOOT_DEGREES.contains(&degrees_apart(bone, -up));
+        !could_stand || degrees_apart(turn * bone, forward * bone.dot(forward)) > REVERSED_DEGREES
+    };
+    let degrees = degrees_between(turn, Quat::IDENTITY);
+    degrees > REVERSED_FOOT_DEGREES || (degrees > ODD_FOOT_DEGREES && bone.is_some_and(is_odd))
+}
+
+fn snapped(turn: Quat) -> Quat {
+    let axes = [Vec3::X, Vec3::Y];
+    let square = turn_pair(axes, axes.map(|axis| nearest_axis(turn * axis)));
+    if degrees_between(turn, square) < SNAP_DEGREES { square } else { turn }
+}
