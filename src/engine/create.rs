@@ -12,7 +12,7 @@ use crate::limits::Limits;
 use crate::model::{RestPose, Rig, RigidPose, Transform};
 use crate::plan::{CUSTOM, Character, HandGoals, IkRig, Retargeter, SOMA};
 use crate::rig::{Body, stands_on_floor, stood_at_origin};
-use crate::settings::{FORMAT_VERSION, Settings};
+use crate::settings::Settings;
 
 const IK_RIG_HEADING: &str =
     "# An IK rig: a skeleton's chains, from the body outwards, and the limbs that have goals.\n";
@@ -60,7 +60,7 @@ pub(crate) fn create_rig(from: Option<&Asset>, target: &Target, out: &Path) -> R
         add(&format!("{variant}.toml"), RETARGETER_HEADING, to_toml(&stack)?);
     }
     let profile = Settings {
-        version: Some(FORMAT_VERSION),
+        version: Some(Settings::VERSION),
         target: Some(relative_to(&target.asset().path, out)?),
         provider: Some(if from.is_some() { CUSTOM } else { SOMA }.to_owned()),
         provider_rig: Some(rig_file.into()),

@@ -9,7 +9,7 @@ use serde::{Serialize, Serializer};
 
 use super::{Explanation, Prepared, Source, Target};
 use crate::error::{Error, Result};
-use crate::fit::Palm;
+use crate::fit::{Aim, Palm};
 use crate::formats::{Asset, Document};
 use crate::model::{Clip, InheritedScale, Pose, RestPose, Rig, Transform};
 use crate::program::{Cue, Placement};
@@ -26,6 +26,7 @@ pub struct Plan {
     source_rest: RestPose,
     /// For each source joint, with the fitted scale of travel where there is one.
     source_scales: Vec<InheritedScale>,
+    aims: Vec<Aim>,
     palms: Vec<Palm>,
     is_mirrored: bool,
     placement: Placement,
@@ -81,6 +82,7 @@ impl Target {
         Ok(Plan {
             explanation: Arc::new(self.explain(&studied)?),
             source_rest: source.rest().clone(),
+            aims: study.aims.clone(),
             palms: Palm::all(&study, &plan, &recipe),
             is_mirrored: reference.is_mirrored,
             placement: job.placement,
@@ -134,6 +136,7 @@ impl Plan {
         let local = |joint: usize| self.source_scales[joint].fold(&source_locals[joint]);
         let locals = &mut self.frame.source_locals;
         program.source.iter().zip(&mut *locals).skip(1).for_each(|(node, folded)| *folded = local(node.joint as usize));
+        self.aims.iter().for_each(|aim| aim.turn_pose(program, locals));
         for palm in &self.palms {
             let turn = palm.turn(local);
             program.source_node(palm.hand).into_iter().for_each(|node| locals[node].rotation *= turn);

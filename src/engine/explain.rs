@@ -23,7 +23,7 @@ pub(crate) struct Explanation {
     route: String,
     source: String,
     clip: String,
-    pub(super) pairs: Vec<Pair>,
+    pairs: Vec<Pair>,
     unmapped_target: Vec<String>,
     unmapped_source: Vec<String>,
     pub(super) source_reference: String,
@@ -47,13 +47,13 @@ pub(crate) struct Explanation {
 }
 
 #[derive(Debug, Serialize)]
-pub(super) struct Pair {
-    pub(super) target: String,
+struct Pair {
+    target: String,
     /// `None` for a joint that follows another of the target's, or holds a hand pose.
-    pub(super) source: Option<String>,
-    pub(super) mode: Mode,
+    source: Option<String>,
+    mode: Mode,
     part: Option<String>,
-    pub(super) found: String,
+    found: String,
 }
 
 impl Target {

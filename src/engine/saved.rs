@@ -1,68 +1,91 @@
 //! A plan's decisions as a profile, so that clips which must join are all treated alike.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::{Component, Path, PathBuf};
 
 use super::explain::{Explanation, significant};
 use super::target::{Prepared, Source, Target, Variant};
 use crate::error::{Error, Result};
-use crate::fit::Basis;
+use crate::fit::{Basis, Study, bone_offsets};
 use crate::math::degrees_between;
-use crate::model::{JointKind, RigidPose};
-use crate::rig::Joined;
-use crate::settings::{Axis, FORMAT_VERSION, Mirror, Settings};
+use crate::model::{JointKind, Rig, RigidPose};
+use crate::rig::{Joined, RestOrigin};
+use crate::settings::{Axis, Frozen, Mirror, Settings};
 
-/// The target's settings, with all that was fitted to one clip now stated.
 #[derive(Debug)]
-pub(super) struct Saved(Settings);
+pub(super) struct Saved {
+    /// The target's settings, with all that was fitted to one clip now frozen.
+    settings: Settings,
+    /// Names of target joints, each with that of the source joint which drives it.
+    pairs: Vec<[String; 2]>,
+}
 
 impl Target {
     pub(super) fn frozen(&self, source: &Source, prepared: &Prepared) -> Result<Saved> {
-        let mut settings = self.settings().clone();
-        (settings.version, settings.target) = (Some(FORMAT_VERSION), Some(self.asset().path.clone()));
+        let mut settings = self.settings().without_frozen();
+        (settings.version, settings.target) = (Some(Settings::VERSION), Some(self.asset().path.clone()));
         // Decisions are stored for the clip as it is, whether or not it is then mirrored.
         let unmirrored = |settings: &Settings| {
             let variant = Variant::new(self.asset(), &Settings { mirror: Some(Mirror::Off), ..settings.clone() }, &[])?;
             self.prepare_under(source, &variant)?.pop().ok_or_else(|| Error::mismatch("there is no clip to plan"))
         };
-        let study = if prepared.study.reference.is_mirrored {
-            unmirrored(&prepared.recipe.settings)?.study
-        } else {
-            prepared.study.clone()
-        };
-        if study.reference_is_fitted {
-            let (skeleton, pose) = (&study.reference.skeleton, &study.reference.pose);
-            let rig = Joined::rig_or(study.joined.as_deref(), &source.asset.rig);
-            let nodes = RigidPose::from_transforms(skeleton, rig.nodes.locals());
-            let from_nodes = study.origin == crate::rig::RestOrigin::Nodes;
-            let is_stored = |joint: &usize| {
-                let differs =
-                    !from_nodes || degrees_between(pose.locals[*joint].rotation, nodes.locals[*joint].rotation) > 1e-3;
-                differs
-                    && skeleton.kind(*joint) != JointKind::End
-                    && skeleton.find(skeleton.name(*joint)) == Some(*joint)
-            };
-            let rotation = |joint: usize| (skeleton.name(joint).to_owned(), pose.locals[joint].rotation.to_array());
-            (settings.reference, settings.source_rest) =
-                ((0..skeleton.len()).filter(is_stored).map(rotation).collect(), None);
-            settings.facing = Some(Axis::nearest(study.world.forward));
+        let own = &prepared.recipe.settings;
+        let plain = prepared.study.reference.is_mirrored.then(|| unmirrored(own)).transpose()?;
+        let prepared = plain.as_ref().unwrap_or(prepared);
+        let (study, pairs) = (&*prepared.study, named_pairs(prepared));
+        let Ok(body) = &study.reference.body else { return Ok(Saved { settings, pairs }) };
+
+        let rig = Joined::rig_or(study.joined.as_deref(), &source.asset.rig);
+        let mut frozen = own.frozen.clone().filter(|_| study.is_frozen).unwrap_or_default();
+        frozen.rig = bone_offsets(rig, body);
+        if study.reference_is_fitted && own.source_rest.is_none() && settings.reference.is_empty() {
+            (frozen.reference, frozen.facing) = (named_rotations(study, rig), Some(Axis::nearest(study.world.forward)));
         }
-        if !study.is_authored && study.reference.body.is_ok() {
-            settings.up = Some(Axis::nearest(study.world.up));
+        if !study.is_authored {
+            frozen.up = Some(Axis::nearest(study.world.up));
         }
-        // The floor is measured again under the frozen reference, which it is stated against.
-        let height = unmirrored(&settings)?.height;
-        if height.basis == Basis::PlantedFeet || (study.states_floor && !study.is_authored) {
-            settings.floor = Some(height.source_floor + 0.0);
-        } else if study.states_floor && height.basis == Basis::Rigs {
-            settings.floor = Some(0.0);
+        if settings.floor.is_none() {
+            // The floor is measured again under the frozen reference, which it is stated against.
+            let height = unmirrored(&Settings { frozen: Some(frozen.clone()), ..settings.clone() })?.height;
+            if height.basis != Basis::Rigs {
+                frozen.floor = Some(height.source_floor + 0.0);
+            } else if study.states_floor {
+                frozen.floor = Some(0.0);
+            }
         }
-        Ok(Saved(settings))
+        settings.frozen = Some(frozen).filter(|frozen| !frozen.holds_nothing());
+        Ok(Saved { settings, pairs })
     }
 }
 
+/// A target joint that shares its name with another cannot be named in a profile, and is left out.
+fn named_pairs(prepared: &Prepared) -> Vec<[String; 2]> {
+    let (plan, ours) = (&prepared.plan, prepared.recipe.character.skeleton());
+    let pair = |joint: usize| {
+        let (name, drive) = (ours.name(joint), plan.drives[joint]?);
+        let is_unique = ours.joints().iter().filter(|other| other.name() == name).count() == 1;
+        (is_unique && plan.pins.iter().all(|(pinned, _)| *pinned != joint))
+            .then(|| [name, prepared.study.reference.skeleton.name(drive.source)].map(str::to_owned))
+    };
+    (0..ours.len()).filter_map(pair).collect()
+}
+
+/// The reference's local rotations; of one that was made from the file's nodes, only those that differ from them.
+fn named_rotations(study: &Study, rig: &Rig) -> BTreeMap<String, [f32; 4]> {
+    let (skeleton, pose) = (&study.reference.skeleton, &study.reference.pose);
+    let nodes = RigidPose::from_transforms(skeleton, rig.nodes.locals());
+    let is_stored = |&joint: &usize| {
+        let differs = study.origin != RestOrigin::Nodes
+            || degrees_between(pose.locals[joint].rotation, nodes.locals[joint].rotation) > 1e-3;
+        differs && skeleton.kind(joint) != JointKind::End && skeleton.find(skeleton.name(joint)) == Some(joint)
+    };
+    let rotation = |joint: usize| (skeleton.name(joint).to_owned(), pose.locals[joint].rotation.to_array());
+    (0..skeleton.len()).filter(is_stored).map(rotation).collect()
+}
+
 pub(super) fn profile_text(plan: &Explanation, saved_at: &Path) -> Result<String> {
-    let mut settings = plan.saved.0.clone();
+    let mut settings = plan.saved.settings.clone();
     let folder = saved_at.parent().unwrap_or(Path::new(""));
     for file in settings.files_mut() {
         *file = relative_to(file, folder)?;
@@ -72,13 +95,12 @@ pub(super) fn profile_text(plan: &Explanation, saved_at: &Path) -> Result<String
         std::mem::take(&mut settings.reference),
         std::mem::take(&mut settings.clips),
     );
-    let (gates, limits) = (std::mem::take(&mut settings.gates), settings.limits.take());
+    let (gates, limits, frozen) = (std::mem::take(&mut settings.gates), settings.limits.take(), settings.frozen.take());
     let mut text =
         String::from("# A rigshift profile: `rigshift run CLIPS --profile FILE`. Paths are relative to this file.\n");
-    text += "# What is stated here holds for every clip, so clips that are cut from one take join exactly.\n";
     text += &to_toml(&settings)?;
 
-    text += "\n# Found anew for each source unless stated. Remove the # to state one.\n";
+    text += "\n# Remove the # to state one of these for every clip, whatever its rig.\n";
     let open = [
         ("up", settings.up.is_none(), format!("\"{}\"", plan.up), "the axis that is up in the source"),
         (
@@ -105,25 +127,41 @@ pub(super) fn profile_text(plan: &Explanation, saved_at: &Path) -> Result<String
     }
 
     text += "\n# target joint = source joint, or { source = \"...\", mode = \"...\", offset = [x, y, z] }.\n";
-    text += "# A mode is \"rotation\", \"rotation+translation\" or \"ignored\"; an offset is in degrees.\n[joints]\n";
+    text += "# A mode is \"rotation\", \"rotation+translation\" or \"ignored\"; an offset is in degrees.\n";
+    text +=
+        "# The pairs below are those that are found anyway, so only a line that you change has an effect.\n[joints]\n";
     for (joint, rule) in &joints {
         let rule = toml::Value::try_from(rule).map_err(Error::settings)?;
         let _ = writeln!(text, "{} = {rule}", quoted(joint));
     }
-    for pair in plan.pairs.iter().filter(|pair| !joints.contains_key(&pair.target)) {
-        if let Some(source) = &pair.source {
-            let _ = writeln!(text, "# {} = {}", quoted(&pair.target), quoted(source));
-        }
+    for [target, source] in plan.saved.pairs.iter().filter(|[target, _]| !joints.contains_key(target)) {
+        let _ = writeln!(text, "# {} = {}", quoted(target), quoted(source));
     }
-    if !reference.is_empty() {
-        text += "\n# The source's reference pose, frozen: local rotations as x, y, z, w. Remove it to use the profile for other rigs.\n[reference]\n";
-        for (joint, rotation) in &reference {
-            let _ = writeln!(text, "{} = {:?}", quoted(joint), rotation);
-        }
-    }
+    write_table(&mut text, "reference", "The source's reference pose: local rotations as x, y, z, w.", &reference);
     text += "\n# Settings for the clips whose name or path matches a glob:\n# [[clips]]\n# match = \"*swim*\"\n# floor = 0.0\n";
     let tables = to_toml(&Settings { gates, limits, clips, ..Settings::default() })?;
-    Ok(if tables.is_empty() { text } else { format!("{text}\n{tables}") })
+    if !tables.is_empty() {
+        let _ = write!(text, "\n{tables}");
+    }
+
+    if let Some(Frozen { up, facing, floor, reference, rig }) = frozen {
+        text += "\n# Fitted to one clip, and used for every clip of its rig, so that cuts of one take join exactly.\n";
+        text += "# Other rigs are worked out afresh. A key that is stated above wins.\n[frozen]\n";
+        text += &to_toml(&Frozen { up, facing, floor, ..Frozen::default() })?;
+        write_table(&mut text, "frozen.reference", "The reference pose: local rotations as x, y, z, w.", &reference);
+        write_table(&mut text, "frozen.rig", "What the rig is known by: each joint's offset from its parent.", &rig);
+    }
+    Ok(text)
+}
+
+/// Numbers by joint, one joint to a line. An empty table is left out.
+fn write_table<const N: usize>(text: &mut String, key: &str, comment: &str, rows: &BTreeMap<String, [f32; N]>) {
+    if !rows.is_empty() {
+        let _ = writeln!(text, "\n# {comment}\n[{key}]");
+    }
+    for (joint, numbers) in rows {
+        let _ = writeln!(text, "{} = {numbers:?}", quoted(joint));
+    }
 }
 
 pub(super) fn to_toml(value: &impl serde::Serialize) -> Result<String> {

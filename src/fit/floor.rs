@@ -64,7 +64,7 @@ pub(super) fn height(study: &Study, plan: &Plan, recipe: &Recipe) -> Height {
         basis,
         overruled_cm: None,
     };
-    if let Some(floor) = recipe.settings.floor {
+    if let Some(floor) = study.stated_floor {
         return Height { source_floor: floor, ..with(-floor * vertical_scale, Basis::Stated) };
     }
     let (Ok(source), Ok(target)) = (&study.reference.body, &recipe.character.body) else {

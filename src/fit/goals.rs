@@ -163,7 +163,7 @@ impl<'a> Goals<'a> {
                 .iter()
                 .map(|turn| Cue { rotation: Quat::IDENTITY.lerp(*turn, self.weight), ..Cue::STILL })
                 .collect(),
-            CueKind::Strip | CueKind::Extract => vec![Cue::STILL; course.own.len()],
+            CueKind::Strip | CueKind::Extract | CueKind::Pin(_) => vec![Cue::STILL; course.own.len()],
         }
     }
 }

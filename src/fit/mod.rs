@@ -1,13 +1,16 @@
 //! What only the motion can tell. Every decision with a threshold is made here, once, for all back ends.
 
+mod aim;
 mod avoid;
 mod contacts;
 mod course;
 mod floor;
+mod frozen;
 mod goals;
 mod hands;
 mod knees;
 mod palms;
+mod pins;
 mod planting;
 mod reference;
 mod root;
@@ -15,12 +18,15 @@ mod slip;
 mod stride;
 mod study;
 mod terrain;
+mod translation;
 mod upright;
 
 use std::sync::Arc;
 
+pub(crate) use aim::Aim;
 use course::Course;
 pub(crate) use floor::{Basis, Height, vertical_scale};
+pub(crate) use frozen::bone_offsets;
 use goals::Goals;
 pub(crate) use palms::Palm;
 pub(crate) use study::{Figures, Study};
@@ -39,7 +45,7 @@ pub(crate) struct Fitted {
     pub(crate) contacts: Option<Arc<[FootContacts]>>,
     /// The times in the source of the first and the last frame.
     pub(crate) source_seconds: [f64; 2],
-    /// What was done about the feet unasked, or could not be done.
+    /// What was done unasked, or could not be done.
     pub(crate) notes: Vec<String>,
 }
 
@@ -92,6 +98,8 @@ pub(crate) fn fit(clip: &Clip, study: &Study, plan: &Plan, recipe: &Recipe, want
         true => kept,
         false => Frames { first_key: own.start as f64, last_key: (own.end - 1) as f64, ..kept },
     };
+    notes.extend(pins::set_cues(&mut job, plan, recipe));
+    notes.extend(translation::left_out_note(clip, study, plan, recipe));
     let source_seconds = [kept.first_key, kept.last_key].map(|key| key / study.rate);
     Ok(Fitted { job, height, contacts, source_seconds, notes })
 }

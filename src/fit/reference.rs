@@ -1,5 +1,7 @@
 //! The pose that a clip's motion is measured from.
 
+use std::collections::BTreeMap;
+
 use glam::{Quat, Vec3, Vec4};
 
 use super::stride::Steps;
@@ -9,6 +11,7 @@ use crate::model::{Rig, Rigid, RigidPose, Skeleton};
 use crate::plan::Recipe;
 use crate::program::Motion;
 use crate::rig::{Body, Figure, RestOrigin, Stance, infer_rest, is_restful, stands_on_floor, stood_at_origin};
+use crate::settings::Settings;
 
 /// Planted soles that tilt sideways by more than this show that the feet rest splayed with the legs.
 const ROLLED_DEGREES: f32 = 10.0;
@@ -25,13 +28,19 @@ pub(super) struct Chosen {
     pub(super) states_floor: bool,
 }
 
+/// What a file shows of its reference pose.
+pub(super) struct Clues<'a> {
+    pub(super) rig: &'a Rig,
+    pub(super) figure: &'a Figure,
+    pub(super) motion: &'a Motion,
+    pub(super) poses: &'a [RigidPose],
+    pub(super) up: Vec3,
+}
+
 /// In order: what the user names, a rest pose in the file, a known layout, a calibration frame, and inference.
 pub(super) fn choose_reference(
-    rig: &Rig,
-    figure: &Figure,
-    motion: &Motion,
-    poses: &[RigidPose],
-    up: Vec3,
+    &Clues { rig, figure, motion, poses, up }: &Clues,
+    settings: &Settings,
     recipe: &Recipe,
     doubts: &mut Vec<String>,
 ) -> Result<Chosen> {
@@ -49,8 +58,8 @@ pub(super) fn choose_reference(
     };
     let (origin, pose) = if let Some(file) = &recipe.source_rest {
         (RestOrigin::File(file.path.clone()), file.pose_of(skeleton, body, &base)?)
-    } else if !recipe.settings.reference.is_empty() {
-        (RestOrigin::Profile, frozen(skeleton, base, recipe)?)
+    } else if !settings.reference.is_empty() {
+        (RestOrigin::Profile, with_rotations(skeleton, base, &settings.reference)?)
     } else if let Some((origin, _)) = &figure.rest {
         (origin.clone(), base)
     } else if let Some((path, pose)) = provided() {
@@ -113,9 +122,14 @@ fn with_clip_lengths(skeleton: &Skeleton, body: &Body, mut pose: RigidPose, moti
     if changed { RigidPose::new(skeleton, pose.locals) } else { pose }
 }
 
-fn frozen(skeleton: &Skeleton, base: RigidPose, recipe: &Recipe) -> Result<RigidPose> {
+/// `base` with the local rotations that a profile gives.
+pub(super) fn with_rotations(
+    skeleton: &Skeleton,
+    base: RigidPose,
+    rotations: &BTreeMap<String, [f32; 4]>,
+) -> Result<RigidPose> {
     let mut locals = base.locals;
-    for (name, rotation) in &recipe.settings.reference {
+    for (name, rotation) in rotations {
         let unit = Vec4::from(*rotation)
             .try_normalize()
             .ok_or_else(|| Error::settings(format!("the reference of `{name}` is no rotation")))?;

@@ -7,16 +7,18 @@ use std::sync::{Arc, Mutex, PoisonError};
 use glam::{Quat, Vec3, Vec4};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::reference::{Chosen, choose_reference, levelled, unsplayed};
+use super::aim::{Aim, aim_note};
+use super::frozen;
+use super::reference::{Chosen, Clues, choose_reference, levelled, unsplayed};
 use super::stride::Steps;
-use super::upright::{find_up, opens_with_calibration};
+use super::upright::{find_up, opens_with_calibration, spread};
 use crate::error::Result;
 use crate::formats::Asset;
 use crate::model::{Clip, FootContacts, Rig, Rigid, RigidPose, Track};
 use crate::plan::{Recipe, Reference};
 use crate::program::Motion;
 use crate::rig::{Figure, Joined, RestOrigin, Stance};
-use crate::settings::{Axis, CalibrationFrame};
+use crate::settings::{Axis, CalibrationFrame, Settings};
 
 /// How many poses of a clip are looked at: few where the file has a rest pose, more where one is to be inferred.
 const POSES_WITH_REST: usize = 6;
@@ -88,12 +90,18 @@ pub(crate) struct Study {
     pub(crate) turn: Quat,
     /// Whether the rest pose stands on y = 0, so that heights in the clip mean something.
     pub(crate) states_floor: bool,
+    /// The height of the floor in the source's units, where the settings give one that holds for this rig.
+    pub(crate) stated_floor: Option<f32>,
+    /// Whether what the profile froze was applied.
+    pub(crate) is_frozen: bool,
     /// Whether the format fixes axes and units, as an authoring tool's exports do.
     pub(crate) is_authored: bool,
     /// Whether its file holds other clips, which it may have to join.
     pub(super) is_one_of_a_set: bool,
     /// What the root's travel was multiplied by, to fit a body of unknown size.
     pub(crate) travel_scale: Option<f32>,
+    /// The limb bones that `motion` has had turned to follow their translation keys.
+    pub(crate) aims: Vec<Aim>,
     pub(super) steps: Steps,
     /// The file's own, one entry per key.
     pub(super) contacts: Option<Arc<[FootContacts]>>,
@@ -104,20 +112,47 @@ pub(crate) struct Study {
 }
 
 impl Study {
+    /// What a profile froze is applied only to the rig that it was saved from.
     pub(crate) fn new(asset: &Asset, clip: &Clip, recipe: &Recipe, figures: &Figures) -> Result<Self> {
+        let under = |settings: &Settings| Self::under(settings, asset, clip, recipe, figures);
+        let settings = &recipe.settings;
+        let Some(frozen) = settings.frozen.as_ref().filter(|frozen| !frozen.holds_nothing()) else {
+            return under(settings);
+        };
+        let joined = figures.joined.get(&asset.rig, Joined::of);
+        let rig = Joined::rig_or(joined.as_deref(), &asset.rig);
+        let mut misfit = frozen::skeleton_misfit(frozen, rig);
+        if misfit.is_none() {
+            let (mut study, afresh) = (under(&settings.with_frozen())?, settings.without_frozen());
+            let figure = figures.at_rest.get(rig, Figure::at_rest);
+            let rest = figure.as_ref().and_then(|figure| figure.rest.as_ref()).map(|(_, rest)| rest);
+            match frozen::check_motion(frozen, &afresh, &study, rig, rest) {
+                Ok(doubt) => {
+                    study.doubts.extend(doubt);
+                    return Ok(Self { is_frozen: true, ..study });
+                }
+                Err(why) => misfit = Some(why),
+            }
+        }
+        let mut study = under(&settings.without_frozen())?;
+        study.notes.extend(misfit.map(|why| frozen::note(frozen, &why)));
+        Ok(study)
+    }
+
+    /// `settings` take the place of the recipe's own.
+    fn under(settings: &Settings, asset: &Asset, clip: &Clip, recipe: &Recipe, figures: &Figures) -> Result<Self> {
         asset.rest().check_accepts(clip.rest(), "the clip")?;
         let joined = figures.joined.get(&asset.rig, Joined::of);
         let joined_clip = joined.as_ref().map(|joined| joined.clip(clip, &recipe.limits)).transpose()?;
         let (rig, clip) = (Joined::rig_or(joined.as_deref(), &asset.rig), joined_clip.as_ref().unwrap_or(clip));
-        let (settings, skeleton) = (&recipe.settings, rig.skeleton());
+        let skeleton = rig.skeleton();
         let mut motion = Motion::of_clip(clip, &recipe.limits)?;
         let rate = settings.source_fps.unwrap_or(clip.rate());
         let stated = recipe.source_rig.as_ref().map(|ik_rig| ik_rig.stated_on(rig));
         let rig = stated.as_ref().unwrap_or(rig);
 
         let at_rest = figures.at_rest.get(rig, Figure::at_rest);
-        let poses = spread(&motion, if at_rest.is_some() { POSES_WITH_REST } else { POSES_WITHOUT_REST });
-        let poses: Vec<RigidPose> = poses.map(|key| motion.pose(skeleton, key)).collect();
+        let poses = spread(skeleton, &motion, if at_rest.is_some() { POSES_WITH_REST } else { POSES_WITHOUT_REST });
         if let Some(provider) = &recipe.provider {
             provider.check_fit(skeleton, &poses[0])?;
         }
@@ -150,12 +185,20 @@ impl Study {
         let first_key = usize::from(drops_first);
         let up = match (settings.up, body) {
             (Some(up), _) => up.direction(),
-            (None, Some(body)) => find_up(rig, body, figure.rest.as_ref().map(|(_, rest)| rest), &poses, &mut doubts),
+            (None, Some(body)) => {
+                let (up, doubt) = find_up(rig, body, figure.rest.as_ref().map(|(_, rest)| rest), &motion, &poses);
+                doubts.extend(doubt);
+                up
+            }
             (None, None) => Vec3::Y,
         };
 
-        let Chosen { origin, mut pose, mut world, states_floor } =
-            choose_reference(rig, &figure, &motion, &poses, up, recipe, &mut doubts)?;
+        let Chosen { origin, mut pose, mut world, states_floor } = choose_reference(
+            &Clues { rig, figure: &figure, motion: &motion, poses: &poses, up },
+            settings,
+            recipe,
+            &mut doubts,
+        )?;
         if let Some(facing) = settings.facing.map(Axis::direction) {
             world.forward = facing.reject_from(up).try_normalize().ok_or_else(|| {
                 crate::error::Error::settings(format!(
@@ -167,8 +210,11 @@ impl Study {
         let mut turn = world.to_stage();
         let mut reference_is_fitted =
             matches!(origin, RestOrigin::Inferred | RestOrigin::Layout(_) | RestOrigin::CalibrationFrame);
-        let (mut steps, mut travel_scale) = (Steps::default(), None);
+        let (mut steps, mut travel_scale, mut aims) = (Steps::default(), None, Vec::new());
         if let (Some(body), true) = (body, recipe.aligns()) {
+            aims = Aim::all(skeleton, body, &pose, &motion);
+            aims.iter().for_each(|aim| aim.turn_keys(&mut motion));
+            notes.extend(aim_note(skeleton, &aims));
             let centimetre = body.centimetre(&pose);
             let measure = |motion: &Motion| Steps::new(skeleton, body, motion, first_key, rate, turn, centimetre);
             steps = measure(&motion);
@@ -220,6 +266,9 @@ impl Study {
             world,
             turn,
             states_floor,
+            stated_floor: settings.floor,
+            is_frozen: false,
+            aims,
             travel_scale,
             steps,
             notes,
@@ -248,18 +297,12 @@ impl Study {
 
     /// Another sampling of the same clip, changed as this study's motion was.
     pub(super) fn in_own_terms(&self, mut motion: Motion) -> Motion {
+        self.aims.iter().for_each(|aim| aim.turn_keys(&mut motion));
         if let (Some(scale), Ok(body)) = (self.travel_scale, &self.reference.body) {
             scale_travel(&mut motion, self.reference.skeleton.lineage(body.pelvis), scale);
         }
         if self.reference.is_mirrored { reflected_motion(motion) } else { motion }
     }
-}
-
-/// Keys spread evenly over a motion. Its first is left out where there are others, since it may be a calibration pose.
-fn spread(motion: &Motion, most: usize) -> impl Iterator<Item = usize> + use<> {
-    let first = usize::from(motion.key_count > 1);
-    let (keys, count) = (motion.key_count - first, (motion.key_count - first).min(most));
-    (0..count).map(move |index| first + (2 * index + 1) * keys / (2 * count))
 }
 
 fn scale_travel(motion: &mut Motion, joints: impl Iterator<Item = usize>, scale: f32) {

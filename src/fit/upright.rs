@@ -1,9 +1,11 @@
 //! What a clip's first frame is, and which way is up in it.
 
+use std::ops::Range;
+
 use glam::Vec3;
 
 use crate::math::nearest_axis;
-use crate::model::{Rig, RigidPose};
+use crate::model::{Rig, RigidPose, Skeleton};
 use crate::program::Motion;
 use crate::rig::{Body, Stance, is_restful};
 use crate::settings::Axis;
@@ -13,6 +15,31 @@ use crate::settings::Axis;
 const CALIBRATION_RATIO: f32 = 8.0;
 /// A smaller first step is noise in a still clip.
 const LEAST_JUMP_CM: f32 = 5.0;
+
+/// How many poses are looked at where up is in question.
+const WEIGHED_POSES: usize = 48;
+/// Heights above a floor, in lengths of the leg: of a joint that rests on it, and of hips that lie on it.
+const ON_FLOOR_LEGS: Range<f32> = -0.1..0.3;
+const LYING_HIPS_LEGS: Range<f32> = 0.06..0.3;
+/// Hips can lie at these heights on a bed or a table, or in water.
+const RAISED_HIPS_LEGS: Range<f32> = -0.1..1.5;
+/// The sine of the least slope, 9°, of a body that is on its way up from the floor.
+const RISING_SINE: f32 = 0.15;
+/// The cosine of the most that a flat sole tilts, 21°.
+const FLAT_COSINE: f32 = 0.93;
+
+/// Poses spread evenly over a motion. Its first is left out where there are others, since it may be a calibration pose.
+pub(super) fn spread(skeleton: &Skeleton, motion: &Motion, most: usize) -> Vec<RigidPose> {
+    let first = usize::from(motion.key_count > 1);
+    let (keys, count) = (motion.key_count - first, (motion.key_count - first).min(most));
+    (0..count).map(|index| motion.pose(skeleton, first + (2 * index + 1) * keys / (2 * count))).collect()
+}
+
+/// The mean direction from the feet to the shoulders. It is shorter the more the poses disagree.
+pub(super) fn long_axis(body: &Body, poses: &[RigidPose]) -> Vec3 {
+    let along = |pose: &RigidPose| (pose.midpoint(body.shoulders()) - pose.midpoint(body.feet())).normalize_or_zero();
+    poses.iter().map(along).sum::<Vec3>() / poses.len() as f32
+}
 
 pub(super) fn opens_with_calibration(rig: &Rig, body: &Body, motion: &Motion) -> bool {
     if motion.key_count < 4 {
@@ -32,45 +59,109 @@ pub(super) fn opens_with_calibration(rig: &Rig, body: &Body, motion: &Motion) ->
     poses.all(|pose| jump > CALIBRATION_RATIO * step(&std::mem::replace(&mut previous, pose), &previous))
 }
 
-/// The axis that is up in the motion, which need not be the rest pose's.
+/// The axis that is up in the motion, which need not be the rest pose's, and a doubt if the motion leaves one.
 ///
-/// A body that lies along another axis throughout may be standing in a Z-up world or asleep in a Y-up one. It is
-/// standing if its feet stay on that axis's zero or its soles lie flat across it, and it does not lie on the usual floor.
+/// A body that lies along another axis throughout may be standing in a Z-up world or asleep in a Y-up one. The file's
+/// usual axis holds unless the motion shows the body to stand along the other.
 pub(super) fn find_up(
     rig: &Rig,
     body: &Body,
     rest: Option<&RigidPose>,
+    motion: &Motion,
     poses: &[RigidPose],
-    doubts: &mut Vec<String>,
-) -> Vec3 {
+) -> (Vec3, Option<String>) {
     let rest_up = rest.map(|rest| Stance::of(body, rest).up);
     let usual = rest_up.filter(|_| !rig.states_axes).unwrap_or(Vec3::Y);
-    let mean = |value: &dyn Fn(&RigidPose) -> Vec3| poses.iter().map(value).sum::<Vec3>() / poses.len() as f32;
-    let upright = mean(&|pose| (pose.midpoint(body.shoulders()) - pose.midpoint(body.feet())).normalize_or_zero());
+    let upright = long_axis(body, poses);
     let other = nearest_axis(upright);
     let is_plausible = Some(other) == rest_up || (!rig.states_axes && [Vec3::Y, Vec3::Z].contains(&other));
     if other == usual || !is_plausible || upright.dot(other) < 0.6 || upright.dot(usual) > 0.5 {
-        return usual;
+        return (usual, None);
     }
 
-    let leg = body.leg_length(&poses[0]);
-    let lower_foot =
-        |pose: &RigidPose| body.feet().map(|foot| pose.at(foot).dot(other)).into_iter().fold(f32::INFINITY, f32::min);
-    let feet_on_zero = (-0.1..0.3).contains(&(poses.iter().map(lower_foot).fold(f32::INFINITY, f32::min) / leg));
-    let soles_flat = rest.zip(rest_up).is_some_and(|(rest, up)| {
-        let sole = |foot: usize| mean(&|pose| pose.rotation(foot) * rest.rotation(foot).conjugate() * up);
-        body.feet().into_iter().all(|foot| sole(foot).dot(other) > 0.93)
-    });
-    let lying_height = |pose: &RigidPose| (0.04..0.3).contains(&(pose.midpoint(body.thighs()).dot(usual) / leg));
-    let lies_on_usual_floor = poses.iter().all(lying_height);
-    let stands =
-        if lies_on_usual_floor { feet_on_zero && soles_flat } else { feet_on_zero || soles_flat || !rig.states_axes };
+    let poses = &spread(rig.skeleton(), motion, WEIGHED_POSES);
+    let seen = Evidence { body, poses, leg: body.leg_length(&poses[0]), usual, other };
+    let (on_zero, walks, lies) = (seen.has_feet_on_zero(), seen.walks(), seen.rests_on_usual_floor());
+    let flat = rest.zip(rest_up).map(|(rest, up)| seen.has_flat_soles(rest, up));
+    let is_flat = flat == Some(true);
+    let (stands, is_sure) = if lies {
+        // Only a walk, or a rest that stands the same way, outweighs a floor that is just where the body lies.
+        (on_zero && flat != Some(false) && (walks || Some(other) == rest_up), false)
+    } else if Some(other) == rest_up {
+        (on_zero || is_flat, on_zero || is_flat)
+    } else if walks || (on_zero && flat != Some(false)) {
+        (true, on_zero || is_flat)
+    } else {
+        (flat != Some(false) && !seen.could_lie(), false)
+    };
     let (chosen, rejected) = if stands { (other, usual) } else { (usual, other) };
-    if lies_on_usual_floor || !(feet_on_zero || soles_flat) {
+    let doubt = (!is_sure).then(|| {
         let [chosen, rejected] = [chosen, rejected].map(Axis::nearest);
-        doubts.push(format!(
+        format!(
             "the body may be standing or lying down; up was taken to be {chosen}, and --up={rejected} says otherwise"
-        ));
+        )
+    });
+    (chosen, doubt)
+}
+
+/// Poses of a body that either stands with `other` up, or lies with `usual` up.
+struct Evidence<'a> {
+    body: &'a Body,
+    poses: &'a [RigidPose],
+    leg: f32,
+    usual: Vec3,
+    other: Vec3,
+}
+
+impl Evidence<'_> {
+    /// The least height of these joints along an axis, in lengths of the leg.
+    fn lowest(&self, pose: &RigidPose, joints: &[usize], up: Vec3) -> f32 {
+        joints.iter().map(|&joint| pose.at(joint).dot(up) / self.leg).fold(f32::INFINITY, f32::min)
     }
-    chosen
+
+    fn hips(&self, pose: &RigidPose) -> Vec3 {
+        pose.midpoint(self.body.thighs()) / self.leg
+    }
+
+    fn has_feet_on_zero(&self) -> bool {
+        let lower_foot = |pose: &RigidPose| self.lowest(pose, &self.body.feet(), self.other);
+        ON_FLOOR_LEGS.contains(&self.poses.iter().map(lower_foot).fold(f32::INFINITY, f32::min))
+    }
+
+    /// Whether a sole lies across `other` in a fair share of the poses. In a run or a jump, most have none that does.
+    fn has_flat_soles(&self, rest: &RigidPose, rest_up: Vec3) -> bool {
+        let is_flat = |pose: &RigidPose, foot: usize| {
+            (pose.rotation(foot) * rest.rotation(foot).conjugate() * rest_up).dot(self.other) > FLAT_COSINE
+        };
+        let flat = self.poses.iter().filter(|pose| self.body.feet().into_iter().any(|foot| is_flat(pose, foot)));
+        5 * flat.count() >= self.poses.len()
+    }
+
+    /// Whether the body travels across its own length, as none that crawls or swims does.
+    fn walks(&self) -> bool {
+        let travels = || self.poses.iter().map(|pose| self.hips(pose) - self.hips(&self.poses[0]));
+        let across = travels().map(|travel| travel.reject_from_normalized(self.other).length()).fold(0.0, f32::max);
+        let along = travels().map(|travel| travel.dot(self.other).abs()).fold(0.0, f32::max);
+        across > 1.0 && across > 1.5 * along
+    }
+
+    /// Whether the usual floor bears the body in every pose: lying, propped on its hands, or on its way up.
+    fn rests_on_usual_floor(&self) -> bool {
+        let body = self.body;
+        let supports = [body.feet(), body.thighs(), body.shoulders(), body.legs.each_ref().map(|leg| leg.joints[1])];
+        self.poses.iter().all(|pose| {
+            let is_on_floor = |joints: &[usize]| ON_FLOOR_LEGS.contains(&self.lowest(pose, joints, self.usual));
+            let hips = self.hips(pose).dot(self.usual);
+            let is_propped = body.hands().into_iter().all(|hand| is_on_floor(&[hand]))
+                && self.lowest(pose, &body.shoulders(), self.usual) > ON_FLOOR_LEGS.end;
+            let rises = long_axis(body, std::slice::from_ref(pose)).dot(self.usual) > RISING_SINE;
+            is_on_floor(supports.as_flattened())
+                && hips > LYING_HIPS_LEGS.start
+                && (hips < LYING_HIPS_LEGS.end || is_propped || rises)
+        })
+    }
+
+    fn could_lie(&self) -> bool {
+        self.poses.iter().all(|pose| RAISED_HIPS_LEGS.contains(&self.hips(pose).dot(self.usual)))
+    }
 }

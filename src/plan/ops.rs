@@ -5,11 +5,13 @@ use glam::Vec3;
 use super::compile::Drive;
 use super::recipe::root_of;
 use super::retargeter::{IkChains, Step};
+use super::route::Follow;
 use super::{Character, CueKind, Recipe};
 use crate::error::{Error, Result};
+use crate::model::{Rigid, Skeleton};
 use crate::program::{Op, Program, Reach};
-use crate::rig::{Body, Name};
-use crate::settings::RootMotion;
+use crate::rig::{Body, Limb, Name};
+use crate::settings::{JointRule, RootMotion};
 
 /// One target joint following another.
 pub(super) struct Pinned {
@@ -25,7 +27,12 @@ pub(super) struct Pinned {
 /// Then come the stack's own pins.
 pub(super) fn pins(recipe: &Recipe, drives: &[Option<Drive>]) -> Result<Vec<Pinned>> {
     let (character, skeleton) = (&recipe.character, recipe.character.skeleton());
-    let is_free = |joint: usize| drives[joint].is_none() && !recipe.settings.joints.contains_key(skeleton.name(joint));
+    // A rule that names a source and yet drives nothing only repeats a pair that this clip has no use for.
+    let leaves_free =
+        |rule: &JointRule| rule.mode.is_none() && rule.source.as_ref().is_some_and(|name| !name.is_empty());
+    let is_free = |joint: usize| {
+        drives[joint].is_none() && recipe.settings.joints.get(skeleton.name(joint)).is_none_or(leaves_free)
+    };
     let helper = |body: &Body, joint: usize| {
         let name = Name::parse(skeleton.name(joint));
         let to = match (name.stem.as_str(), name.side) {
@@ -101,21 +108,12 @@ impl Ops<'_> {
         let drop = Op::Shift { node: self.moved(body.pelvis), cue: self.cue(CueKind::Drop) };
         self.program.ops.push(drop);
 
-        let rest = &self.character.rest;
         for (index, limb) in body.legs.iter().chain(&body.arms).enumerate() {
             let is_leg = index < 2;
             if !(goals[index] && if is_leg { legs } else { arms } || !is_leg && avoids_body) {
                 continue;
             }
-            // Knees fold backwards and elbows forwards, whatever way the rest pose happens to bend.
-            let hinge = limb.bones(rest)[0].cross(if is_leg { Vec3::NEG_Z } else { Vec3::Z });
-            let reach = Reach {
-                nodes: limb.joints.map(|joint| self.turned(joint)),
-                hinge: rest.rotation(limb.joints[0]).conjugate() * hinge.normalize_or(Vec3::X),
-                soft_zone: (chains.soft_degrees.to_radians() / 2.0).sin().powi(2),
-                cue: self.cue(CueKind::Limb(index)),
-            };
-            self.program.ops.push(Op::Reach(reach));
+            self.reach(limb, is_leg, chains.soft_degrees, CueKind::Limb(index));
             if let (true, Some(toe)) = (is_leg && keeps_floor, body.toes[index % 2]) {
                 let bend = Op::Shift { node: self.turned(toe), cue: self.cue(CueKind::Toe(index)) };
                 self.program.ops.push(bend);
@@ -123,18 +121,40 @@ impl Ops<'_> {
         }
     }
 
-    fn pin(&mut self, pin: &Pinned) {
+    fn reach(&mut self, limb: &Limb, is_leg: bool, soft_degrees: f32, cue: CueKind) {
         let rest = &self.character.rest;
-        let offset = rest.models[pin.to].relative(&rest.models[pin.joint]);
-        let position = if pin.keep_offset { offset.point() } else { Vec3::ZERO };
-        let op = Op::Pin {
-            node: self.moved(pin.joint),
-            to: self.node(pin.to),
-            rotation: offset.rotation,
-            position,
-            weight: pin.weight,
+        // Knees fold backwards and elbows forwards, whatever way the rest pose happens to bend.
+        let hinge = limb.bones(rest)[0].cross(if is_leg { Vec3::NEG_Z } else { Vec3::Z });
+        let reach = Reach {
+            nodes: limb.joints.map(|joint| self.turned(joint)),
+            hinge: rest.rotation(limb.joints[0]).conjugate() * hinge.normalize_or(Vec3::X),
+            soft_zone: (soft_degrees.to_radians() / 2.0).sin().powi(2),
+            cue: self.cue(cue),
         };
-        self.program.ops.push(op);
+        self.program.ops.push(Op::Reach(reach));
+    }
+
+    /// Moving a joint of the body would stretch the bone above it. So a hand or foot is reached for by its limb, and
+    /// any other only turns.
+    fn pin(&mut self, &Pinned { joint, to, weight, keep_offset, .. }: &Pinned) {
+        let (character, skeleton) = (self.character, self.character.skeleton());
+        let at_rest = character.rest.models[to].relative(&character.rest.models[joint]);
+        let offset = Rigid::new(at_rest.rotation, if keep_offset { at_rest.point() } else { Vec3::ZERO });
+        let Some(body) = character.body.as_ref().ok().filter(|body| ends_bone(skeleton, body, joint)) else {
+            let (node, to) = (self.moved(joint), self.node(to));
+            self.program.ops.push(Op::Pin { node, to, rotation: offset.rotation, position: offset.point(), weight });
+            return;
+        };
+        let cue = CueKind::Pin(Follow { node: self.turned(joint), to: self.node(to), offset, weight });
+        // A limb cannot reach for what it carries.
+        let reaches = |(_, limb): &(usize, &Limb)| limb.joints[2] == joint && !skeleton.is_within(to, limb.joints[0]);
+        match body.legs.iter().chain(&body.arms).enumerate().find(reaches) {
+            Some((index, limb)) => self.reach(limb, index < 2, IkChains::default().soft_degrees, cue),
+            None => {
+                let turn = Op::Shift { node: self.node(joint), cue: self.cue(cue) };
+                self.program.ops.push(turn);
+            }
+        }
     }
 
     fn cue(&mut self, kind: CueKind) -> u32 {
@@ -158,6 +178,14 @@ impl Ops<'_> {
         let node = self.turned(joint);
         include(&mut self.program.translated, node)
     }
+}
+
+/// Whether a joint under the pelvis is, or carries, a part of the body. A twist joint beside its limb is not.
+fn ends_bone(skeleton: &Skeleton, body: &Body, joint: usize) -> bool {
+    let mut twists = body.arms.iter().chain(&body.legs).flat_map(|limb| limb.twists.iter().flatten());
+    !skeleton.is_within(body.pelvis, joint)
+        && !twists.any(|twist| twist.joint == joint && !twist.in_chain)
+        && body.joints().into_iter().any(|part| skeleton.is_within(part, joint))
 }
 
 fn include(nodes: &mut Vec<u32>, node: u32) -> u32 {

@@ -9,9 +9,9 @@ use super::check::check_map;
 use super::compile::{Compiler, Drive, Side};
 use super::ops::{Ops, pins};
 use super::pairing::size_ratio;
-use super::rules::{apply_rules, automatic_drives, check_limbs, hold};
+use super::rules::{JointDrives, check_limbs, hold, joint_map};
 use crate::error::Result;
-use crate::model::{InheritedScale, RigidPose, Skeleton};
+use crate::model::{InheritedScale, Rigid, RigidPose, Skeleton};
 use crate::program::{Output, Program};
 use crate::rig::{Body, aligned};
 
@@ -32,7 +32,7 @@ pub(crate) struct Reference {
 }
 
 /// What a cue of the program stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum CueKind {
     /// The pelvis coming down.
     Drop,
@@ -43,6 +43,17 @@ pub(crate) enum CueKind {
     Strip,
     /// Ground travel, moved to the root.
     Extract,
+    /// A joint of the body following another, as [`Op::Pin`](crate::program::Op::Pin) would but with no stretch.
+    Pin(Follow),
+}
+
+/// Holds the target node `node` at `offset` in the space of the node `to`, blended in by `weight`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Follow {
+    pub(crate) node: u32,
+    pub(crate) to: u32,
+    pub(crate) offset: Rigid,
+    pub(crate) weight: f32,
 }
 
 #[derive(Debug)]
@@ -73,8 +84,7 @@ impl Plan {
             Some((from, to)) => aligned(&source.skeleton, (from, &source.pose), (to, &character.rest)),
             None => source.pose.clone(),
         };
-        let mut drives = automatic_drives(source, &reference, recipe)?;
-        let offsets = apply_rules(source, recipe, &mut drives)?;
+        let JointDrives { mut drives, offsets } = joint_map(source, &reference, recipe)?;
         let mut doubts = check_limbs(character, recipe, &drives)?;
         doubts.extend(check_map(source, recipe, &drives)?);
         let (held, filled) = hold(source, recipe, &offsets, &mut drives)?;

@@ -1,5 +1,7 @@
 //! The joint map of a plan: what is found, what a profile overrides, and what may not be left out.
 
+use std::collections::BTreeMap;
+
 use glam::{EulerRot, Quat};
 
 use super::compile::{Drive, Found};
@@ -8,32 +10,77 @@ use super::pairing::{namesakes, pair_bodies};
 use super::retargeter::ChainMode;
 use super::{Character, Recipe, Reference};
 use crate::error::{Error, Result};
-use crate::model::{JointKind, RigidPose, Transform};
-use crate::rig::Name;
-use crate::settings::Mode;
+use crate::model::{JointKind, RigidPose, Skeleton, Transform};
+use crate::rig::{Body, Name};
+use crate::settings::{JointRule, Mode};
 
 const WRITE_A_MAP: &str = "to pair the joints yourself, list them under [joints] in a profile";
 
-pub(super) fn automatic_drives(
+/// By target joint.
+type Rules = BTreeMap<String, JointRule>;
+
+pub(super) struct JointDrives {
+    /// One for each target joint.
+    pub(super) drives: Vec<Option<Drive>>,
+    /// Rotations that the profile adds to target joints.
+    pub(super) offsets: Vec<(usize, Quat)>,
+}
+
+/// What drives each target joint, and the profile's rotation offsets.
+pub(super) fn joint_map(source: &Reference, reference: &RigidPose, recipe: &Recipe) -> Result<JointDrives> {
+    let rules = effective_rules(source, reference, recipe);
+    let mut drives = automatic_drives(source, reference, recipe, &rules)?;
+    let offsets = apply_rules(source, recipe, &rules, &mut drives)?;
+    Ok(JointDrives { drives, offsets })
+}
+
+/// The profile's `[joints]`, less each `source` that only repeats what is found and has no `mode`. Such a joint keeps
+/// its share of a bend or a roll, which one name cannot state.
+fn effective_rules(source: &Reference, reference: &RigidPose, recipe: &Recipe) -> Rules {
+    let (target, mut rules) = (recipe.character.skeleton(), recipe.settings.joints.clone());
+    if rules.is_empty() {
+        return rules;
+    }
+    // A saved map is that of the unmirrored clip, and which namesakes it has depends on what that clip poses.
+    let named = namesakes(&source.skeleton, target, false);
+    let found: Vec<Vec<Option<usize>>> = match (&source.body, &recipe.character.body) {
+        (Ok(from), Ok(to)) => {
+            let from = if source.is_mirrored { from.sides_swapped() } else { from.clone() };
+            let sources = |is_posed: bool| {
+                let drives = humanoid_drives(&source.skeleton, (&from, reference), to, recipe, &named, |_| is_posed);
+                drives.iter().map(|drive| drive.map(|drive| drive.source)).collect()
+            };
+            vec![sources(false), sources(true)]
+        }
+        _ => vec![named],
+    };
+    for (name, rule) in rules.iter_mut().filter(|(_, rule)| rule.mode.is_none()) {
+        let usual = || target.find(name).into_iter().flat_map(|joint| found.iter().filter_map(move |map| map[joint]));
+        rule.source.take_if(|stated| usual().any(|joint| source.skeleton.name(joint) == stated));
+    }
+    rules
+}
+
+fn automatic_drives(
     source: &Reference,
     reference: &RigidPose,
     recipe: &Recipe,
+    rules: &Rules,
 ) -> Result<Vec<Option<Drive>>> {
     let (character, stack) = (&recipe.character, recipe.retargeter.as_ref());
     let target = character.skeleton();
     let has_own_map = recipe.settings.joints.values().any(|rule| rule.source.is_some());
     let named = namesakes(&source.skeleton, target, source.is_mirrored);
-    let (from, to) = match (&source.body, &character.body) {
-        (Ok(from), Ok(to)) => (from, to),
+    match (&source.body, &character.body) {
+        (Ok(from), Ok(to)) => {
+            Ok(humanoid_drives(&source.skeleton, (from, reference), to, recipe, &named, |joint| source.is_posed[joint]))
+        }
         (Err(why), Ok(_)) if !has_own_map || stack.is_some() => {
-            return Err(Error::mismatch(format!(
-                "the source is not a humanoid ({why}) and the target is; {WRITE_A_MAP}"
-            )));
+            Err(Error::mismatch(format!("the source is not a humanoid ({why}) and the target is; {WRITE_A_MAP}")))
         }
         (_, body) => {
-            let bones = |skeleton: &crate::model::Skeleton| {
-                skeleton.joints().iter().filter(|joint| joint.kind == JointKind::Bone).count()
-            };
+            let bones =
+                |skeleton: &Skeleton| skeleton.joints().iter().filter(|joint| joint.kind == JointKind::Bone).count();
             let (matched, fewest) = (named.iter().flatten().count(), bones(target).min(bones(&source.skeleton)));
             if let (Err(why), true) = (body, !has_own_map && 2 * matched <= fewest) {
                 return Err(Error::mismatch(format!(
@@ -41,23 +88,28 @@ pub(super) fn automatic_drives(
                      names match; {WRITE_A_MAP}"
                 )));
             }
-            let stated = |joint: usize| {
-                recipe
-                    .settings
-                    .joints
-                    .get(target.name(joint))?
-                    .source
-                    .as_ref()
-                    .and_then(|name| source.skeleton.find(name))
-            };
+            let stated = |joint: usize| source.skeleton.find(rules.get(target.name(joint))?.source.as_ref()?);
             let sources: Vec<Option<usize>> = (0..target.len()).map(|joint| stated(joint).or(named[joint])).collect();
-            return Ok(drives_of(target, &sources, Found::Name));
+            Ok(drives_of(target, &sources, Found::Name))
         }
-    };
+    }
+}
+
+/// `named` has each target joint's namesake in the source, and `is_posed` says whether the clip poses a source joint.
+fn humanoid_drives(
+    source: &Skeleton,
+    (from, reference): (&Body, &RigidPose),
+    to: &Body,
+    recipe: &Recipe,
+    named: &[Option<usize>],
+    is_posed: impl Fn(usize) -> bool,
+) -> Vec<Option<Drive>> {
+    let (character, stack) = (&recipe.character, recipe.retargeter.as_ref());
+    let target = character.skeleton();
     let chains = stack.map_or(Some(ChainMode::Interpolated), |stack| stack.fk_chains().map(|op| op.mode));
     let mut drives = pair_bodies((from, reference), (to, &character.rest), chains == Some(ChainMode::OneToOne));
     // Biped's first spine joint carries the thighs, which must turn with the pelvis alone.
-    if source.skeleton != *target {
+    if source != target {
         let carries_legs = |joint: &&usize| target.is_within(to.thighs()[0], **joint);
         to.spine.iter().filter(carries_legs).for_each(|&joint| drives[joint] = None);
     }
@@ -70,13 +122,13 @@ pub(super) fn automatic_drives(
         let same_place = target
             .parent(joint)
             .and_then(|parent| stands_for[parent])
-            .is_some_and(|parent| source.skeleton.parent(namesake) == Some(parent));
-        let is_meant = source.skeleton == *target || !Name::parse(target.name(joint)).says_nothing();
+            .is_some_and(|parent| source.parent(namesake) == Some(parent));
+        let is_meant = source == target || !Name::parse(target.name(joint)).says_nothing();
         let is_part = to.spine.contains(&joint);
         if is_free && same_place && is_meant && !is_part {
             stands_for[joint] = Some(namesake);
             // A rig onto itself plays back as it was made.
-            if source.is_posed[namesake] || (drives[joint].is_some() && source.skeleton == *target) {
+            if is_posed(namesake) || (drives[joint].is_some() && source == target) {
                 drives[joint] = Some(Drive::new(namesake, Found::Name));
             }
         }
@@ -84,18 +136,19 @@ pub(super) fn automatic_drives(
     if chains.is_none() {
         drives.iter_mut().for_each(|drive| *drive = drive.filter(|drive| drive.travel.is_some()));
     }
-    Ok(drives)
+    drives
 }
 
 /// Applies the profile's `[joints]`, and returns its rotation offsets.
-pub(super) fn apply_rules(
+fn apply_rules(
     source: &Reference,
     recipe: &Recipe,
+    rules: &Rules,
     drives: &mut [Option<Drive>],
 ) -> Result<Vec<(usize, Quat)>> {
     let (target, mut offsets) = (recipe.character.skeleton(), Vec::new());
     let mirror_image = source.is_mirrored.then(|| mirror_images(source));
-    for (name, rule) in &recipe.settings.joints {
+    for (name, rule) in rules {
         let joint = target.require(name, "target")?;
         let stated = rule
             .source

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Axis, Settings};
 
+/// The start of a comment in every version 1 profile that `plan --save` wrote.
+const VERSION_1_HEADING: &str = "# What is stated here holds for every clip";
+
 /// A profile's `[frozen]` table. Its keys mean what the settings of the same names do, and give way to them.
 ///
 /// Version 1 has no such table, and saves these keys among the user's own. There this is a copy of those that may have
@@ -27,8 +30,31 @@ pub(crate) struct Frozen {
 }
 
 impl Frozen {
-    /// The same, less the keys that `over` states.
+    /// The keys of a version 1 profile that `plan --save` may have fitted. `None` for one that a person wrote.
+    pub(super) fn in_version_1(settings: &Settings, text: &str) -> Option<Self> {
+        // A measured floor has all of a float's digits, and a typed one has few.
+        let is_measured = |floor: f32| format!("{floor:.3e}").parse() != Ok(floor);
+        let has_reference = !settings.reference.is_empty() && settings.facing.is_some();
+        let was_saved = text.contains(VERSION_1_HEADING) || has_reference || settings.floor.is_some_and(is_measured);
+        let copy = Self {
+            up: settings.up,
+            facing: settings.facing.filter(|_| has_reference),
+            floor: settings.floor.filter(|&floor| floor == 0.0 || is_measured(floor)),
+            reference: if has_reference { settings.reference.clone() } else { BTreeMap::new() },
+            rig: BTreeMap::new(),
+        };
+        (was_saved && !copy.holds_nothing()).then_some(copy)
+    }
+
+    pub(crate) fn names_rig(&self) -> bool {
+        !self.rig.is_empty()
+    }
+
+    /// A version 1 copy, less the keys that `over` states. A `[frozen]` table needs its `up` to tell what still holds.
     pub(super) fn without(mut self, over: &Settings) -> Self {
+        if self.names_rig() {
+            return self;
+        }
         self.up.take_if(|_| over.up.is_some());
         self.facing.take_if(|_| over.facing.is_some());
         self.floor.take_if(|_| over.floor.is_some());
@@ -62,7 +88,7 @@ impl Settings {
     /// These settings for any other rig: what the user stated, and no more.
     pub(crate) fn without_frozen(&self) -> Self {
         let mut settings = self.clone();
-        if let Some(copy) = settings.frozen.take().filter(|frozen| frozen.rig.is_empty()) {
+        if let Some(copy) = settings.frozen.take().filter(|frozen| !frozen.names_rig()) {
             settings.up.take_if(|up| Some(*up) == copy.up);
             settings.facing.take_if(|facing| Some(*facing) == copy.facing);
             settings.floor.take_if(|floor| Some(*floor) == copy.floor);

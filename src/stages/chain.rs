@@ -14,7 +14,7 @@ pub(super) fn within(nodes: &[TargetNode], locals: &[Rigid], mut node: u32, ance
 }
 
 /// A node's transform on the stage.
-pub(super) fn model_of(nodes: &[TargetNode], locals: &[Rigid], node: u32) -> Rigid {
+pub(crate) fn model_of(nodes: &[TargetNode], locals: &[Rigid], node: u32) -> Rigid {
     within(nodes, locals, node, NONE)
 }
 

@@ -19,12 +19,13 @@ mod shift;
 mod tests;
 mod transfer;
 
+pub(crate) use chain::model_of;
 pub(crate) use needs::source_positions_read;
 pub(crate) use reach::{HINGE_FADE, HINGE_PULL, TIGHTEST_FOLD, half_bend_sines};
 pub(crate) use transfer::SHARE_FADE_COSINE;
 
 use crate::model::Rigid;
-use crate::program::{Cue, Job, Motion, Op, Placement, Poses, Program};
+use crate::program::{Cue, Job, Motion, Op, Placement, Poses, Program, TargetNode};
 
 /// The bone buffers of one frame, with one entry per node of a program.
 #[derive(Clone, Debug)]
@@ -59,24 +60,30 @@ impl Frame {
         transfer::transfer(program, placement.shift, &self.source_models, &mut self.target_models);
     }
 
+    /// From `target_models` to `target_locals`, before any op.
+    pub(crate) fn localise(&mut self, program: &Program) {
+        local::local(&program.target, &self.target_models, &mut self.target_locals);
+    }
+
     /// From `target_models` to the final `target_locals`.
     pub(crate) fn finish(&mut self, program: &Program, cue: impl Fn(u32) -> Cue) {
-        local::local(&program.target, &self.target_models, &mut self.target_locals);
+        self.localise(program);
         run_ops(program, cue, &mut self.target_locals);
     }
 }
 
 /// Runs a program's ops, in order, on one frame's local target pose.
 pub(crate) fn run_ops(program: &Program, cue: impl Fn(u32) -> Cue, locals: &mut [Rigid]) {
-    let nodes = &program.target;
-    for op in &program.ops {
-        match *op {
-            Op::Shift { node, cue: slot } => shift::shift(nodes, node, cue(slot), locals),
-            Op::Reach(limb) => reach::reach(nodes, &limb, cue(limb.cue), locals),
-            Op::Carry { root, pelvis, cue: slot } => carry::carry(nodes, root, pelvis, cue(slot), locals),
-            Op::Pin { node, to, rotation, position, weight } => {
-                pin::pin(nodes, node, to, Rigid::new(rotation, position), weight, locals);
-            }
+    program.ops.iter().for_each(|op| run_op(&program.target, op, &cue, locals));
+}
+
+pub(crate) fn run_op(nodes: &[TargetNode], op: &Op, cue: impl Fn(u32) -> Cue, locals: &mut [Rigid]) {
+    match *op {
+        Op::Shift { node, cue: slot } => shift::shift(nodes, node, cue(slot), locals),
+        Op::Reach(limb) => reach::reach(nodes, &limb, cue(limb.cue), locals),
+        Op::Carry { root, pelvis, cue: slot } => carry::carry(nodes, root, pelvis, cue(slot), locals),
+        Op::Pin { node, to, rotation, position, weight } => {
+            pin::pin(nodes, node, to, Rigid::new(rotation, position), weight, locals);
         }
     }
 }

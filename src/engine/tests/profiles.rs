@@ -1,7 +1,28 @@
 //! Saved decisions, overrides, and clips that must join.
 
+mod frozen;
+mod joint_map;
+mod pins;
+
 use super::*;
 use crate::engine::Source;
+
+/// The profile that `plan --save` writes.
+fn saved_text(source: &Asset, target: &Asset, settings: Settings) -> String {
+    let plan = Target::new(target.clone(), settings).unwrap().explain(&Source::new(source, source.clips.first()));
+    plan.unwrap().profile("profile.toml".as_ref()).unwrap()
+}
+
+fn from_text(text: &str) -> Settings {
+    loaded(&tempfile::tempdir().unwrap(), text).unwrap()
+}
+
+/// The last result of a file's first clip, and its notes.
+pub(super) fn with_notes(source: &Asset, target: &Asset, settings: Settings) -> (Played, String) {
+    let target = Target::new(target.clone(), settings).unwrap();
+    let prepared = target.prepare(&Source::new(source, source.clips.first())).unwrap().pop().unwrap();
+    (Played::of(&prepared.finish(crate::cpu::run(&prepared.job)).unwrap()), prepared.notes.join("\n"))
+}
 
 fn loaded(folder: &tempfile::TempDir, text: &str) -> Result<Settings> {
     std::fs::write(folder.path().join("profile.toml"), text).unwrap();
@@ -103,7 +124,7 @@ fn mistakes_get_their_line_and_a_suggestion() {
     assert!(error("fps = 30\nscael = 2.0").ends_with("line 2: unknown key `scael`; did you mean `scale`?"));
     assert!(error("[joints]\nhead = { sorce = 'Head' }").contains("did you mean `source`?"));
     assert!(error("root_motion = 'stirp'").contains("did you mean `strip`?"));
-    assert!(error("version = 2\nfuture = 1").contains("format version 2"));
+    assert!(error("version = 3\nfuture = 1").contains("format version 3"));
     assert!(error("[[clips]]\nfps = 30").contains("needs `match`"));
 
     let (source, target) = (performing(Build::ORDINARY, Motion::Wave, 1.0), character(Build::LANKY));
@@ -136,5 +157,5 @@ fn names_stay_text_in_a_saved_profile() {
         .explain(&Source::new(&source, source.clips.first()))
         .unwrap();
     let saved = loaded(&folder, &plan.profile(&folder.path().join("profile.toml")).unwrap()).unwrap();
-    assert!(saved.scale.is_none() && saved.reference.contains_key("Hips\"]\nscale = 9 # \\"));
+    assert!(saved.scale.is_none() && saved.frozen.unwrap().reference.contains_key("Hips\"]\nscale = 9 # \\"));
 }

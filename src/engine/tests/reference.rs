@@ -1,5 +1,8 @@
 //! Rest poses, axes, units, floors and time.
 
+mod translation;
+mod up;
+
 use std::f32::consts::{FRAC_PI_2, PI};
 
 use super::*;
@@ -152,21 +155,6 @@ fn a_calibration_frame_is_dropped_and_said_to_be() {
     let frames = |source: &Asset, toml| retarget(source, &target, toml).frames.len();
     assert_eq!([frames(&walk, ""), frames(&source, ""), frames(&source, "calibration_frame = 'keep'")], [31, 30, 31]);
     assert!(plan(&source, &target, "").contains("--calibration-frame keep"));
-}
-
-#[test]
-fn up_is_found_from_the_motion_but_a_sleeper_stays_down() {
-    let (walk, target) = (as_mocap(performing(Build::ORDINARY, Motion::Walk, 1.0)), character(Build::LANKY));
-    let skeleton = walk.rig.skeleton().clone();
-    let tipped = |source: &Asset, by: Rigid| {
-        reposed(source, |frame, pose| *pose = if frame.is_some() { pose.moved(&skeleton, by) } else { pose.clone() })
-    };
-    let z_up = tipped(&walk, turned(Quat::from_rotation_x(FRAC_PI_2)));
-    assert!(retarget(&z_up, &target, "").distance_from(&retarget(&walk, &target, "")) < 1e-3);
-
-    let lying = Rigid::new(Quat::from_rotation_x(FRAC_PI_2), Vec3::new(0.0, 0.12, -0.9));
-    let sleeper = retarget(&tipped(&as_mocap(performing(Build::ORDINARY, Motion::Wave, 1.0)), lying), &target, "");
-    assert!(degrees_apart(sleeper.bone(0, "pelvis", "head"), Vec3::Y) > 75.0);
 }
 
 #[test]

@@ -1,0 +1,52 @@
+//! A retargeter's pins on the body's own joints.
+
+use super::*;
+use crate::parity::Parity;
+
+/// The IK route's settings with one pin, and the folder that holds them.
+fn pinning(pin: &str) -> (tempfile::TempDir, Settings) {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("stack.toml");
+    let ops = ["'pelvis_motion'", "'fk_chains'", "'foot_planting'", "'ik_chains'", &format!("'pin'\n{pin}")];
+    std::fs::write(&file, ops.map(|op| format!("[[ops]]\nop = {op}\n")).concat()).unwrap();
+    (folder, Settings { retargeter: Some(file), ..settings("route = 'ik'") })
+}
+
+fn pinned(motion: Motion, pin: &str) -> (Played, String) {
+    let (_folder, settings) = pinning(pin);
+    with_notes(&performing(Build::ORDINARY, motion, 1.5), &character(Build::LANKY), settings)
+}
+
+#[test]
+fn no_pin_stretches_a_bone_and_one_that_misses_says_so() {
+    for (joint, to) in [("hand_l", "hand_r"), ("foot_l", "head"), ("lowerarm_l", "hand_r"), ("head", "foot_r")] {
+        let (result, notes) = pinned(Motion::Wave, &format!("joint = '{joint}'\nto = '{to}'\nkeep_offset = true"));
+        let index = result.joint(joint);
+        assert!(result.frames.iter().all(|pose| pose.locals[index].position == result.rest.locals[index].position));
+        assert!(result.worst(|frame| degrees_between(result.turn(frame, joint), result.turn(frame, to)) as f32) < 0.01);
+        assert!(joint == "foot_l" || notes.contains(&format!("`{joint}` stays up to")), "{notes}");
+    }
+}
+
+#[test]
+fn a_limb_bends_to_bring_its_end_to_the_pin() {
+    let apart = |clip: &Played| clip.worst(|frame| clip.bone(frame, "hand_l", "head").length());
+    let (result, notes) = pinned(Motion::Walk, "joint = 'hand_l'\nto = 'head'");
+    assert!(apart(&result) < 1e-3 && !notes.contains("stays up to"), "{notes}");
+    let [free, half] =
+        [0.0, 0.5].map(|weight| pinned(Motion::Walk, &format!("joint = 'hand_l'\nto = 'head'\nweight = {weight:?}")).0);
+    assert!((apart(&half) / apart(&free) - 0.5).abs() < 0.01);
+}
+
+#[test]
+fn a_pinned_limb_is_the_same_on_every_back_end() {
+    let (source, (_folder, settings)) =
+        (performing(Build::ORDINARY, Motion::Walk, 1.0), pinning("joint = 'hand_l'\nto = 'head'"));
+    let target = Target::new(character(Build::LANKY), settings).unwrap();
+    let job = target.prepare(&Source::new(&source, source.clips.first())).unwrap().remove(0).job;
+    for backend in [Backend::Cpu].into_iter().chain(cfg!(feature = "gpu").then_some(Backend::Gpu)) {
+        let poses = Engine::new(backend).unwrap().compute(std::slice::from_ref(&job)).unwrap().poses;
+        let parity = Parity::with_reference(&job, &poses[0], target.leg_length());
+        assert!(parity.passes(), "{backend:?}: {parity}");
+    }
+}
