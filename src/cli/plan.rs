@@ -9,7 +9,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::formats::Asset;
 use crate::model::Clip;
 use crate::runner::files::{Protected, write_whole};
-use crate::runner::{is_chosen, no_such_clip};
+use crate::runner::no_such_clip;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,11 +52,22 @@ pub(super) fn run(args: Args) -> Result<Exit> {
 fn plan(args: &Args, target: &Target) -> Result<()> {
     let settings = target.settings();
     let asset = Asset::load_within(&args.source, &settings.limits.clone().unwrap_or_default())?;
-    let clip = asset.clips().iter().find(|clip| is_chosen(settings.clip.as_deref(), &asset, clip));
-    if let (Some(wanted), None) = (&settings.clip, clip) {
-        return Err(no_such_clip(wanted, asset.clips().iter().map(Clip::name)).in_file(&args.source));
-    }
-    let explanation = target.explain(&Source::new(&asset, clip))?;
+    let source = match asset.all_clips().find(|(performer, clip)| settings.takes(performer, clip)) {
+        Some((performer, clip)) => Source::new(performer, Some(clip)),
+        None => {
+            // A performer with no clip is planned at rest.
+            let is_wanted =
+                |performer: &&Asset| settings.performer.as_deref().is_none_or(|name| performer.is_performer(name));
+            match (asset.performers().find(is_wanted), &settings.clip) {
+                (Some(performer), None) => Source::new(performer, None),
+                (Some(performer), Some(wanted)) => {
+                    return Err(no_such_clip(wanted, performer.clips().iter().map(Clip::name)).in_file(&args.source));
+                }
+                (None, _) => return Err(Error::settings(settings.why_none_taken(&asset)).in_file(&args.source)),
+            }
+        }
+    };
+    let explanation = target.explain(&source)?;
     if args.json {
         output::json(&explanation);
     } else {
