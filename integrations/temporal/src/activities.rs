@@ -1,6 +1,7 @@
-//! The steps that touch files. Both are runs of the one runner.
+//! The steps that touch files. Those that read clips are runs of the one runner.
 
 use std::ops::ControlFlow;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use rigshift::runner::{self, Event, Options, Progress, Shard, Summary};
@@ -10,6 +11,7 @@ use temporalio_sdk::ApplicationFailure;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use tokio::sync::watch;
 
+use crate::input_list;
 use crate::order::{MOST_MESSAGES, Totals};
 
 pub(crate) struct Shards {
@@ -25,7 +27,7 @@ impl Shards {
         context: ActivityContext,
         options: Options,
     ) -> Result<u64, ActivityError> {
-        let (mut options, mut files) = (options, 0);
+        let (mut options, mut files) = (input_list::expanded(options).map_err(ApplicationFailure::non_retryable)?, 0);
         if options.report.is_some() {
             return Err(ApplicationFailure::non_retryable("shards cannot share one report").into());
         }
@@ -42,6 +44,21 @@ impl Shards {
         Ok(files)
     }
 
+    /// Gives the path of a file that stands for the inputs.
+    #[activity(name = "rigshift-store-inputs")]
+    pub(crate) async fn store_inputs(_context: ActivityContext, options: Options) -> Result<PathBuf, ActivityError> {
+        Ok(input_list::store(&options).map_err(ApplicationFailure::new)?)
+    }
+
+    /// Removes that file. One that stays does no harm, so this never fails a run.
+    #[activity(name = "rigshift-remove-inputs")]
+    pub(crate) async fn remove_inputs(_context: ActivityContext, options: Options) -> Result<(), ActivityError> {
+        if let Some(file) = input_list::file(&options) {
+            let _ = std::fs::remove_file(file);
+        }
+        Ok(())
+    }
+
     /// A clip that fails is part of the result: another attempt would fail it again.
     #[activity(name = "rigshift-retarget-shard")]
     pub(crate) async fn retarget(
@@ -49,6 +66,7 @@ impl Shards {
         context: ActivityContext,
         options: Options,
     ) -> Result<Totals, ActivityError> {
+        let options = input_list::expanded(options).map_err(ApplicationFailure::new)?;
         let mut errors = Vec::new();
         let keep_errors = |event: &Event| {
             if let (Event::Clip(clip), true) = (event, errors.len() < MOST_MESSAGES) {

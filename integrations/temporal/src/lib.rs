@@ -4,6 +4,7 @@
 //! ([`work`]) gives to the runner of `rigshift run --shard`. The runner's record makes a retry cheap and safe.
 
 mod activities;
+mod input_list;
 mod order;
 mod workflow;
 
@@ -54,7 +55,10 @@ pub async fn work(client: Client, queue: &str, engine: Engine, shutdown: impl Fu
 /// Starts a run as the workflow `id`, and waits for it. The workflow goes on if this is dropped.
 ///
 /// A clip that fails is counted in the totals. An error means that the order is wrong or Temporal cannot be reached.
-pub async fn submit(client: &Client, queue: &str, id: &str, order: Order) -> Result<Totals> {
+pub async fn submit(client: &Client, queue: &str, id: &str, mut order: Order) -> Result<Totals> {
+    if input_list::bytes(&order.options) > input_list::MOST_BYTES_IN_AN_ORDER {
+        order.options.inputs = vec![input_list::store(&order.options)?];
+    }
     let handle = client.start_workflow(Library::run, order, WorkflowStartOptions::new(queue, id).build()).await?;
     // Temporal wraps the runner's message in one failure for the activity and one for the workflow.
     let ended = handle.get_result(WorkflowGetResultOptions::default()).await;

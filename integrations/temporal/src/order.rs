@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 /// Keeps a workflow's history, at up to six events a shard, well under Temporal's limit of 51,200.
 pub const MOST_SHARDS: u32 = 4000;
-pub(crate) const FORMAT_VERSION: u32 = 1;
+/// From version 2, a long list of inputs is kept in a file.
+pub(crate) const FORMAT_VERSION: u32 = 2;
 /// Temporal limits the size of a result, and the output folder's record has every clip.
 pub(crate) const MOST_MESSAGES: usize = 20;
 const FILES_PER_SHARD: u64 = 1000;

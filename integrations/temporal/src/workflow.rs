@@ -10,6 +10,7 @@ use temporalio_sdk::workflows::join_all;
 use temporalio_sdk::{ActivityOptions, ApplicationFailure, WorkflowContext, WorkflowResult};
 
 use crate::activities::Shards;
+use crate::input_list;
 use crate::order::{FORMAT_VERSION, Order, Totals};
 
 /// Temporal refuses more than 2,000 pending activities, and each carries the options in one message of at most 4 MB.
@@ -36,19 +37,31 @@ impl Library {
                 .retry_policy(RetryPolicy::builder().maximum_attempts(MOST_ATTEMPTS).build())
                 .build()
         };
-        let files = context.execute_activity(Shards::count_files, order.options.clone(), policy()).await?;
-        let (count, started) = (order.shards_for(files), Cell::new(0));
-
-        let one_after_another = |_| async {
-            let mut totals = Totals::default();
-            while let Ok(shard) = Shard::new(started.replace(started.get() + 1) + 1, count) {
-                let mut options = order.options.clone();
-                options.shard = Some(shard);
-                totals = totals.plus(context.execute_activity(Shards::retarget, options, policy()).await?);
+        let mut options = order.options.clone();
+        let ended = async {
+            let files = context.execute_activity(Shards::count_files, options.clone(), policy()).await?;
+            // An order of version 1 may be replayed from a history that has no such step.
+            if order.version > 1 && input_list::bytes(&options) > input_list::MOST_BYTES_IN_A_SHARD {
+                options.inputs = vec![context.execute_activity(Shards::store_inputs, options.clone(), policy()).await?];
             }
-            WorkflowResult::Ok(totals)
-        };
-        let parts = join_all((0..count.min(MOST_PENDING)).map(one_after_another)).await;
-        parts.into_iter().try_fold(Totals::default(), |all, part| Ok(all.plus(part?)))
+            let (count, started) = (order.shards_for(files), Cell::new(0));
+
+            let one_after_another = |_| async {
+                let mut totals = Totals::default();
+                while let Ok(shard) = Shard::new(started.replace(started.get() + 1) + 1, count) {
+                    let mut options = options.clone();
+                    options.shard = Some(shard);
+                    totals = totals.plus(context.execute_activity(Shards::retarget, options, policy()).await?);
+                }
+                WorkflowResult::Ok(totals)
+            };
+            let parts = join_all((0..count.min(MOST_PENDING)).map(one_after_another)).await;
+            parts.into_iter().try_fold(Totals::default(), |all, part| WorkflowResult::Ok(all.plus(part?)))
+        }
+        .await;
+        if input_list::file(&options).is_some() {
+            context.execute_activity(Shards::remove_inputs, options, policy()).await?;
+        }
+        ended
     }
 }

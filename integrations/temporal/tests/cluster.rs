@@ -149,6 +149,17 @@ fn a_run_that_loses_workers_gives_the_files_of_a_single_run() {
     let again = check(submit("--out killed"), "killed");
     assert_eq!([&again["done"], &again["retries"], &again["shards"]], [0, 0, 2]);
 
+    // Lists that 24 shards could not carry in one message: one that the order can carry, and one that it cannot.
+    let far = format!("{}clips/take0/walk.bvh", "demo/../".repeat(25));
+    for (out, paths) in [("listed", 1500), ("listed_by_submit", 5000)] {
+        let arguments = format!("submit --target demo/characters/lanky.glb --shards 24 --out {out} clips/take1");
+        let mut command = cluster.command("RIGSHIFT_TEMPORAL", &arguments);
+        let (status, totals) = totals(Process(command.args(vec![&far; paths]).stdout(Stdio::piped()).spawn().unwrap()));
+        assert_eq!((status, &totals["done"], &totals["shards"]), (Some(0), &6.into(), &24.into()));
+        let mut left = fs::read_dir(cluster.path(&format!("{out}/.rigshift"))).unwrap().flatten();
+        assert!(!left.any(|file| file.file_name().to_string_lossy().ends_with("inputs")));
+    }
+
     let wrong = cluster.command("RIGSHIFT_TEMPORAL", "submit clips --target absent.glb --out none").output().unwrap();
     assert_eq!(wrong.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&wrong.stderr).contains("absent.glb: "), "{wrong:?}");
