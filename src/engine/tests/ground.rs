@@ -84,7 +84,8 @@ fn feet_are_planted_up_and_down_a_slope_and_the_judge_follows_it() {
         let source = on_slope(slope);
         let (share, notes) = contacts_and_notes(&source, IK);
         assert!(share > 0.95 && notes.contains("ground changes height"), "{slope}: {share}, {notes}");
-        let (theirs, ours) = (Played::of(&source.clips[0]), retarget(&source, &character(Build::ORDINARY), IK));
+        // On the same body, the direct route has the feet where the source has them.
+        let [theirs, ours] = ["", IK].map(|route| retarget(&source, &character(Build::ORDINARY), route));
         let off = ours.worst(|frame| (ours.at(frame, "LeftToeBase").y - theirs.at(frame, "LeftToeBase").y).abs());
         assert!(off < 0.04, "{slope}: {off}");
         assert_misses(&source, IK, &[]);
