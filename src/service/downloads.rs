@@ -5,21 +5,24 @@ use std::path::Path;
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::extract::{self, Request, State};
+use axum::extract::{self, Query, Request, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use futures_util::StreamExt;
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
 use tokio_util::io::ReaderStream;
+use utoipa::IntoParams;
 use uuid::Uuid;
 
 use super::Service;
 use super::folder::enclosed;
-use super::job::Status;
+use super::job::{Job, Status};
 use super::page::media_type;
 use super::problem::{Answer, Problem};
 use super::routes::JobId;
 use super::upload::{Binary, Form, Upload};
+use super::work::pack;
 
 /// The most that `/v1/retarget` takes, with the character.
 const SMALL_UPLOAD_BYTES: u64 = 64_000_000;
@@ -51,7 +54,8 @@ pub(super) async fn retarget(State(service): State<Arc<Service>>, request: Reque
     let _stop_on_hang_up = stop.clone().drop_guard();
     let (clip, upload) = service.blocking(move |service| Ok((service.run_one(&upload, &stop)?, upload))).await?;
 
-    let notes = upload.folder().as_uploaded(&[clip.warnings, clip.notes].concat().join("\n"));
+    let notes =
+        upload.folder().as_uploaded(&[clip.warnings, clip.notes, upload.tally.warnings.clone()].concat().join("\n"));
     let notes = utf8_percent_encode(&notes[..notes.floor_char_boundary(LONGEST_NOTES_BYTES)], IN_NOTES).to_string();
     let output = clip.output.unwrap_or_default();
     let name = output.file_name().unwrap_or_default().to_string_lossy();
@@ -59,16 +63,44 @@ pub(super) async fn retarget(State(service): State<Arc<Service>>, request: Reque
     Ok((attachment(&name), [("rigshift-notes", notes)], send(&output, media_type, upload).await?).into_response())
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Extent {
+    /// Whether to take what a cancelled job had finished. Otherwise a zip always means the whole job.
+    partial: Option<bool>,
+}
+
 /// Download a job's outputs
-#[utoipa::path(get, path = "/v1/jobs/{id}/result", params(JobId), responses(
+#[utoipa::path(get, path = "/v1/jobs/{id}/result", params(JobId, Extent), responses(
     (status = 200, description = "A zip with each clip's `output`", content_type = "application/zip", body = Binary),
     (status = 404, description = "There is no such job", body = Problem),
-    (status = 409, description = "The job is not `done`", body = Problem),
+    (status = 409, description = "The job is not `done`, nor cancelled with a part to give", body = Problem),
 ))]
-pub(super) async fn result(State(service): State<Arc<Service>>, JobId(id): JobId) -> Answer<Response> {
-    let target = target_once_done(&service, id).await?;
-    let name = format!("{}-clips.zip", Path::new(&target).file_stem().unwrap_or_default().display());
+pub(super) async fn result(
+    State(service): State<Arc<Service>>,
+    JobId(id): JobId,
+    Query(extent): Query<Extent>,
+) -> Answer<Response> {
+    let job = service.blocking(move |service| service.store.job(id)).await?;
+    let is_partial = job.status == Status::Cancelled && extent.partial == Some(true);
+    if is_partial {
+        pack_what_was_finished(&service, id).await?;
+    } else {
+        check_done(&job)?;
+    }
+    let character = Path::new(&job.tally.target).file_stem().unwrap_or_default().display();
+    let name = format!("{character}-clips{}.zip", if is_partial { "-partial" } else { "" });
     Ok((attachment(&name), send(&service.data.job(id).result(), "application/zip", ()).await?).into_response())
+}
+
+async fn pack_what_was_finished(service: &Arc<Service>, id: Uuid) -> Answer<()> {
+    // The status changes at once, while the clips in hand are still being written.
+    service.cancel(id).await?;
+    let folder = service.data.job(id);
+    match service.blocking(move |_| Ok(folder.result().try_exists()? || pack(&folder)?)).await? {
+        true => Ok(()),
+        false => Err(Problem::new(StatusCode::CONFLICT, "the job was cancelled before it had finished a clip")),
+    }
 }
 
 /// Open a job's report
@@ -80,12 +112,12 @@ pub(super) async fn result(State(service): State<Arc<Service>>, JobId(id): JobId
     (status = 409, description = "The job is not `done`", body = Problem),
 ))]
 pub(super) async fn report(State(service): State<Arc<Service>>, JobId(id): JobId) -> Answer<Redirect> {
-    target_once_done(&service, id).await?;
+    service.blocking(move |service| check_done(&service.store.job(id)?)).await?;
     Ok(Redirect::temporary("report/"))
 }
 
 pub(super) async fn report_page(State(service): State<Arc<Service>>, JobId(id): JobId) -> Answer<Response> {
-    target_once_done(&service, id).await?;
+    service.blocking(move |service| check_done(&service.store.job(id)?)).await?;
     let page = service.data.job(id).report().join("index.html");
     if !tokio::fs::try_exists(&page).await? {
         let _place = service.take_place()?;
@@ -106,11 +138,10 @@ pub(super) async fn report_file(
     send(&service.data.job(id).report().join(enclosed(&name)?), media_type(&name), ()).await
 }
 
-async fn target_once_done(service: &Arc<Service>, id: Uuid) -> Answer<String> {
-    let job = service.blocking(move |service| service.store.job(id)).await?;
-    let why = job.tally.error.map(|error| format!(": {error}")).unwrap_or_default();
+fn check_done(job: &Job) -> Answer<()> {
+    let why = job.tally.error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
     match job.status {
-        Status::Done => Ok(job.tally.target),
+        Status::Done => Ok(()),
         status => Err(Problem::new(StatusCode::CONFLICT, format!("the job's status is `{}`{why}", status.word()))),
     }
 }

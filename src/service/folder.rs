@@ -27,7 +27,8 @@ impl Data {
     pub(super) fn open(root: &Path) -> Result<Self> {
         let failed = |cause| Error::io(root, cause);
         ["jobs", "scratch"].iter().try_for_each(|folder| fs::create_dir_all(root.join(folder))).map_err(failed)?;
-        let lock = File::options().append(true).create(true).open(root.join("lock")).map_err(failed)?;
+        // Windows will not lock a file that is open only to append.
+        let lock = File::options().read(true).append(true).create(true).open(root.join("lock")).map_err(failed)?;
         match lock.try_lock() {
             Ok(()) => Ok(Self { root: std::path::absolute(root).map_err(failed)?, _lock: lock }),
             Err(TryLockError::WouldBlock) => Err(Error::io(root, "another `rigshift serve` is using this folder")),
@@ -148,6 +149,13 @@ pub(super) fn enclosed(name: &str) -> Answer<PathBuf> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_lock_is_open_for_reading_as_windows_demands() {
+        let root = TempDir::new().unwrap();
+        let mut data = Data::open(root.path()).unwrap();
+        assert_eq!(io::Read::read(&mut data._lock, &mut [0]).unwrap(), 0);
+    }
 
     #[test]
     fn only_names_that_stay_inside_are_taken() {

@@ -12,6 +12,7 @@ use zip::unstable::read::ZipIterable;
 
 use super::folder::{Folder, enclosed};
 use super::job::{Order, Tally};
+use super::left_out::{LeftOut, Reason, has_extension};
 use super::problem::{Answer, Problem};
 use crate::formats::is_clip_file;
 use crate::plan::Retargeter;
@@ -20,14 +21,12 @@ use crate::settings::{Settings, read_toml};
 const MOST_FILES: u64 = 250_000;
 /// What a file or a folder takes up even when it is empty.
 const ENTRY_BYTES: u64 = 4096;
-/// Clips deflate about 3 to 20 times, and runs of one byte 1,000 times. Small archives are let off.
+/// Clips deflate about 3 to 20 times, and runs of one byte 1,000 times. A job whose archives are small is let off.
 const MOST_INFLATION: u128 = 200;
 const HARMLESS_BYTES: u128 = 64_000_000;
 /// For a profile or a retargeter, which is parsed as the upload is checked.
 const MOST_TOML_BYTES: u64 = 1 << 20;
 const MOST_WARNINGS: usize = 20;
-/// What a glTF file may have beside it.
-const SIDE_FILES: [&str; 6] = ["bin", "png", "jpg", "jpeg", "webp", "ktx2"];
 
 /// Which part of the form a file came in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,13 +51,14 @@ pub(super) struct Intake {
     bytes: u64,
     most_bytes: u64,
     clip_bytes: u64,
+    left_out: LeftOut,
     tally: Tally,
 }
 
 impl Intake {
     pub(super) fn new(scratch: TempDir, most_bytes: u64) -> Self {
         let folder = Folder(scratch.path().to_owned());
-        let (target, profile, settings, archives, repeats, tally) = Default::default();
+        let (target, profile, settings, archives, repeats, left_out, tally) = Default::default();
         let (files, bytes, clip_bytes) = (0, 0, 0);
         Self {
             scratch,
@@ -72,6 +72,7 @@ impl Intake {
             bytes,
             most_bytes,
             clip_bytes,
+            left_out,
             tally,
         }
     }
@@ -89,7 +90,6 @@ impl Intake {
     /// The empty file for a part of the form.
     pub(super) fn create(&mut self, role: Role, name: &str) -> Answer<File> {
         let path = enclosed(name)?;
-        let has_extension = |known: &str| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(known));
         match role {
             Role::Target if !is_clip_file(&path) => {
                 return Err(Problem::bad_request(format!(
@@ -98,16 +98,14 @@ impl Intake {
             }
             Role::Target => only_one("target", &mut self.target, path.clone())?,
             Role::Profile => only_one("profile", &mut self.profile, path.clone())?,
-            _ if has_extension("zip") => {
+            _ if has_extension(&path, "zip") => {
                 self.count_entry(&path)?;
                 let kept = self.folder.0.join(format!("{}.zip", self.archives.len()));
                 self.archives.push((role, name.to_owned(), kept.clone()));
                 return Ok(File::create_new(kept)?);
             }
-            Role::Clip if !is_clip_file(&path) && !SIDE_FILES.into_iter().any(has_extension) => {
-                self.warn(format!("{name} was left out: its name does not end in a format that clips come in"));
-            }
-            Role::Clip | Role::Other => {}
+            Role::Clip => Reason::among_clips(&path).into_iter().for_each(|reason| self.left_out.add(reason, name)),
+            Role::Other => {}
         }
         self.place(role, &path)
     }
@@ -140,9 +138,7 @@ impl Intake {
         self.count_entry(name)?;
         let root = if role == Role::Clip { self.folder.clips() } else { self.folder.files() };
         let is_clip = role == Role::Clip && is_clip_file(name);
-        // The runner passes by what file managers add to archives.
-        let is_seen = !name.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
-        self.tally.files += u64::from(is_clip && is_seen);
+        self.tally.files += u64::from(is_clip && Reason::among_clips(name).is_none());
         let mut path = root.join(name);
         let mut created = fs::create_dir_all(path.parent().unwrap_or(&root)).and_then(|()| File::create_new(&path));
         while is_clip && created.is_err() && path.is_file() {
@@ -162,7 +158,15 @@ impl Intake {
         })
     }
 
-    fn unpack(&mut self, role: Role, name: &str, kept: &Path) -> Answer<()> {
+    /// The archives share one bound, since many small ones would each be let off.
+    fn unpack_all(&mut self) -> Answer<()> {
+        let archives = std::mem::take(&mut self.archives);
+        let sizes = archives.iter().map(|(.., kept)| Ok(u128::from(kept.metadata()?.len())));
+        let mut room_bytes = HARMLESS_BYTES.max(sizes.sum::<io::Result<u128>>()? * MOST_INFLATION);
+        archives.iter().try_for_each(|(role, name, kept)| self.unpack(*role, name, kept, &mut room_bytes))
+    }
+
+    fn unpack(&mut self, role: Role, name: &str, kept: &Path, room_bytes: &mut u128) -> Answer<()> {
         let damaged = |cause: &dyn std::fmt::Display| Problem::bad_request(format!("{name}: {cause}"));
         let open = || File::open(kept).map(BufReader::new);
         // Counted before the list of them is read into memory.
@@ -172,7 +176,6 @@ impl Intake {
         if archive.has_duplicate_names() {
             return Err(damaged(&"two of its entries have the same name"));
         }
-        let (packed_bytes, mut unpacked_bytes) = (u128::from(kept.metadata()?.len()), 0);
         for index in 0..archive.len() {
             let mut entry = archive.by_index(index).map_err(|cause| damaged(&cause))?;
             if entry.is_dir() {
@@ -182,11 +185,21 @@ impl Intake {
             if entry.is_symlink() {
                 return Err(damaged(&format!("{} is a link, which is never followed", path.display())));
             }
-            let bytes = entry.size();
-            unpacked_bytes += u128::from(bytes);
-            if unpacked_bytes > HARMLESS_BYTES.max(packed_bytes * MOST_INFLATION) {
-                return Err(Problem::too_large(format!("{name} unpacks to over {MOST_INFLATION} times its size")));
+            let reason = match role {
+                Role::Clip => Reason::among_clips(&path),
+                _ => has_extension(&path, "zip").then_some(Reason::Nested),
+            };
+            if let Some(reason) = reason {
+                self.left_out.add(reason, &format!("{} in {name}", path.display()));
+                // Any other file may yet be one that a glTF file names.
+                if reason == Reason::Nested || is_clip_file(&path) {
+                    continue;
+                }
             }
+            let bytes = entry.size();
+            *room_bytes = room_bytes.checked_sub(bytes.into()).ok_or_else(|| {
+                Problem::too_large(format!("{name}: what was zipped unpacks to over {MOST_INFLATION} times its size"))
+            })?;
             self.count(role, bytes)?;
             // One byte more than is stated, so that the checksum is reached and a false size shows.
             match io::copy(&mut entry.by_ref().take(bytes + 1), &mut self.place(role, &path)?) {
@@ -201,12 +214,13 @@ impl Intake {
 
     pub(super) fn finish(mut self) -> Answer<(TempDir, Order, Tally)> {
         let target = self.target.take().ok_or_else(|| Problem::bad_request("there is no `target` part"))?;
-        for (role, name, kept) in std::mem::take(&mut self.archives) {
-            self.unpack(role, &name, &kept)?;
-        }
+        self.unpack_all()?;
         if self.tally.files == 0 {
-            return Err(Problem::bad_request("`clips` holds no BVH, glTF, GLB, VRM, VRMA, FBX or NPZ file"));
+            let notes: String = self.left_out.notes().map(|note| format!("; {note}")).collect();
+            let cause = format!("`clips` holds no BVH, glTF, GLB, VRM, VRMA, FBX or NPZ file{notes}");
+            return Err(Problem::bad_request(cause));
         }
+        self.tally.warnings.splice(..0, self.left_out.notes());
         let mut settings = self.settings_in_files()?;
         self.tally.target = target.to_string_lossy().into_owned();
         settings.target = Some(target);
@@ -217,7 +231,7 @@ impl Intake {
     fn settings_in_files(&self) -> Answer<Settings> {
         let (mut settings, mut stated) = (Settings::default(), self.settings.clone().unwrap_or_default());
         if let Some(profile) = &self.profile {
-            settings = Settings { target: None, ..self.read_toml(profile)? };
+            settings = Settings { target: None, ..self.read_small(profile, Settings::read)? };
             settings.check().map_err(|error| Problem::bad_request(error.in_file(profile)))?;
             settings.files_mut().into_iter().try_for_each(|file| self.resolve(file, profile))?;
         }
@@ -227,7 +241,7 @@ impl Intake {
             return Err(Problem::bad_request("a job cannot set `limits`, which are the server's (--limit)"));
         }
         for path in std::iter::once(&settings).chain(&settings.clips).filter_map(|each| each.retargeter.as_ref()) {
-            let Retargeter { source_rig, target_rig, .. } = self.read_toml(path)?;
+            let Retargeter { source_rig, target_rig, .. } = self.read_small(path, read_toml)?;
             source_rig.into_iter().chain(target_rig).try_for_each(|mut file| self.resolve(&mut file, path))?;
         }
         Ok(settings)
@@ -243,12 +257,12 @@ impl Intake {
         }
     }
 
-    fn read_toml<T: serde::de::DeserializeOwned>(&self, name: &Path) -> Answer<T> {
+    fn read_small<T>(&self, name: &Path, read: impl Fn(&Path) -> crate::Result<T>) -> Answer<T> {
         let path = self.folder.files().join(name);
         if path.metadata()?.len() > MOST_TOML_BYTES {
             return Err(Problem::too_large(format!("{} is over {MOST_TOML_BYTES} bytes", name.display())));
         }
-        read_toml(&path).map_err(|error| Problem::bad_request(self.folder.as_uploaded(&error.to_string())))
+        read(&path).map_err(|error| Problem::bad_request(self.folder.as_uploaded(&error.to_string())))
     }
 }
 

@@ -70,6 +70,9 @@ pub(super) struct Tally {
     pub(super) done: u64,
     /// Clips and files that failed.
     pub(super) failed: u64,
+    /// Those of the failed that missed a gate, once the job has started. They are in the result's `rejected` folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) rejected: Option<u64>,
     /// Files that hold no clip to take.
     pub(super) passed_over: u64,
     /// Frames written.
@@ -92,13 +95,18 @@ impl Tally {
 
     pub(super) fn count(&mut self, event: &Event) {
         match event {
-            Event::Start(start) => (self.route, self.files) = (start.routes.first().cloned(), start.files),
+            Event::Start(start) => {
+                (self.route, self.files, self.rejected) = (start.routes.first().cloned(), start.files, Some(0));
+            }
             Event::Clip(clip) => match clip.status {
                 runner::Status::Done => {
                     self.done += 1;
                     self.frames += clip.frames.unwrap_or(0);
                 }
-                runner::Status::Failed => self.failed += 1,
+                runner::Status::Failed => {
+                    self.failed += 1;
+                    *self.rejected.get_or_insert(0) += u64::from(!clip.missed.is_empty());
+                }
                 runner::Status::Skipped => self.passed_over += 1,
             },
             Event::Progress(progress) => (self.files_done, self.seconds) = (progress.files_done, progress.seconds),

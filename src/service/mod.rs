@@ -10,13 +10,17 @@ mod folder;
 mod guard;
 mod intake;
 mod job;
+mod left_out;
 mod metrics;
 mod page;
+mod preflight;
 mod problem;
 mod queue;
+mod report_rows;
 mod routes;
 mod store;
 mod upload;
+mod wording;
 mod work;
 
 use std::net::SocketAddr;

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
@@ -20,12 +20,15 @@ use super::upload::Upload;
 /// take turns at the cores, so a job waits only for others of about its own size.
 const LANE_ENDS_BYTES: [u64; 3] = [4_000_000, 64_000_000, 1_000_000_000];
 const RUNNING_PER_LANE: usize = 4;
+/// Each holds a character in memory.
+const CHECKS_AT_ONCE: usize = 2;
 /// A job that has been running at this many of the server's deaths may well be their cause.
 const MOST_CRASHES: u32 = 10;
 
 pub(super) struct Queue {
     places_taken: Arc<AtomicU32>,
     lanes: [Semaphore; LANE_ENDS_BYTES.len() + 1],
+    checks: Arc<Semaphore>,
     live: Mutex<HashMap<Uuid, Live>>,
 }
 
@@ -48,7 +51,8 @@ impl Drop for Place {
 impl Queue {
     pub(super) fn new() -> Self {
         let lanes = std::array::from_fn(|_| Semaphore::new(RUNNING_PER_LANE));
-        Self { places_taken: Arc::default(), lanes, live: Mutex::default() }
+        let checks = Arc::new(Semaphore::new(CHECKS_AT_ONCE));
+        Self { places_taken: Arc::default(), lanes, checks, live: Mutex::default() }
     }
 
     fn live(&self) -> MutexGuard<'_, HashMap<Uuid, Live>> {
@@ -80,6 +84,11 @@ impl Service {
             () = self.draining.cancelled() => Err(Problem::shutting_down()),
             turn = lane.acquire() => turn.map_err(|_| Problem::shutting_down()),
         }
+    }
+
+    /// Waits until an upload's character may be read, which is never behind a job.
+    pub(super) async fn turn_to_check(&self) -> Answer<OwnedSemaphorePermit> {
+        self.queue.checks.clone().acquire_owned().await.map_err(|_| Problem::shutting_down())
     }
 
     /// Makes a job of an upload. Its files are in place before its row is, so a row is never without them.

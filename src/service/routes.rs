@@ -19,9 +19,10 @@ use uuid::Uuid;
 
 use super::guard::{self, Access};
 use super::job::{Job, Status};
+use super::page::Reader;
 use super::problem::{Answer, Problem};
 use super::upload::{Binary, Form, Upload};
-use super::{Service, downloads, events, metrics, page};
+use super::{Service, downloads, events, metrics, page, preflight};
 
 const JOBS_AT_ONCE: u32 = 1000;
 const CLIPS_AT_ONCE: u32 = 10_000;
@@ -74,6 +75,7 @@ fn access(route: &str) -> Access {
 async fn around(State(service): State<Arc<Service>>, request: Request, next: Next) -> Response {
     let (started, method, uri) = (Instant::now(), request.method().clone(), request.uri().clone());
     let route = request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned();
+    let reader = Reader::of(request.headers());
     let mut response = match service.guard.check(&request, access(&route)) {
         Ok(()) => next.run(request).await,
         Err(problem) => problem.into_response(),
@@ -84,6 +86,7 @@ async fn around(State(service): State<Arc<Service>>, request: Request, next: Nex
         let text = axum::body::to_bytes(response.into_body(), 1 << 16).await.unwrap_or_default();
         response = Problem::new(status, String::from_utf8_lossy(&text)).into_response();
     }
+    let mut response = reader.adapt(response).await;
     guard::add_headers(response.headers_mut());
     let (took, error) = (started.elapsed(), response.extensions().get::<Problem>().map(|problem| &problem.error));
     service.metrics.count_request(&route, status, took);
@@ -110,17 +113,33 @@ struct Accepted {
     id: String,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Checks {
+    /// Whether to read the character first, and refuse a job that would fail on it.
+    check: Option<bool>,
+}
+
 /// Submit a job
-#[utoipa::path(post, path = "/v1/jobs", request_body(content = Form, content_type = "multipart/form-data"), responses(
+#[utoipa::path(post, path = "/v1/jobs", params(Checks), request_body(content = Form, content_type = "multipart/form-data"), responses(
     (status = 202, description = "The job is stored, and will run even if the server is killed", body = Accepted),
     (status = 400, description = "The form, a name, an archive or the settings are wrong", body = Problem),
     (status = 408, description = "The upload was too slow", body = Problem),
     (status = 413, description = "The upload is too large", body = Problem),
+    (status = 422, description = "With `check`, the character is damaged or does not suit the settings", body = Problem),
     (status = 429, description = "The queue is full", body = Problem),
 ))]
-async fn submit(State(service): State<Arc<Service>>, request: Request) -> Answer<impl IntoResponse> {
+async fn submit(
+    State(service): State<Arc<Service>>,
+    Query(checks): Query<Checks>,
+    request: Request,
+) -> Answer<impl IntoResponse> {
     let place = service.take_place()?;
-    let upload = Upload::receive(&service, request, service.config.max_upload_bytes).await?;
+    let mut upload = Upload::receive(&service, request, service.config.max_upload_bytes).await?;
+    preflight::check_settings(&upload.order.settings)?;
+    if checks.check == Some(true) {
+        upload = service.check_character(upload).await?;
+    }
     let id = service.blocking(|service| service.accept(upload, place)).await?.to_string();
     Ok((StatusCode::ACCEPTED, [(header::LOCATION, format!("/v1/jobs/{id}"))], Json(Accepted { id })))
 }

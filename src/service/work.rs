@@ -1,10 +1,10 @@
 //! Gives a folder's files to the runner, and keeps what comes of it. Every call blocks.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, BufWriter, Write};
+use std::io::{self, BufWriter};
 use std::ops::ControlFlow;
-use std::path::Path;
 
+use axum::http::StatusCode;
 use serde_json::Value;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
@@ -17,15 +17,21 @@ use super::Service;
 use super::folder::Folder;
 use super::job::{Order, Status, Tally};
 use super::problem::{Answer, Problem};
+use super::report_rows::{self, Delivered};
 use super::upload::Upload;
 use crate::runner::{self, Event, Options, Outcome, Summary};
+use crate::settings::Settings;
 
 impl Service {
-    fn options(&self, folder: &Folder, order: Order) -> Options {
+    pub(super) fn settings(&self, folder: &Folder, order: Order) -> Settings {
         let mut settings = order.settings;
         settings.rebase(&folder.files());
         settings.limits = Some(self.config.limits.clone());
-        Options::new([folder.clips()], [settings], folder.out())
+        settings
+    }
+
+    fn options(&self, folder: &Folder, order: Order) -> Options {
+        Options::new([folder.clips()], [self.settings(folder, order)], folder.out())
     }
 
     /// An error names files as they were uploaded into `folder`.
@@ -36,18 +42,12 @@ impl Service {
         stop: &CancellationToken,
         mut on_event: impl FnMut(&Event),
     ) -> Answer<Summary> {
-        let out = options.out.clone();
         let run = runner::run(self.engine.clone(), options, |event| {
             on_event(event);
             if stop.is_cancelled() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
         let ran = Handle::current().block_on(run);
-        let summary = ran.map_err(|error| Problem::unprocessable(folder.as_uploaded(&error.to_string())))?;
-        if let Some(page) = &summary.report {
-            let around_out = Folder(out.parent().unwrap_or(&out).to_owned());
-            rename_in_rows(&page.with_file_name("data/clips.js"), [folder, &around_out])?;
-        }
-        Ok(summary)
+        ran.map_err(|error| Problem::unprocessable(folder.as_uploaded(&error.to_string())))
     }
 
     /// Runs a queued job to its end, or until it is stopped.
@@ -65,7 +65,7 @@ impl Service {
             tally.count(&event);
             if let Event::Clip(clip) = &event {
                 self.metrics.count_clip(clip);
-                first_error = first_error.take().or_else(|| clip.error.clone().or(clip.reason.clone()));
+                first_error = first_error.take().or_else(|| clip.error.clone());
             }
             if !matches!(event, Event::Progress(_)) {
                 let mut json = serde_json::to_value(&event).unwrap_or(Value::Null);
@@ -82,9 +82,15 @@ impl Service {
             }
         });
         recorded?;
+        if ran.as_ref().is_ok_and(|summary| summary.report.is_some()) {
+            report_rows::rewrite(&folder.report(), |row| folder.rename_in(row))?;
+        } else {
+            // It is made again when it is asked for.
+            let _ = fs::remove_dir_all(folder.report());
+        }
         tally.error = match ran {
             Ok(summary) if summary.cancelled => return self.store.set_status(id, Status::Queued, None).map(drop),
-            Ok(_) if pack(&folder.out(), &folder.result())? > 0 => None,
+            Ok(_) if pack(&folder)? => None,
             Ok(_) => Some(format!("no clip was retargeted: {}", folder.as_uploaded(&first_error.unwrap_or_default()))),
             Err(problem) => Some(problem.error),
         };
@@ -94,15 +100,24 @@ impl Service {
         Ok(())
     }
 
-    /// Makes the report of a job that ran without the judge, by running it again with it.
+    /// Makes the report of a job that has none, by running it again with the judge.
     pub(super) fn judge_job(&self, id: Uuid, stop: &CancellationToken) -> Answer<()> {
         let (folder, scratch) = (self.data.job(id), self.data.scratch()?);
         let aside = Folder(scratch.path().to_owned());
         let mut options = self.options(&folder, self.store.order(id)?);
         (options.out, options.report) = (aside.out(), Some(aside.report()));
-        if self.run(&folder, options, stop, |_| {})?.cancelled {
+        let had_gates = options.targets[0].judge == Some(true);
+        let summary = self.run(&folder, options, stop, |_| {})?;
+        if summary.cancelled {
             return Err(Problem::shutting_down());
+        } else if summary.report.is_none() {
+            return Err(io::Error::other(aside.as_uploaded(&folder.as_uploaded(&summary.notices.join("; ")))).into());
         }
+        let mut delivered = (!had_gates).then(|| Delivered::read(&self.store, id)).transpose()?;
+        report_rows::rewrite(&aside.report(), |row| {
+            [&folder, &aside].iter().for_each(|folder| folder.rename_in(row));
+            delivered.iter_mut().for_each(|delivered| delivered.restore(row));
+        })?;
         match fs::rename(aside.report(), folder.report()) {
             // Another request has made it meanwhile.
             Err(_) if folder.report().exists() => Ok(()),
@@ -116,11 +131,14 @@ impl Service {
         let summary = self.run(&folder, self.options(&folder, upload.order.clone()), stop, |event| {
             if let Event::Clip(clip) = event {
                 self.metrics.count_clip(clip);
-                clips.push(Outcome::clone(clip));
+                clips.extend((!clip.is_passed_over()).then(|| Outcome::clone(clip)));
             }
         })?;
         match <[Outcome; 1]>::try_from(clips) {
             _ if summary.cancelled => Err(Problem::shutting_down()),
+            Ok([Outcome { error: Some(error), internal_error: true, .. }]) => {
+                Err(Problem::new(StatusCode::INTERNAL_SERVER_ERROR, folder.as_uploaded(&error)))
+            }
             Ok([Outcome { error: Some(error), .. }]) => Err(Problem::unprocessable(folder.as_uploaded(&error))),
             Ok([clip]) => Ok(clip),
             Err(clips) => Err(Problem::unprocessable(format!(
@@ -144,38 +162,30 @@ fn as_one_run(event: &Event, tally: &Tally) -> Event {
     event
 }
 
-/// Takes the server's paths out of a report's table, which has an event and a comma to a line.
-fn rename_in_rows(table: &Path, folders: [&Folder; 2]) -> io::Result<()> {
-    let part = table.with_extension("part");
-    let mut renamed = BufWriter::new(File::create(&part)?);
-    for line in BufReader::new(File::open(table)?).lines() {
-        let line = line?;
-        match line.strip_suffix(',').and_then(|row| serde_json::from_str::<Value>(row).ok()) {
-            Some(mut row) => {
-                folders.iter().for_each(|folder| folder.rename_in(&mut row));
-                writeln!(renamed, "{row},")?;
-            }
-            None => writeln!(renamed, "{line}")?,
-        }
+/// Zips a job's outputs as its result, or is false if there are none. They are stored as they are: keys barely
+/// deflate, and trying would take longer than making them did.
+pub(super) fn pack(folder: &Folder) -> io::Result<bool> {
+    let out = folder.out();
+    if !out.try_exists()? {
+        return Ok(false);
     }
-    drop(renamed.into_inner()?);
-    fs::rename(part, table)
-}
-
-/// Zips a run's outputs, and counts them. They are stored as they are: keys barely deflate, and trying would take
-/// longer than making them did.
-fn pack(out: &Path, zip: &Path) -> io::Result<u64> {
-    let (mut archive, mut count) = (ZipWriter::new(BufWriter::new(File::create(zip)?)), 0);
-    let is_output = |entry: &walkdir::DirEntry| entry.depth() != 1 || entry.file_name() != ".rigshift";
-    for entry in WalkDir::new(out).sort_by_file_name().into_iter().filter_entry(is_output) {
+    // With the usual permissions, which a temporary file otherwise lacks.
+    let part = tempfile::Builder::new().make_in(&folder.0, |path| File::create_new(path))?;
+    let (mut archive, mut has_outputs) = (ZipWriter::new(BufWriter::new(part)), false);
+    // Neither the run's record nor a file that a killed server was writing.
+    let is_output = |entry: &walkdir::DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".rigshift");
+    for entry in WalkDir::new(&out).sort_by_file_name().into_iter().filter_entry(is_output) {
         let entry = entry?;
-        if let (true, Ok(name)) = (entry.file_type().is_file(), entry.path().strip_prefix(out)) {
+        if let (true, Ok(name)) = (entry.file_type().is_file(), entry.path().strip_prefix(&out)) {
             let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
             archive.start_file_from_path(name, options.large_file(entry.metadata()?.len() >= u32::MAX.into()))?;
             io::copy(&mut File::open(entry.path())?, &mut archive)?;
-            count += 1;
+            has_outputs = true;
         }
     }
-    archive.finish()?.flush()?;
-    Ok(count)
+    let zip = archive.finish()?.into_inner()?;
+    if has_outputs {
+        zip.persist(folder.result())?;
+    }
+    Ok(has_outputs)
 }

@@ -1,39 +1,12 @@
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, readdirSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { test } from "node:test";
-import { BINARY, rigshift, scratch, withPage } from "./support.js";
+import { drop, withPage, withServer } from "./support.js";
 
 const MARKUP = "<img src=x onerror=console.error(1)>";
-
-/** Calls `use` with the address of a server on a folder that holds the demo. */
-async function withServer(t, flags, use) {
-  const folder = scratch(t);
-  rigshift(folder, 0, "demo", "--out", ".");
-  const options = { cwd: folder, env: { ...process.env, RIGSHIFT_TOKEN: undefined }, stdio: ["ignore", "pipe", "ignore"] };
-  const server = spawn(BINARY, ["serve", "--listen", "127.0.0.1:0", "--data", "data", ...flags], options);
-  const ended = once(server, "exit");
-  try {
-    const [line] = await once(createInterface(server.stdout), "line");
-    await use(line.replace("Listening on ", ""), folder);
-  } finally {
-    server.kill("SIGKILL");
-    await ended;
-  }
-}
-
-async function drop(page, zone, files) {
-  const dataTransfer = await page.evaluateHandle((encoded) => {
-    const transfer = new DataTransfer();
-    for (const [name, text] of encoded) transfer.items.add(new File([Uint8Array.from(atob(text), (c) => c.charCodeAt(0))], name));
-    return transfer;
-  }, files.map(([name, bytes]) => [name, Buffer.from(bytes).toString("base64")]));
-  await page.dispatchEvent(zone, "drop", { dataTransfer });
-}
 
 async function downloadAndOpenReport(page) {
   const [download] = await Promise.all([page.waitForEvent("download"), page.click(".job .download")]);
@@ -58,7 +31,7 @@ test("the page takes dropped files, tells the route and the progress, and gives 
       await page.waitForSelector(".job[data-status=done] tr.done");
       assert.match(await page.textContent(".route"), /through the default retargeter onto lanky\.glb/);
       assert.equal(await page.$eval("progress", (bar) => bar.position), 1);
-      assert.match(await page.textContent("summary"), new RegExp(`${clips.length} clips done · 1 failed`));
+      assert.match(await page.textContent(".job summary"), new RegExp(`${clips.length} clips done · 1 failed`));
       assert.equal(await page.textContent("tr.failed td"), `${MARKUP}.bvh`);
       await downloadAndOpenReport(page);
 
@@ -73,6 +46,9 @@ test("the page asks for the token, and its links then work", (t) =>
     withPage("about:blank", async (first) => {
       const page = await first.context().browser().newPage();
       await page.goto(url);
+      await page.waitForSelector("#locked");
+      await page.waitForSelector("#why:has-text('token')");
+      assert.doesNotMatch(await page.innerText("main"), /None yet|Bearer|header/);
       await page.fill("#token", "wrong");
       await page.click("#sign-in button");
       await page.getByText("not the server's token").waitFor();

@@ -7,6 +7,13 @@ export function setToken(token) {
   sessionStorage.setItem(TOKEN_KEY, token);
 }
 
+/** @param {XMLHttpRequest} request */
+function refusal({ status, statusText, response }) {
+  // A server with no connection to spare answers before it has read who asks.
+  if (status === 429) return "The server is busy. Try again in a moment.";
+  return response?.error ?? `The server answered ${status} ${statusText}`;
+}
+
 /**
  * The JSON answer. A refusal is thrown as an error whose `cause` is its status.
  * @param {string} method
@@ -21,12 +28,15 @@ export function ask(method, path, body, onSent) {
     const token = sessionStorage.getItem(TOKEN_KEY);
     request.open(method, path);
     request.responseType = "json";
+    // Asks for messages that name this page's controls, and not flags.
+    request.setRequestHeader("Rigshift-Page", "1");
     if (token) request.setRequestHeader("Authorization", `Bearer ${token}`);
     request.upload.onprogress = (sent) => onSent?.(sent.loaded / sent.total);
-    request.onerror = () => reject(new Error("The server cannot be reached."));
+    const orFile = body ? ", or a file has changed since it was added. Add any such file again" : "";
+    request.onerror = () => reject(new Error(`The server cannot be reached${orFile}.`));
     request.onload = () => {
       if (request.status < 400) resolve(request.response);
-      else reject(new Error(request.response?.error ?? request.statusText, { cause: request.status }));
+      else reject(new Error(refusal(request), { cause: request.status }));
     };
     request.send(body);
   });
@@ -42,7 +52,16 @@ export function find(selector, within = document) {
   return within.querySelector(selector);
 }
 
-/** @param {unknown} problem An error, or nothing to clear the last one. */
-export function complain(problem = null) {
-  find("#problem").textContent = problem instanceof Error ? problem.message : "";
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export const counted = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
+
+/**
+ * @param {unknown} problem An error, or nothing to clear the last one.
+ * @param {string} preface
+ */
+export function complain(problem = null, preface = "") {
+  find("#problem").textContent = problem instanceof Error ? preface + problem.message : "";
 }

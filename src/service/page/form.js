@@ -1,101 +1,112 @@
 // Gathers a character, clips and options, and submits them as a job.
 
 import { ask, complain, find, setToken } from "./api.js";
-import { refresh } from "./jobs.js";
+import { refresh, whenLockChanges } from "./jobs.js";
+import { Zone } from "./zone.js";
 
-/** @typedef {{ name: string, file: File }} Chosen A file, and its path within what was dropped. */
+/** @typedef {import("./zone.js").Chosen} Chosen */
 
-/** @type {Record<string, Chosen[]>} */
-const chosen = { character: [], clips: [] };
 const form = find("#new-job");
 const submit = find("#submit");
-
-/**
- * @param {any} entry A dropped file or folder.
- * @returns {Promise<Chosen[]>}
- */
-async function filesIn(entry) {
-  if (entry.name.startsWith(".")) return [];
-  if (entry.isFile) return [{ name: entry.fullPath.slice(1), file: await new Promise(entry.file.bind(entry)) }];
-  const reader = entry.createReader();
-  const found = [];
-  for (;;) {
-    /** @type {any[]} */
-    const entries = await new Promise(reader.readEntries.bind(reader));
-    if (!entries.length) return found.flat();
-    found.push(...(await Promise.all(entries.map(filesIn))));
-  }
-}
-
-/** @param {DataTransferItem} item */
-async function dropped(item) {
-  const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
-  if (entry) return filesIn(entry);
-  return file ? [{ name: file.name, file }] : [];
-}
-
-/**
- * @param {HTMLElement} zone
- * @param {Chosen[]} files
- */
-function choose(zone, files) {
-  chosen[zone.id] = files;
-  const more = files.length > 3 ? ` and ${(files.length - 3).toLocaleString()} more` : "";
-  find(".chosen", zone).textContent = files.slice(0, 3).map(({ name }) => name).join(", ") + more;
-  zone.classList.toggle("filled", files.length > 0);
-  submit.disabled = !chosen.character.length || !chosen.clips.length;
-}
+const character = new Zone(find("#character"), false, changed);
+const clips = new Zone(find("#clips"), true, changed);
+let isSending = false;
+/** Whether the form, just as it stands, has made a job. A small one is sent before a double click ends. */
+let isSent = false;
 
 /** The character's files, each with its part of the form. */
 async function characterParts() {
-  const tomls = chosen.character.filter(({ name }) => /\.toml$/i.test(name));
+  const tomls = character.files.filter(({ name }) => /\.toml$/i.test(name));
   const texts = await Promise.all(tomls.map(({ file }) => file.text()));
   // Of a profile, a retargeter and its IK rigs, the profile is the one that no other names.
   const profile = tomls.find(({ file }, own) => !texts.some((text, other) => other !== own && text.includes(`${file.name}"`)));
   const stated = profile && texts[tomls.indexOf(profile)].match(/^target\s*=\s*["'](?:.*[/\\])?(.+?)["']/m)?.[1];
-  const rigs = chosen.character.filter(({ name }) => /\.(glb|gltf|vrm|fbx|bvh|npz)$/i.test(name));
+  const rigs = character.files.filter(({ name }) => /\.(glb|gltf|vrm|fbx|bvh|npz)$/i.test(name));
   const target = rigs.length === 1 ? rigs[0] : rigs.find(({ file }) => file.name === stated);
-  if (!target) throw new Error("Choose one character: a GLB, glTF, VRM, FBX, BVH or NPZ file.");
+  if (!rigs.length) throw new Error("The Character box needs a GLB, glTF, VRM, FBX, BVH or NPZ file.");
+  if (!target) throw new Error(`The Character box holds ${rigs.length} characters. Remove all but one.`);
   /** @param {Chosen} each */
   const partOf = (each) => (each === target ? "target" : each === profile ? "profile" : "files");
-  return chosen.character.map((each) => ({ ...each, part: partOf(each) }));
+  return character.files.map((each) => ({ ...each, part: partOf(each) }));
 }
 
-async function send() {
-  const body = new FormData();
+/** @param {string} characterFault */
+function whyNotReady(characterFault) {
+  const missing = [!character.files.length && "a character", !clips.files.length && "clips"].filter(Boolean);
+  if (!find("#sign-in").hidden) return "Enter the server's token first.";
+  if (character.files.length && characterFault) return characterFault;
+  if (missing.length) return `Add ${missing.join(" and ")} first.`;
+  return isSent ? "Sent. Change the files or an option for another job, or" : "";
+}
+
+/** Enables what can be used, and says why the rest cannot. */
+async function review() {
+  const { format, with_mesh: withMesh } = form.elements;
+  withMesh.disabled = !["", "glb"].includes(format.value);
+  if (withMesh.disabled) withMesh.checked = false;
+  find("#no-mesh").hidden = !withMesh.disabled;
+
+  const { files } = character;
+  const characterFault = await characterParts().then(() => "", (problem) => problem.message);
+  // A later review has taken over.
+  if (files !== character.files) return;
+  const why = whyNotReady(characterFault);
+  find("#why").textContent = why;
+  find("#again").hidden = !isSent || !find("#sign-in").hidden;
+  submit.disabled = isSending || Boolean(why);
+}
+
+function changed() {
+  isSent = false;
+  review();
+}
+
+/** What the options state. One that is left alone is the profile's to set. */
+function settings() {
+  /** @param {HTMLInputElement} control */
+  const valueOf = (control) => (control.type === "checkbox" ? control.checked : control.type === "number" ? control.valueAsNumber : control.value);
   const stated = [...new FormData(form)].filter(([, value]) => value);
-  const settings = stated.map(([key, value]) => [key, value === "on" ? true : value]);
-  body.append("settings", JSON.stringify(Object.fromEntries(settings)));
+  return Object.fromEntries(stated.map(([key]) => [key, valueOf(form.elements[key])]));
+}
+
+async function upload() {
+  await Promise.all([character.settled, clips.settled]);
+  const body = new FormData();
+  body.append("settings", JSON.stringify(settings()));
   for (const { part, file, name } of await characterParts()) body.append(part, file, name);
-  for (const { file, name } of chosen.clips) body.append("clips", file, name);
-  const { id } = await ask("POST", "v1/jobs", body, (fraction) => {
-    submit.textContent = `Uploading ${Math.round(100 * fraction)}%`;
+  for (const { file, name } of clips.files) body.append("clips", file, name);
+  // From here on, a change belongs to the next job.
+  isSent = true;
+  const { id } = await ask("POST", "v1/jobs?check=true", body, (fraction) => {
+    submit.textContent = fraction < 1 ? `Uploading ${Math.round(100 * fraction)}%` : "Checking";
   });
   await refresh(id);
 }
 
-for (const zone of [find("#character"), find("#clips")]) {
-  const input = find("input", zone);
-  input.addEventListener("change", () => choose(zone, [...input.files].map((file) => ({ name: file.name, file }))));
-  zone.addEventListener("dragover", () => zone.classList.add("over"));
-  zone.addEventListener("dragleave", () => zone.classList.remove("over"));
-  zone.addEventListener("drop", (/** @type {DragEvent} */ event) => {
-    zone.classList.remove("over");
-    const items = [...(event.dataTransfer?.items ?? [])];
-    Promise.all(items.map(dropped)).then((files) => choose(zone, files.flat()), complain);
+async function send() {
+  if (isSending) return;
+  isSending = submit.disabled = find("#again").hidden = true;
+  find("#why").textContent = "";
+  complain();
+  await upload().catch((problem) => {
+    isSent = false;
+    complain(problem);
   });
+  isSending = false;
+  submit.textContent = "Retarget";
+  await review();
 }
+
+form.onsubmit = (/** @type {Event} */ event) => {
+  event.preventDefault();
+  send();
+};
+find("#again").onclick = (/** @type {MouseEvent} */ event) => event.detail > 1 || send();
+// A browser cannot point out a fault in a control that is folded away.
+find("#more").addEventListener("invalid", () => (find("#more").open = true), true);
+for (const options of [find("#options"), find("#more")]) options.oninput = changed;
 // Otherwise the browser leaves the page to show the file.
 for (const kind of ["dragover", "drop"]) document.addEventListener(kind, (event) => event.preventDefault());
-
-form.addEventListener("submit", async (/** @type {Event} */ event) => {
-  event.preventDefault();
-  complain();
-  submit.disabled = true;
-  await send().catch(complain);
-  submit.disabled = false;
-  submit.textContent = "Retarget";
-});
 
 find("#sign-in").addEventListener("submit", async (/** @type {Event} */ event) => {
   event.preventDefault();
@@ -103,3 +114,6 @@ find("#sign-in").addEventListener("submit", async (/** @type {Event} */ event) =
   await refresh();
   complain(find("#sign-in").hidden ? null : new Error("That is not the server's token."));
 });
+
+whenLockChanges(review);
+review();

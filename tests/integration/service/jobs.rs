@@ -97,6 +97,9 @@ fn one_clip_is_answered_directly_and_not_kept() {
     assert!(retarget(Form::new(&sandbox, 1)).is(200).body == sandbox.read("out/walk0.glb"));
     let named = retarget(Form::new(&sandbox, 0).file("clips", "é; x.bvh", bvh(9, 0)).settings(r#"{"format": "bvh"}"#));
     assert!(named.is(200).header("content-disposition").ends_with("filename*=UTF-8''%C3%A9%3B%20x.bvh"));
+    assert!(
+        retarget(Form::new(&sandbox, 1).file("clips", "a.c3d", "x")).is(200).header("rigshift-notes").contains("a.c3d")
+    );
     retarget(Form::new(&sandbox, 2)).refuses(422, "/v1/jobs");
     retarget(Form::new(&sandbox, 1).settings(r#"{"mirror": "both"}"#)).refuses(422, "2 clips");
     retarget(Form::new(&sandbox, 0).file("clips", "bad.bvh", "x")).refuses(422, "bad.bvh: ");

@@ -5,6 +5,8 @@ mod client;
 mod confinement;
 #[cfg(unix)]
 mod faults;
+mod intake;
 mod jobs;
 #[cfg(target_os = "linux")]
 mod load;
+mod page;

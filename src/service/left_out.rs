@@ -1,0 +1,72 @@
+//! The uploaded files that give no clip, and the notes that say so.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::formats::is_clip_file;
+
+/// What a glTF file may have beside it.
+const SIDE_FILES: [&str; 6] = ["bin", "png", "jpg", "jpeg", "webp", "ktx2"];
+const MOST_NAMES: usize = 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Reason {
+    Nested,
+    Hidden,
+    OtherFormat,
+    /// Kept apart from the other hidden files, whose names they would crowd out.
+    FinderData,
+}
+
+impl Reason {
+    /// Why a file that came with the clips is not taken for one, unless it is or may belong to one.
+    pub(super) fn among_clips(path: &Path) -> Option<Self> {
+        let name = path.file_name().unwrap_or_default();
+        if name == ".DS_Store" || name.as_encoded_bytes().starts_with(b"._") {
+            Some(Self::FinderData)
+        } else if path.iter().any(|part| part.as_encoded_bytes().starts_with(b".")) {
+            Some(Self::Hidden)
+        } else if has_extension(path, "zip") {
+            Some(Self::Nested)
+        } else {
+            let is_of_use = is_clip_file(path) || SIDE_FILES.iter().any(|known| has_extension(path, known));
+            (!is_of_use).then_some(Self::OtherFormat)
+        }
+    }
+
+    fn words(self) -> &'static str {
+        match self {
+            Self::Nested => "a zip inside a zip is not unpacked",
+            Self::Hidden => "a file or folder whose name starts with a dot is hidden",
+            Self::OtherFormat => "clips come only as BVH, glTF, GLB, VRM, VRMA, FBX or NPZ",
+            Self::FinderData => "macOS adds such files, and they hold no motion",
+        }
+    }
+}
+
+/// For each reason, how many files it holds for and the first of their names.
+#[derive(Default)]
+pub(super) struct LeftOut(BTreeMap<Reason, (usize, Vec<String>)>);
+
+impl LeftOut {
+    pub(super) fn add(&mut self, reason: Reason, name: &str) {
+        let (count, names) = self.0.entry(reason).or_default();
+        *count += 1;
+        if names.len() < if reason == Reason::FinderData { 1 } else { MOST_NAMES } {
+            names.push(name.to_owned());
+        }
+    }
+
+    /// One for each reason, however many files there are.
+    pub(super) fn notes(&self) -> impl Iterator<Item = String> {
+        self.0.iter().map(|(reason, (count, names))| {
+            let rest = if *count > names.len() { format!(" and {} more", count - names.len()) } else { String::new() };
+            let verb = if *count == 1 { "was" } else { "were" };
+            format!("{}{rest} {verb} left out: {}", names.join(", "), reason.words())
+        })
+    }
+}
+
+pub(super) fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
+}
