@@ -7,11 +7,15 @@ use glam::Vec3;
 use serde_json::{Value, json};
 
 use crate::demo::mannequin;
+use crate::model::Skeleton;
 use crate::quality::{INSIDE_CM, Judge, Touch, Trial};
-use crate::rig::proxies::{Owner, PART_NAMES, Surface};
+use crate::rig::Body;
+use crate::rig::proxies::{ARMS, Owner, PART_NAMES, Surface};
 
 /// The part of a vertex that belongs to none.
 const NO_PART: f32 = 31.0;
+/// The culprit of a frame that has none.
+const NO_JOINT: u16 = u16::MAX;
 
 fn packed<T: Pod>(values: impl IntoIterator<Item = T>) -> String {
     STANDARD.encode(bytemuck::cast_slice(&values.into_iter().collect::<Vec<T>>()))
@@ -42,6 +46,8 @@ pub(super) fn character(judge: &Judge) -> Value {
     let body = character.body.as_ref().ok();
     json!({
         "parents": placer.skeleton.joints().iter().map(|joint| joint.parent().map_or(-1, |parent| parent as i64)).collect::<Vec<_>>(),
+        "names": placer.skeleton.joints().iter().map(|joint| joint.name()).collect::<Vec<_>>(),
+        "jointParts": body.map(|body| joint_parts(placer.skeleton, body)),
         "toStage": placer.to_stage,
         "floor": judge.floor_cm,
         "restRotations": packed(judge.rest.iter().map(|model| model.rotation)),
@@ -52,6 +58,17 @@ pub(super) fn character(judge: &Judge) -> Value {
         "vertices": packed(vertices),
         "triangles": packed(surface.triangles.iter().copied()),
     })
+}
+
+/// For each joint, the place in [`PART_NAMES`] of the part that it moves or hangs from.
+fn joint_parts(skeleton: &Skeleton, body: &Body) -> Vec<Option<usize>> {
+    let trunk = [Some(body.pelvis), Some(body.chest()), body.neck.first().copied().or(body.head)];
+    let limbs = body.arms.iter().chain(&body.legs).flat_map(|limb| limb.joints).zip(ARMS[0]..);
+    let own = |joint: usize| {
+        let of_limb = limbs.clone().find(|&(first, _)| first == joint).map(|(_, part)| part);
+        of_limb.or_else(|| trunk.iter().position(|&first| first == Some(joint)))
+    };
+    (0..skeleton.len()).map(|joint| skeleton.lineage(joint).find_map(own)).collect()
 }
 
 fn normals(surface: &Surface) -> impl Iterator<Item = Vec3> {
@@ -76,6 +93,7 @@ pub(super) fn motion(character: &str, judge: &Judge, trial: &Trial) -> Value {
             "passes": reading.passes(),
             "frame": reading.frame(),
             "timeline": packed(reading.timeline().iter().copied()),
+            "culprits": packed(reading.culprits().iter().map(|joint| joint.unwrap_or(NO_JOINT))),
         })
     });
     let touches = || trial.touches.iter().flatten();

@@ -1,20 +1,22 @@
 // What the data files deliver, and loading them on demand.
 "use strict";
-/* exported rigshift, element, make, unpacked, shown */
+/* exported rigshift, element, make, unpacked, shown, withUnit */
 
 /**
+ * A clip's `over` is what it would have `missed`, in a job that was judged only after it had run.
  * @typedef {{name: string, label: string, unit: string}} Measure
  * @typedef {{source: string, target: string, clip?: string, status: string, output?: string, error?: string,
- *   frames?: number, motion?: string, notes?: string[], warnings?: string[], missed?: string[],
+ *   frames?: number, motion?: string, notes?: string[], warnings?: string[], missed?: string[], over?: string[],
  *   measures?: Record<string, number | null>}} Clip
  * @typedef {{name: string, value: number | null, unmeasured: string | null, limit: number | null, passes: boolean,
- *   frame: number | null, timeline: string}} Reading
+ *   frame: number | null, timeline: string, culprits?: string}} Reading
  * @typedef {{joints: number, bones: number[][], thighs: number[] | null, head: number | null, positions: string}} Source
  * @typedef {{character: string, frames: number, rate: number, rotationKeys: number[], rotations: string,
  *   offsetKeys: number[], offsets: string, planted: string, inside: string, pairs: string, parts: string[],
  *   readings: Reading[], source: Source | null}} Motion
- * @typedef {{parents: number[], toStage: number[], floor: number, height: number, restRotations: string,
- *   restPositions: string, thighs: number[] | null, feet: number[][] | null, vertices: string, triangles: string}} Character
+ * @typedef {{parents: number[], names: string[], jointParts: (number | null)[] | null, toStage: number[], floor: number,
+ *   height: number, restRotations: string, restPositions: string,
+ *   thighs: number[] | null, feet: number[][] | null, vertices: string, triangles: string}} Character
  */
 
 const rigshift = {
@@ -81,4 +83,9 @@ function unpacked(base64) {
 /** A figure without its unit. @param {Measure} measure @param {number} value */
 function shown(measure, value) {
   return measure.unit ? value.toFixed(1) : `${Math.round(100 * value)}%`;
+}
+
+/** @param {Measure} measure @param {number} value */
+function withUnit(measure, value) {
+  return shown(measure, value) + measure.unit.replace(/^\w/, " $&");
 }

@@ -6,6 +6,8 @@ pub(super) const PAGE: &[(&str, &str)] = &[
     ("data.js", include_str!("data.js")),
     ("table.js", include_str!("table.js")),
     ("pose.js", include_str!("pose.js")),
+    ("marks.js", include_str!("marks.js")),
+    ("camera.js", include_str!("camera.js")),
     ("shaders.js", include_str!("shaders.js")),
     ("stage.js", include_str!("stage.js")),
     ("timeline.js", include_str!("timeline.js")),

@@ -57,8 +57,6 @@ class Poser {
     this.restPositions = new Float32Array(unpacked(character.restPositions));
     this.sourcePositions = new Float32Array(unpacked(motion.source?.positions ?? ""));
     this.planted = new Uint8Array(unpacked(motion.planted));
-    this.inside = new Uint32Array(unpacked(motion.inside));
-    this.pairs = new Uint8Array(unpacked(motion.pairs));
     this.growth = Math.max(1, character.height / 215);
     this.start = rootOf(this.models(0).map((model) => model.position), character.thighs);
     this.sourceStart = motion.source && rootOf(this.sourcePoints(0), motion.source.thighs);
@@ -117,6 +115,6 @@ class Poser {
     }
     const down = (character.feet ?? []).filter((_, side) => this.planted[2 * frame + side]);
     const contacts = down.map(([ankle, toe]) => scaled(plus(points[ankle], points[toe]), 0.5));
-    return { palette, source, contacts, inside: this.inside[frame] ?? 0, ground: subtractsRoot ? [0, 0, 0] : root.place };
+    return { palette, points, source, contacts, ground: subtractsRoot ? [0, 0, 0] : root.place };
   }
 }

@@ -1,6 +1,6 @@
 // Joins the table, the player and the timelines.
 "use strict";
-/* global rigshift, element, make, unpacked, standing, timeline, Table, Poser, Stage */
+/* global rigshift, element, make, standing, timeline, worstFirst, Marks, Table, Poser, Stage */
 
 class Player {
   constructor() {
@@ -10,7 +10,8 @@ class Player {
     this.characters = new Map();
     /** @type {Row | undefined} */
     this.row = undefined;
-    this.depths = new Float32Array();
+    /** @type {Marks | undefined} */
+    this.marks = undefined;
     this.frame = 0;
     /** The time of frame 0, while playing. @type {number | undefined} */
     this.epoch = undefined;
@@ -41,15 +42,20 @@ class Player {
     }
     if (this.row !== row) return;
     this.poser = poser;
+    this.marks = poser && new Marks(poser.character, poser.motion);
     element("title", HTMLElement).textContent = row.name;
     Object.assign(element("message", HTMLParagraphElement), { textContent: message, hidden: !message });
     const readings = poser?.motion.readings ?? [];
-    const plots = readings.map((reading, index) => timeline(rigshift.about.measures[index], reading, (frame) => this.seek(frame)));
+    const plots = readings.map((reading, index) => timeline(rigshift.about.measures[index], reading, (frame) => this.choose(reading, frame)));
     element("timelines", HTMLDivElement).replaceChildren(...plots);
-    this.depths = new Float32Array(unpacked(readings[0]?.timeline ?? ""));
     this.scrub.max = String((poser?.motion.frames ?? 1) - 1);
-    const severity = (/** @type {Reading} */ { value, limit }) => (value && limit !== null ? value / (limit + 1e-9) : 0);
-    this.seek([...readings].sort((a, b) => severity(b) - severity(a))[0]?.frame ?? 0);
+    this.seek(worstFirst(readings).find((reading) => reading.frame !== null)?.frame ?? 0);
+  }
+
+  /** Marks a measure's body part from now on, even though it passes. @param {Reading} reading @param {number} frame */
+  choose(reading, frame) {
+    if (this.marks) this.marks.chosen = reading.name;
+    this.seek(frame);
   }
 
   /** @param {string} name */
@@ -82,25 +88,25 @@ class Player {
   }
 
   draw() {
-    const { frames, rate, parts } = this.poser?.motion ?? { frames: 1, rate: 1, parts: [] };
+    const { frames, rate } = this.poser?.motion ?? { frames: 1, rate: 1 };
     if (this.epoch !== undefined) {
       this.frame = Math.round(((performance.now() - this.epoch) * rate) / 1000) % frames;
       this.redraw();
     }
     const { frame, poser } = this;
-    this.stage?.draw(poser, frame, this.subtract.checked);
+    const marks = this.marks?.at(frame) ?? [];
+    this.stage?.draw(poser, frame, this.subtract.checked, marks);
     this.scrub.value = String(frame);
     element("play", HTMLButtonElement).textContent = this.epoch === undefined ? "Play" : "Pause";
     element("frame", HTMLOutputElement).value = `${frame} / ${frames - 1} · ${(frame / rate).toFixed(2)} s`;
     element("timelines", HTMLDivElement).style.setProperty("--playhead", `${(100 * (frame + 0.5)) / frames}%`);
-    const [part, other] = [0, 1].map((end) => parts[poser?.pairs[2 * frame + end] ?? 0]);
-    element("touch", HTMLSpanElement).textContent = poser?.inside[frame] ? `${part} ${this.depths[frame].toFixed(1)} cm in ${other}` : "";
+    element("marks", HTMLDivElement).replaceChildren(...marks.map(({ passes, text }) => make("div", passes ? "passing" : "failing", text)));
   }
 }
 
 /** Totals that are also filters. @param {Table} table */
 function showTotals(table) {
-  const buttons = ["", "passed", "rejected", "failed"].flatMap((only) => {
+  const buttons = ["", "passed", "flagged", "rejected", "failed"].flatMap((only) => {
     const count = rigshift.clips.filter((clip) => !only || standing(clip) === only).length;
     const button = make("button", only, make("b", "", count.toLocaleString()), only || "in all");
     button.ariaPressed = String(!only);
@@ -128,10 +134,18 @@ function showTotals(table) {
     ArrowDown: () => table.step(1),
     Space: () => player.toggle(),
   };
+  // A click leaves the focus on its control. Only someone who came there with Tab means Space to press it.
+  let cameWithTab = false;
+  document.onpointerdown = () => (cameWithTab = false);
   document.onkeydown = (event) => {
-    const presses = event.code === "Space" && (event.target instanceof HTMLButtonElement || event.target === player.subtract);
-    if (!keys[event.code] || event.target === table.filter || presses || event.altKey || event.metaKey) return;
+    cameWithTab ||= event.code === "Tab";
+    const { target } = event;
+    const wouldPress = event.code === "Space" && (target instanceof HTMLButtonElement || target === player.subtract);
+    if (!keys[event.code] || target === table.filter || (wouldPress && cameWithTab) || event.altKey || event.metaKey) return;
     event.preventDefault();
+    // Some browsers press it as the key comes up, whatever is prevented here.
+    if (wouldPress && target instanceof HTMLElement) target.blur();
+    if (event.repeat && event.code === "Space") return;
     keys[event.code]();
   };
 }

@@ -1,4 +1,4 @@
-// The three things that are drawn: the floor, the skinned character, and the source's bones.
+// What is drawn: the floor, the skinned character, the source's bones, and a ring about a joint at fault.
 "use strict";
 /* exported SHADERS */
 
@@ -12,6 +12,8 @@ uniform vec2 lens;
 // Flattens what is drawn into its shadow.
 uniform bool isShadow;
 const vec3 SUN = vec3(0.3, 0.87, 0.39);
+const vec3 PLAIN = vec3(0.74, 0.8, 0.89);
+const vec3 MARKS[2] = vec3[](vec3(0.25, 0.58, 1.0), vec3(1.0, 0.3, 0.27));
 vec4 projected(vec3 point) {
   if (isShadow) point = vec3(point.x, 0.0, point.z) - vec3(SUN.x, 0.0, SUN.z) * 0.5 * max(point.y, 0.0);
   vec3 seen = (point - eye) * axes;
@@ -62,7 +64,8 @@ const SHADERS = Object.fromEntries(Object.entries({
     layout(location = 2) in vec4 joints;
     layout(location = 3) in vec4 weights;
     uniform sampler2D palette;
-    uniform uint inside;
+    // The bits of the parts that are marked: as within their limits, and as over them.
+    uniform uint marked[2];
     out vec3 point, normal, paint;
     vec3 turned(vec4 q, vec3 v) { return v + 2.0 * cross(q.xyz, cross(q.xyz, v) + q.w * v); }
     void main() {
@@ -73,14 +76,32 @@ const SHADERS = Object.fromEntries(Object.entries({
         normal += weights[slot] * turned(turn, facing.xyz);
       }
       uint part = uint(placeAndPart.w);
-      paint = vec3(0.74, 0.8, 0.89);
-      if (part < 16u && (inside >> (16u + part) & 1u) != 0u) paint = vec3(0.96, 0.72, 0.68);
-      if (part < 16u && (inside >> part & 1u) != 0u) paint = vec3(1.0, 0.3, 0.27);
+      paint = PLAIN;
+      for (int kind = 0; kind < 2 && part < 16u; kind++) {
+        if ((marked[kind] >> (16u + part) & 1u) != 0u) paint = mix(PLAIN, MARKS[kind], 0.3);
+        if ((marked[kind] >> part & 1u) != 0u) paint = MARKS[kind];
+      }
       gl_Position = projected(point);
     }`,
     `in vec3 point, normal, paint;
     out vec4 colour;
     void main() { colour = lit(paint, normalize(gl_FrontFacing ? normal : -normal), point); }`,
+  ],
+  ring: [
+    `uniform vec3 centre;
+    uniform float radius;
+    out vec2 place;
+    void main() {
+      place = vec2(gl_VertexID & 1, gl_VertexID >> 1) * 2.0 - 1.0;
+      gl_Position = projected(centre + axes * vec3(radius * place, 0.0));
+    }`,
+    `in vec2 place;
+    uniform bool isOver;
+    out vec4 colour;
+    void main() {
+      float away = abs(length(place) - 0.9);
+      colour = vec4(MARKS[int(isOver)], 1.0) * (1.0 - smoothstep(0.04, 0.04 + fwidth(place.x), away));
+    }`,
   ],
   // A rod with round ends, as a grid of 10 by 10 quads.
   bone: [

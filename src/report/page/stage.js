@@ -1,9 +1,9 @@
-// The 3D view: an orbiting camera on a posed clip.
+// The 3D view: a posed clip, with what is at fault marked.
 "use strict";
 /* exported Stage */
-/* global SHADERS, unpacked, plus, scaled */
+/* global SHADERS, LENS, Camera, unpacked, scaled */
 
-const LENS = 3.2;
+const RING_CM = 16;
 const BONE_VERTICES = 600;
 
 class Stage {
@@ -11,7 +11,7 @@ class Stage {
   constructor(canvas, gl, onChange) {
     this.canvas = canvas;
     this.gl = gl;
-    this.orbit = { yaw: 0.4, pitch: 0.2, zoom: 1 };
+    this.camera = new Camera(canvas, onChange);
     this.programs = Object.fromEntries(Object.entries(SHADERS).map(([name, sources]) => [name, this.link(sources)]));
     this.mesh = gl.createVertexArray();
     this.buffers = [gl.createBuffer(), gl.createBuffer()];
@@ -23,19 +23,6 @@ class Stage {
     gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MAG_FILTER, gl.NEAREST);
     gl.enable(gl.BLEND);
     gl.blendFunc(gl.ONE, gl.ONE_MINUS_SRC_ALPHA);
-
-    canvas.onpointerdown = (event) => canvas.setPointerCapture(event.pointerId);
-    canvas.onpointermove = (event) => {
-      if (!canvas.hasPointerCapture(event.pointerId)) return;
-      this.orbit.yaw -= event.movementX / 150;
-      this.orbit.pitch = Math.min(Math.max(this.orbit.pitch + event.movementY / 150, -0.3), 1.5);
-      onChange();
-    };
-    canvas.onwheel = (event) => {
-      event.preventDefault();
-      this.orbit.zoom = Math.min(Math.max(this.orbit.zoom * Math.exp(event.deltaY / 800), 0.2), 4);
-      onChange();
-    };
     new ResizeObserver(onChange).observe(canvas);
   }
 
@@ -72,8 +59,8 @@ class Stage {
     this.character = character;
   }
 
-  /** @param {Poser | undefined} poser @param {number} frame @param {boolean} subtractsRoot */
-  draw(poser, frame, subtractsRoot) {
+  /** @param {Poser | undefined} poser @param {number} frame @param {boolean} subtractsRoot @param {Mark[]} marks */
+  draw(poser, frame, subtractsRoot, marks) {
     const { gl, canvas } = this;
     const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((size) => Math.round(size * devicePixelRatio));
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
@@ -83,13 +70,8 @@ class Stage {
     if (poser.character !== this.character) this.upload(poser.character);
 
     const size = Math.max(poser.character.height, poser.motion.source ? 175 : 1);
-    const yaw = this.orbit.yaw + (subtractsRoot ? 0 : poser.start.yaw);
-    const [sine, cosine] = [Math.sin(this.orbit.pitch), Math.cos(this.orbit.pitch)];
-    const right = [Math.cos(yaw), 0, -Math.sin(yaw)];
-    const back = [Math.sin(yaw) * cosine, sine, Math.cos(yaw) * cosine];
-    const up = [-Math.sin(yaw) * sine, cosine, -Math.cos(yaw) * sine];
-    const distance = 0.68 * LENS * size * this.orbit.zoom * Math.max(1, (1.25 * height) / width);
-    const eye = plus([0, 0.48 * size, 0], scaled(back, distance));
+    const { right, up, back, eye } = this.camera.placed(size, subtractsRoot ? 0 : poser.start.yaw);
+    const marked = [true, false].map((passes) => marks.reduce((bits, mark) => bits | (mark.passes === passes ? mark.parts : 0), 0));
     const pose = poser.pose(frame, subtractsRoot, scaled(right, 0.33 * size));
     gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA32F, 2, pose.palette.length / 8, 0, gl.RGBA, gl.FLOAT, pose.palette);
 
@@ -105,7 +87,7 @@ class Stage {
       return at;
     };
     const figures = (/** @type {boolean} */ isShadow) => {
-      gl.uniform1ui(use("skin", isShadow)("inside"), pose.inside);
+      gl.uniform1uiv(use("skin", isShadow)("marked"), marked);
       gl.drawElements(gl.TRIANGLES, this.corners, gl.UNSIGNED_INT, 0);
       const at = use("bone", isShadow);
       const head = poser.motion.source?.head ?? -1;
@@ -131,5 +113,16 @@ class Stage {
     gl.uniform2f(at("ground"), (pose.ground[0] / poser.growth) % 100, (pose.ground[2] / poser.growth) % 100);
     gl.uniform3fv(at("contacts"), [0, 1].flatMap((foot) => (pose.contacts[foot] ? [pose.contacts[foot][0], pose.contacts[foot][2], 1] : [0, 0, 0])));
     gl.drawArrays(gl.TRIANGLE_STRIP, 0, 4);
+
+    // Over everything, since the joint may be behind the body.
+    gl.disable(gl.DEPTH_TEST);
+    const ring = use("ring", false);
+    gl.uniform1f(ring("radius"), RING_CM * poser.growth);
+    for (const { joint, passes } of [...marks].reverse()) {
+      if (joint === undefined) continue;
+      gl.uniform3fv(ring("centre"), pose.points[joint]);
+      gl.uniform1i(ring("isOver"), Number(!passes));
+      gl.drawArrays(gl.TRIANGLE_STRIP, 0, 4);
+    }
   }
 }

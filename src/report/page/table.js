@@ -1,14 +1,21 @@
 // The table of clips. Only the rows in view exist, so its size costs nothing.
 "use strict";
 /* exported Table, standing */
-/* global element, make, shown */
+/* global element, make, shown, withUnit */
 
-const ROW_PIXELS = 40;
+const ROW_PIXELS = 44;
+const MARKS = { passed: "✓", flagged: "!", rejected: "✕", failed: "✕" };
 
 /** @param {Clip} clip */
 function standing(clip) {
   if (clip.missed?.length) return "rejected";
+  if (clip.over?.length) return "flagged";
   return clip.error ? "failed" : "passed";
+}
+
+/** @param {Clip} clip @param {string} measure */
+function isOver(clip, measure) {
+  return (clip.missed ?? clip.over ?? []).includes(measure);
 }
 
 /** @param {string} path */
@@ -16,7 +23,7 @@ function fileName(path) {
   return path.split(/[\\/]/).pop() ?? path;
 }
 
-/** @typedef {{clip: Clip, name: string, where: string, text: string, severity: number}} Row */
+/** @typedef {{clip: Clip, name: string, text: string, severity: number}} Row */
 
 class Table {
   /** @param {Clip[]} clips @param {Measure[]} measures @param {(row: Row) => void} onPick */
@@ -25,13 +32,14 @@ class Table {
     this.all = clips.map((clip) => ({
       clip,
       name: clip.clip ?? fileName(clip.source),
-      where: `${fileName(clip.source)} → ${fileName(clip.target)}`,
       text: [clip.clip, clip.source, clip.target, clip.error].join("\n").toLowerCase(),
       // A file that gave nothing has nothing to look at, so it comes after the clips that miss a gate.
       severity: clip.measures?.severity ?? 1,
     }));
     this.rows = this.all;
-    this.measures = measures.filter(({ name }) => clips.some((clip) => typeof clip.measures?.[name] === "number" && (name !== "frozen_share" || clip.measures[name])));
+    /** @type {(clip: Clip, name: string) => boolean} */
+    const hasFigure = (clip, name) => typeof clip.measures?.[name] === "number" && (name !== "frozen_share" || clip.measures[name] !== 0);
+    this.measures = measures.filter(({ name }) => clips.some((clip) => hasFigure(clip, name) || isOver(clip, name)));
     this.onPick = onPick;
     /** @type {Row | undefined} */
     this.picked = undefined;
@@ -43,7 +51,8 @@ class Table {
     this.columns = [{ name: "severity", label: "▲", unit: "" }, { name: "name", label: "clip", unit: "" }, ...this.measures].map(
       (column) => this.column(column),
     );
-    element("columns", HTMLDivElement).append(...this.columns);
+    this.headings = element("columns", HTMLDivElement);
+    this.headings.append(...this.columns);
     this.box.onscroll = () => this.draw();
     this.filter.oninput = () => this.arrange();
     new ResizeObserver(() => this.draw()).observe(this.box);
@@ -81,6 +90,8 @@ class Table {
 
   draw() {
     const body = element("rows", HTMLDivElement);
+    // Each column is as wide as its heading needs, and rows that are placed one by one cannot share a grid.
+    body.style.setProperty("--widths", getComputedStyle(this.headings).gridTemplateColumns);
     body.style.height = `${this.rows.length * ROW_PIXELS}px`;
     const first = Math.max(0, Math.floor(this.box.scrollTop / ROW_PIXELS) - 4);
     const inView = this.rows.slice(first, first + Math.ceil(this.box.clientHeight / ROW_PIXELS) + 8);
@@ -92,13 +103,15 @@ class Table {
     const { clip } = row;
     const figures = this.measures.map((measure) => {
       const value = clip.measures?.[measure.name] ?? null;
-      const tone = clip.missed?.includes(measure.name) ? "over" : value && /[1-9]/.test(shown(measure, value)) ? "" : "quiet";
-      const cell = make("span", tone, value === null ? "–" : shown(measure, value));
-      return Object.assign(cell, { title: value === null ? "unmeasured" : "" });
+      const tone = isOver(clip, measure.name) ? "over" : value && /[1-9]/.test(shown(measure, value)) ? "" : "quiet";
+      // A long figure gives up its decimal to fit.
+      const cell = make("span", `figure ${tone}`, value === null ? "–" : shown(measure, value).replace(/^(\d{3,})\.\d$/, () => value.toFixed(0)));
+      return Object.assign(cell, { title: `${measure.label}: ${value === null ? "unmeasured" : withUnit(measure, value)}` });
     });
+    const names = [make("span", "", row.name), make("small", "source", fileName(clip.source)), make("small", "character", `→ ${fileName(clip.target)}`)];
     const cells = [
-      make("span", "mark", standing(clip) === "passed" ? "✓" : "✕"),
-      make("span", "name", row.name, make("small", "", row.where)),
+      make("span", "mark", MARKS[standing(clip)]),
+      Object.assign(make("span", "name", ...names), { title: `${row.name}\n${clip.source} → ${clip.target}` }),
       ...(standing(clip) === "failed" ? [make("span", "reason", (clip.error ?? "").replace(`${clip.source}: `, ""))] : figures),
     ];
     for (const cell of cells) cell.role = "gridcell";
@@ -119,7 +132,7 @@ class Table {
   step(places) {
     const index = (this.picked ? this.rows.indexOf(this.picked) : -1) + places;
     if (!this.rows[index]) return;
-    const lowest = (index + 2.2) * ROW_PIXELS - this.box.clientHeight;
+    const lowest = (index + 1) * ROW_PIXELS + this.headings.offsetHeight - this.box.clientHeight;
     this.box.scrollTop = Math.min(Math.max(this.box.scrollTop, lowest), index * ROW_PIXELS);
     this.pick(this.rows[index]);
   }

@@ -1,27 +1,33 @@
 // One plot for each measure, frame by frame.
 "use strict";
 /* exported timeline */
-/* global make, shown, unpacked */
+/* global make, unpacked, withUnit */
 
 const PLOT_PIXELS = [1200, 42];
 
 /** @param {Measure} measure @param {Reading} reading @param {(frame: number) => void} onSeek */
 function timeline(measure, reading, onSeek) {
-  const unit = measure.unit.replace(/^\w/, " $&");
-  const figure = reading.value === null ? "unmeasured" : shown(measure, reading.value) + unit;
-  const cells = [make("span", "", measure.label), make("span", reading.passes ? "value" : "value over", figure)];
-  if (reading.value === null) return make("div", "timeline", ...cells, make("span", "", reading.unmeasured ?? ""));
+  const figure = reading.value === null ? "unmeasured" : withUnit(measure, reading.value);
+  const cells = [make("span", "label", measure.label), make("span", reading.passes ? "value" : "value over", figure)];
+  const row = make("div", "timeline", ...cells);
+  row.dataset.measure = measure.name;
+  if (reading.value === null) {
+    row.append(Object.assign(make("span", "why", reading.unmeasured ?? ""), { title: reading.unmeasured }));
+    return row;
+  }
 
   const values = new Float32Array(unpacked(reading.timeline));
   const plot = make("div", "plot", plotted(values, measure.unit ? reading.limit : null, reading.passes));
   plot.dataset.measure = measure.name;
-  plot.title = reading.limit === null ? "No gate" : `Limit ${shown(measure, reading.limit)}${unit}`;
+  plot.title = reading.limit === null ? "No gate" : `Limit ${withUnit(measure, reading.limit)}`;
   plot.onpointerdown = plot.onpointermove = (event) => {
     if (!(event.buttons & 1)) return;
     const box = plot.getBoundingClientRect();
     onSeek(Math.floor(((event.clientX - box.left) / box.width) * values.length));
   };
-  return make("div", "timeline", ...cells, plot);
+  for (const cell of cells) Object.assign(cell, { title: "Go to its worst frame", onclick: () => onSeek(reading.frame ?? 0) });
+  row.append(plot);
+  return row;
 }
 
 /** Each column is its worst frame, so no spike is lost. @param {Float32Array} values @param {number | null} limit @param {boolean} passes */
