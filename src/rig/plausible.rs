@@ -13,6 +13,8 @@ const MOST_BONE_RATIO: f32 = 2.4;
 const MOST_ARM_RATIO: f32 = 2.0;
 /// A first bone this many times shorter than the second, that starts inside the hips' width, is a clavicle.
 const CLAVICLE_RATIO: f32 = 1.5;
+/// So is that of an arm which starts there and is shorter than this, by the leg's length.
+const STUMP_SHARE: f32 = 0.4;
 /// The least distance between the thighs, by the leg's length.
 const LEAST_HIP_WIDTH: f32 = 0.01;
 
@@ -54,18 +56,20 @@ pub(super) fn check_proportions(shape: &Shape, limbs: &FourLimbs) -> Result<(), 
             (length(limbs.arms[0]) > MOST_ARM_RATIO * length(leg)).then_some("it is under half as long as the arms")
         }
     };
-    let odd_arm = |arm @ [_, elbow, hand]: [usize; 3]| {
+    let odd_arm = |arm @ [shoulder, elbow, hand]: [usize; 3]| {
         let [upper, lower] = bones(arm);
-        if width(limbs.arms) < width(limbs.legs) && lower > CLAVICLE_RATIO * upper {
+        let is_clavicle = lower > CLAVICLE_RATIO * upper || upper + lower < STUMP_SHARE * length(limbs.legs[0]);
+        if is_clavicle && width(limbs.arms) < width(limbs.legs) {
             return Some("it starts with a clavicle");
         }
         // Fingers fan out widely from a hand, so four long chains show one where they do not start together.
-        let carries_fingers = |joint: usize| {
+        let fans_out = |joint: usize| {
             let is_long = |&&child: &&usize| shape.reach[child] > 0.2 * shape.reach[joint];
-            fingers_on(shape, joint).is_some() || shape.children[joint].iter().filter(is_long).count() > 3
+            shape.children[joint].iter().filter(is_long).count() > 3
         };
-        let is_finger =
-            shape.branches(hand) < 2 && shape.between(elbow, hand).into_iter().chain([elbow]).any(carries_fingers);
+        let carries_fingers = |joint: usize| fans_out(joint) || (joint >= elbow && fingers_on(shape, joint).is_some());
+        let is_finger = shape.branches(hand) < 2
+            && shape.between(shoulder, hand).into_iter().chain([shoulder]).any(carries_fingers);
         is_finger.then_some("it ends in a finger")
     };
     let legs = limbs.legs.map(|leg| ("leg", leg, LEG_ROLES, odd_leg(leg)));

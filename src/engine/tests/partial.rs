@@ -210,6 +210,7 @@ fn limbs_whose_bones_have_no_length_are_refused_by_their_names() {
             "`LeftUpLeg`, `LeftLeg`, `RightUpLeg`, `RightLeg` have no length",
         ),
         (&["LeftFoot", "RightFoot"], "`LeftLeg`, `RightLeg` have no length"),
+        (&["LeftForeArm", "LeftHand", "RightForeArm", "RightHand"], "`RightArm`, `RightForeArm` have no length"),
         (&["LeftHand", "RightHand"], "`LeftForeArm`, `RightForeArm` have no length"),
     ] {
         let collapsed = reposed(&walk, |_, pose| {
