@@ -174,8 +174,9 @@ test("at 1280 pixels no column and no character's name is cut off, and an unmeas
     assert.equal(await page.locator("#columns button").count(), 2 + (await page.evaluate("rigshift.about.measures.length")));
     const boxes = page.locator("html, #table, #columns button, .figure, .character, #controls, #timelines");
     assert.deepEqual(await boxes.evaluateAll((all) => all.filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.outerHTML)), []);
-    const lefts = (selector) => page.locator(selector).evaluateAll((all) => all.map((box) => Math.round(box.getBoundingClientRect().left)));
-    assert.deepEqual(await lefts(".row:first-child .figure"), (await lefts("#columns button")).slice(2));
+    const lefts = (selector) => page.locator(selector).evaluateAll((all) => all.map((box) => box.getBoundingClientRect().left));
+    const [figures, headings] = [await lefts(".row:first-child .figure"), (await lefts("#columns button")).slice(2)];
+    assert.ok(headings.every((left, column) => Math.abs(left - figures[column]) < 0.5), `${headings} and ${figures}`);
     assert.equal(await page.textContent(".figure[title='pop: unmeasured']"), "–");
   });
 });
