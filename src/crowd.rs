@@ -6,8 +6,8 @@
 //!
 //! # fn host(device: &wgpu::Device, queue: &wgpu::Queue, encoder: &mut wgpu::CommandEncoder) -> rigshift::Result<()> {
 //! let library = [Asset::load("walk.bvh")?, Asset::load("wave.fbx")?];
-//! let cast = [Target::new(Asset::load("hero.glb")?, Settings::default())?];
-//! let mut crowd = Crowd::new(device, queue, &library, &cast, Layout::SkinningMatrices, 1000)?;
+//! let characters = [Target::new(Asset::load("hero.glb")?, Settings::default())?];
+//! let mut crowd = Crowd::new(device, queue, &library, &characters, Layout::SkinningMatrices, 1000)?;
 //!
 //! // Each frame, before the passes that read `crowd.buffer()`:
 //! crowd.record(encoder, &[Instance::new(0, 0.25, 0), Instance::new(1, 1.5, 0)])?;
@@ -22,7 +22,7 @@ pub use wgpu;
 use crate::engine::{Prepared, Source, Target};
 use crate::error::{Error, ErrorKind, Result};
 use crate::formats::Asset;
-use crate::gpu::{Cast, Resident};
+use crate::gpu::{ClipOnTarget, CrowdBuffers};
 use crate::model::SkinBone;
 
 /// What the elements of [`Crowd::buffer`] are.
@@ -56,14 +56,14 @@ impl Instance {
     }
 }
 
-/// A library of clips and a cast of characters on a renderer's device.
+/// A library of clips and a set of characters on a renderer's device.
 ///
 /// At a clip's frames, the poses are those of [`Target::bake`]. Between them, the source is sampled and retargeted.
 /// A crowd never submits, polls, reads back or waits, and leaves the device's callbacks and error scopes alone.
 #[derive(Debug)]
 pub struct Crowd {
-    /// Its casts are by clip, then by target.
-    resident: Resident,
+    /// Its pairs are by clip, then by target.
+    buffers: CrowdBuffers,
     clips: usize,
     targets: usize,
     capacity: usize,
@@ -93,13 +93,13 @@ impl Crowd {
         let prepared =
             clips.par_iter().flat_map_iter(|clip| targets.iter().map(move |target| target.prepare_one(clip)));
         let prepared: Vec<Prepared> = prepared.collect::<Result<_>>()?;
-        let casts = prepared.iter().zip((0..targets.len()).cycle());
-        let casts: Vec<Cast> = casts
-            .map(|(Prepared { job, plan, .. }, character)| Cast { job, output: &plan.output, character })
+        let pairs = prepared.iter().zip((0..targets.len()).cycle());
+        let pairs: Vec<ClipOnTarget> = pairs
+            .map(|(Prepared { job, plan, .. }, character)| ClipOnTarget { job, output: &plan.output, character })
             .collect();
-        let resident =
-            Resident::new((device, queue), &casts, &characters, layout == Layout::SkinningMatrices, capacity)?;
-        Ok(Self { resident, clips: clips.len(), targets: targets.len(), capacity })
+        let buffers =
+            CrowdBuffers::new((device, queue), &pairs, &characters, layout == Layout::SkinningMatrices, capacity)?;
+        Ok(Self { buffers, clips: clips.len(), targets: targets.len(), capacity })
     }
 
     /// Records the work that fills [`buffer`](Self::buffer) with these instances, in order. Later commands see the
@@ -113,29 +113,29 @@ impl Crowd {
             let cause = format!("there are {} instances, and the crowd has room for {capacity}", instances.len());
             return Err(Error::new(ErrorKind::Limit, cause));
         }
-        let moment = |&Instance { clip, seconds, target }| Ok((cast(clip, clips, target, targets)?, seconds));
-        self.resident.record(encoder, instances.iter().map(moment))
+        let item = |&Instance { clip, seconds, target }| Ok((pair(clip, clips, target, targets)?, seconds));
+        self.buffers.record(encoder, instances.iter().map(item))
     }
 
     /// The poses: an array in which instance `i` starts at element `i * stride()`. Its usages include `STORAGE` and
     /// `COPY_SRC`, and it is the same buffer for the crowd's whole life, so one bind group serves.
     pub fn buffer(&self) -> &wgpu::Buffer {
-        self.resident.output()
+        self.buffers.output()
     }
 
     /// The elements for each instance, which is the most that any target has. Those that a target lacks are not written.
     pub fn stride(&self) -> u32 {
-        self.resident.stride()
+        self.buffers.stride()
     }
 
     /// How long a clip lasts on a target, whose settings may trim it.
     pub fn duration_seconds(&self, clip: usize, target: usize) -> Result<f64> {
-        let frames = self.resident.frames(cast(clip, self.clips, target, self.targets)?);
+        let frames = self.buffers.frames(pair(clip, self.clips, target, self.targets)?);
         Ok((frames.count - 1) as f64 / frames.rate)
     }
 }
 
-fn cast(clip: usize, clips: usize, target: usize, targets: usize) -> Result<usize> {
+fn pair(clip: usize, clips: usize, target: usize, targets: usize) -> Result<usize> {
     match clip < clips && target < targets {
         true => Ok(clip * targets + target),
         false => Err(Error::mismatch(format!(

@@ -45,6 +45,7 @@ mod formats;
 mod gait;
 #[cfg(feature = "gpu")]
 mod gpu;
+mod kernels;
 mod layouts;
 mod limits;
 mod math;
@@ -62,7 +63,6 @@ pub mod runner;
 mod service;
 pub mod settings;
 mod signal;
-mod stages;
 
 pub use engine::{Backend, Engine, Plan, Target};
 pub use error::{Error, ErrorKind, Result};

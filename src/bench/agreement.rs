@@ -11,7 +11,7 @@ use crate::engine::{Backend, Engine};
 use crate::error::Result;
 use crate::math::percentile;
 use crate::parity::{Parity, Spread};
-use crate::quality::Touch;
+use crate::quality::Penetration;
 use crate::rig::proxies::PART_NAMES;
 
 /// For the depth of one part in another and for the lowest point, on an 85 cm leg.
@@ -83,8 +83,8 @@ impl Agreement {
             let of_joints = |spread: Spread, tolerance: f32| {
                 named(spread, target.character().skeleton().name(spread.joint), tolerance)
             };
-            let contact = expected.touches.as_deref().map(|expected| {
-                let spread = contact_spread(expected, made.touches.as_deref().unwrap_or_default());
+            let contact = expected.penetrations.as_deref().map(|expected| {
+                let spread = contact_spread(expected, made.penetrations.as_deref().unwrap_or_default());
                 named(spread, PART_NAMES.get(spread.joint).unwrap_or(&"lowest point"), CONTACT_TOLERANCE_MILLIMETRES)
             });
             Self::new(
@@ -129,7 +129,7 @@ impl Difference {
 }
 
 /// Its `joint` is a part, or one past the last for the lowest point.
-fn contact_spread(expected: &[Touch], actual: &[Touch]) -> Spread {
+fn contact_spread(expected: &[Penetration], actual: &[Penetration]) -> Spread {
     if expected.len() != actual.len() {
         return Spread { worst: f32::INFINITY, percentile_99: f32::INFINITY, ..Spread::default() };
     }

@@ -151,7 +151,7 @@ pub(crate) struct GpuTimes {
 impl From<Timings> for GpuTimes {
     fn from(timings: Timings) -> Self {
         let (clock, times) = match timings.device {
-            Some(device) => ("device", [device.upload, device.compute + device.follower, device.readback]),
+            Some(device) => ("device", [device.upload, device.compute + device.post_pass, device.readback]),
             None => ("host", [timings.packing, timings.waiting, timings.unpacking]),
         };
         let [upload_seconds, compute_seconds, readback_seconds] = times.map(|time| time.as_secs_f64());

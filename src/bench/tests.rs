@@ -4,7 +4,7 @@ use bytemuck::Zeroable;
 use glam::Quat;
 
 use super::*;
-use crate::quality::Touch;
+use crate::quality::Penetration;
 
 fn cast() -> Cast {
     Cast::made(false, 3, 10, Settings::default())
@@ -39,11 +39,11 @@ fn a_wrong_or_missing_contact_fails() {
     let cast = cast();
     let (pile, mut best) = run_pile(&cast, Stage::Judge, 1, 1);
     assert!(Agreement::of(&pile, &best.results, 1.0).passes);
-    best.results[0].touches.as_mut().unwrap()[4] = Touch::zeroed();
+    best.results[0].penetrations.as_mut().unwrap()[4] = Penetration::zeroed();
     let agreement = Agreement::of(&pile, &best.results, 1.0);
     let contact = agreement.contact_millimetres.unwrap();
     assert_eq!((agreement.passes, contact.joint.as_str(), contact.frame), (false, "lowest point", 4));
-    best.results[0].touches = None;
+    best.results[0].penetrations = None;
     assert!(!Agreement::of(&pile, &best.results, 1.0).passes);
 }
 

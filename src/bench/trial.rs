@@ -9,14 +9,14 @@ use crate::engine::Engine;
 use crate::error::Result;
 use crate::gpu::{Gpu, Timings};
 use crate::program::{Motion, Poses};
-use crate::quality::{Touch, compute_and_touch};
+use crate::quality::{Penetration, compute_and_collide};
 
 /// What a stage makes of one item.
 #[derive(Clone, Debug)]
 pub(super) struct Made {
     pub(super) poses: Poses,
     /// One for each frame, from the judge.
-    pub(super) touches: Option<Vec<Touch>>,
+    pub(super) penetrations: Option<Vec<Penetration>>,
 }
 
 /// The fastest of several runs.
@@ -50,16 +50,20 @@ pub(super) fn best_of(engine: &Engine, pile: &Pile<'_>, share: Duration) -> Resu
 
 pub(super) fn run(engine: &Engine, pile: &Pile<'_>, items: &[&Item]) -> Result<Vec<Made>> {
     let batch: Vec<_> = items.iter().map(|item| (&item.prepared, pile.judge_of(item))).collect();
-    let (computed, touches) = compute_and_touch(engine, &batch)?;
-    let mut results: Vec<Made> =
-        computed.poses.into_iter().zip(touches).map(|(poses, touches)| Made { poses, touches }).collect();
+    let (computed, penetrations) = compute_and_collide(engine, &batch)?;
+    let mut results: Vec<Made> = computed
+        .poses
+        .into_iter()
+        .zip(penetrations)
+        .map(|(poses, penetrations)| Made { poses, penetrations })
+        .collect();
     // A GPU has already tested the poses where they lay.
-    let untested = results.iter_mut().zip(batch).filter(|(made, _)| made.touches.is_none());
+    let untested = results.iter_mut().zip(batch).filter(|(made, _)| made.penetrations.is_none());
     let untested: Vec<_> = untested.filter_map(|(made, (prepared, judge))| Some((made, prepared, judge?))).collect();
     untested.into_par_iter().try_for_each(|(made, prepared, judge)| {
         let mut motion = Motion::of_clip(&prepared.finish(made.poses.clone())?, &prepared.recipe.limits)?;
         motion.key_count = prepared.job.frames.count;
-        made.touches = judge.touch(engine, &motion)?.0;
+        made.penetrations = judge.collide(engine, &motion)?.0;
         Result::Ok(())
     })?;
     Ok(results)

@@ -1,17 +1,17 @@
 //! Joints whose local rotation needs no walk of the hierarchy.
 //!
 //! If a joint follows a source joint and its parent follows that joint's parent, everything above the two cancels,
-//! and `local = before · source_local · after` exactly. Joints that never turn may lie between on either side.
+//! and `local = before · source_local · after` exactly. Joints that never rotate may lie between on either side.
 
 use fearless_simd::{Simd, f32x4, prelude::*};
 use glam::{Mat4, Quat, Vec4};
 
-use super::lanes::{Lanes, MOST_LANES};
+use crate::kernels::lanes::{MAX_LANES, Quats, Rotation, Wide};
 use crate::program::{Job, NONE};
 
 /// The simplest way to a target node's local rotation, before any op.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Form {
+pub(super) enum LocalRotation {
     Constant(Quat),
     /// The matrix times a source node's local rotation: a product with fixed quaternions is linear.
     Folded(usize, Mat4),
@@ -19,51 +19,53 @@ pub(super) enum Form {
     General,
 }
 
-/// A model rotation that is `S[base] · then`, where `base` is a source node that turns, or node 0.
+/// A model rotation that is `S[base] · then`, where `base` is a source node that rotates, or node 0.
 #[derive(Clone, Copy)]
-struct Follows {
+struct ModelRotation {
     base: usize,
     then: Quat,
 }
 
-impl Follows {
+impl ModelRotation {
     fn and(self, rotation: Quat) -> Self {
         Self { then: self.then * rotation, ..self }
     }
 }
 
 /// One for each target node.
-pub(super) fn forms(job: &Job) -> Vec<Form> {
+pub(super) fn forms(job: &Job) -> Vec<LocalRotation> {
     let program = &*job.program;
     let mut source = Vec::with_capacity(program.source.len());
-    source.push(Follows { base: 0, then: Quat::IDENTITY });
+    source.push(ModelRotation { base: 0, then: Quat::IDENTITY });
     for (base, node) in program.source.iter().enumerate().skip(1) {
         source.push(match job.motion.rotations[node.joint as usize][..] {
             [constant] => source[node.parent as usize].and(constant),
-            _ => Follows { base, then: Quat::IDENTITY },
+            _ => ModelRotation { base, then: Quat::IDENTITY },
         });
     }
 
-    let stage = program.target[0].rotation;
+    let to_canonical = program.target[0].rotation;
     let (mut target, mut forms) = (Vec::with_capacity(program.target.len()), Vec::with_capacity(program.target.len()));
-    target.push(Some(source[0].and(job.placement.source_turn.conjugate() * stage)));
-    forms.push(Form::Constant(stage));
+    target.push(Some(source[0].and(job.placement.source_rotation.conjugate() * to_canonical)));
+    forms.push(LocalRotation::Constant(to_canonical));
     for node in &program.target[1..] {
         let parent = target[node.parent as usize];
         if node.first == NONE {
             target.push(parent.map(|parent| parent.and(node.rotation)));
-            forms.push(Form::Constant(node.rotation));
+            forms.push(LocalRotation::Constant(node.rotation));
             continue;
         }
         let own = (node.second == NONE).then(|| source[node.first as usize].and(node.from_first));
         target.push(own);
-        forms.push(own.zip(parent).map_or(Form::General, |(own, parent)| {
+        forms.push(own.zip(parent).map_or(LocalRotation::General, |(own, parent)| {
             match source.get(program.source[own.base].parent as usize) {
-                _ if own.base == parent.base => Form::Constant((parent.then.conjugate() * own.then).normalize()),
-                Some(above) if above.base == parent.base => {
-                    Form::Folded(own.base, between(parent.then.conjugate() * above.then, own.then))
+                _ if own.base == parent.base => {
+                    LocalRotation::Constant((parent.then.conjugate() * own.then).normalize())
                 }
-                _ => Form::General,
+                Some(above) if above.base == parent.base => {
+                    LocalRotation::Folded(own.base, between(parent.then.conjugate() * above.then, own.then))
+                }
+                _ => LocalRotation::General,
             }
         }));
     }
@@ -77,6 +79,15 @@ fn between(before: Quat, after: Quat) -> Mat4 {
     Mat4::from_cols(column(Vec4::X), column(Vec4::Y), column(Vec4::Z), column(Vec4::W))
 }
 
+/// The matrix times the quaternion in each lane.
+#[inline(always)]
+pub(super) fn transform<S: Simd>(simd: S, matrix: &Mat4, Quats { xyz, w }: Quats<Wide<S>>) -> Quats<Wide<S>> {
+    let sum = Quats::<Wide<S>>::splat(simd, Quat::from_vec4(matrix.x_axis)) * xyz.x;
+    let sum = sum.add_scaled(Quats::splat(simd, Quat::from_vec4(matrix.y_axis)), xyz.y);
+    let sum = sum.add_scaled(Quats::splat(simd, Quat::from_vec4(matrix.z_axis)), xyz.z);
+    sum.add_scaled(Quats::splat(simd, Quat::from_vec4(matrix.w_axis)), w)
+}
+
 /// Writes the matrix times each key.
 ///
 /// The quaternions stay whole, several to a vector: each of the matrix's diagonals multiplies them with their
@@ -84,25 +95,25 @@ fn between(before: Quat, after: Quat) -> Mat4 {
 #[inline(always)]
 pub(super) fn stream<S: Simd>(simd: S, matrix: &Mat4, keys: &[Quat], results: &mut [Quat]) {
     let columns = matrix.to_cols_array_2d();
-    let mut diagonals = [Lanes::<S>::splat(simd, 0.0); 4];
+    let mut diagonals = [S::f32s::splat(simd, 0.0); 4];
     for (shift, diagonal) in diagonals.iter_mut().enumerate() {
         let values =
             [columns[shift][0], columns[(shift + 1) % 4][1], columns[(shift + 2) % 4][2], columns[(shift + 3) % 4][3]];
-        *diagonal = Lanes::<S>::block_splat(f32x4::simd_from(simd, values));
+        *diagonal = S::f32s::block_splat(f32x4::simd_from(simd, values));
     }
-    let mut keys = bytemuck::cast_slice::<Quat, f32>(keys).chunks_exact(Lanes::<S>::LEN);
-    let mut results = bytemuck::cast_slice_mut::<Quat, f32>(results).chunks_exact_mut(Lanes::<S>::LEN);
+    let mut keys = bytemuck::cast_slice::<Quat, f32>(keys).chunks_exact(S::f32s::LEN);
+    let mut results = bytemuck::cast_slice_mut::<Quat, f32>(results).chunks_exact_mut(S::f32s::LEN);
     for (keys, results) in (&mut keys).zip(&mut results) {
-        times_diagonals::<S>(diagonals, Lanes::<S>::from_slice(simd, keys)).store_slice(results);
+        times_diagonals::<S>(diagonals, S::f32s::from_slice(simd, keys)).store_slice(results);
     }
-    let (keys, mut padded) = (keys.remainder(), [0.0; MOST_LANES]);
+    let (keys, mut padded) = (keys.remainder(), [0.0; MAX_LANES]);
     padded[..keys.len()].copy_from_slice(keys);
-    let last = times_diagonals::<S>(diagonals, Lanes::<S>::from_slice(simd, &padded[..Lanes::<S>::LEN]));
+    let last = times_diagonals::<S>(diagonals, S::f32s::from_slice(simd, &padded[..S::f32s::LEN]));
     results.into_remainder().copy_from_slice(&last.as_slice()[..keys.len()]);
 }
 
 #[inline(always)]
-fn times_diagonals<S: Simd>(diagonals: [Lanes<S>; 4], keys: Lanes<S>) -> Lanes<S> {
+fn times_diagonals<S: Simd>(diagonals: [S::f32s; 4], keys: S::f32s) -> S::f32s {
     let sum = keys.slide_within_blocks::<1>(keys).mul_add(diagonals[1], keys * diagonals[0]);
     let sum = keys.slide_within_blocks::<2>(keys).mul_add(diagonals[2], sum);
     keys.slide_within_blocks::<3>(keys).mul_add(diagonals[3], sum)

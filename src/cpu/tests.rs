@@ -1,7 +1,7 @@
-use super::fold::{Form, forms};
+use super::fold::{LocalRotation, forms};
 use super::*;
+use crate::kernels::fixtures::{LEG_LENGTH, random_job, test_jobs};
 use crate::parity::Parity;
-use crate::stages::fixtures::{LEG_LENGTH, random_job, test_jobs};
 
 #[test]
 fn random_jobs_match_the_reference_at_the_best_level_and_the_baseline() {
@@ -26,13 +26,13 @@ fn where_a_clip_is_cut_changes_no_bit() {
 #[test]
 fn the_random_jobs_take_every_path() {
     let jobs: Vec<Job> = (0..60).map(random_job).collect();
-    let forms: Vec<Form> = jobs.iter().flat_map(forms).collect();
-    let origins: Vec<Origin<'_>> = jobs.iter().flat_map(|job| Steps::new(job).origins).collect();
+    let forms: Vec<LocalRotation> = jobs.iter().flat_map(forms).collect();
+    let origins: Vec<TrackOrigin<'_>> = jobs.iter().flat_map(|job| TileSchedule::new(job).origins).collect();
     let counts = [
-        forms.iter().filter(|form| matches!(form, Form::Folded(..))).count(),
-        forms.iter().filter(|form| matches!(form, Form::General)).count(),
-        origins.iter().filter(|origin| matches!(origin, Origin::Constant(_))).count(),
-        origins.iter().filter(|origin| matches!(origin, Origin::Keys(..))).count(),
+        forms.iter().filter(|form| matches!(form, LocalRotation::Folded(..))).count(),
+        forms.iter().filter(|form| matches!(form, LocalRotation::General)).count(),
+        origins.iter().filter(|origin| matches!(origin, TrackOrigin::Constant(_))).count(),
+        origins.iter().filter(|origin| matches!(origin, TrackOrigin::Keys(..))).count(),
     ];
     assert!(counts.iter().all(|&count| count > 50), "{counts:?}");
 }
@@ -43,7 +43,7 @@ fn the_models_of_any_nodes_match_the_reference() {
         let (job, mut random) = (random_job(seed), fastrand::Rng::with_seed(seed));
         let program = &*job.program;
         let nodes = [program.source.len(), program.target.len()].map(|count| random.choose_multiple(0..count, 3));
-        let (tracks, mut frame) = (models(&job, &nodes[0], &nodes[1]), crate::stages::Frame::new(program));
+        let (tracks, mut frame) = (models(&job, &nodes[0], &nodes[1]), crate::kernels::FrameBuffers::new(program));
         for index in 0..job.frames.count {
             frame.sample(program, &job.motion, job.frames.locate(index));
             frame.transfer(program, &job.placement);

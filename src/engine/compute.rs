@@ -137,7 +137,7 @@ impl Engine {
         if let Offered::Done(batch) = self.offer(Work::default(), |gpu| gpu.run(jobs))? {
             return Ok(Computed { poses: batch.poses, notice: None });
         }
-        let run = if self.backend == Backend::Reference { crate::stages::run } else { crate::cpu::run };
+        let run = if self.backend == Backend::Reference { crate::kernels::run } else { crate::cpu::run };
         let poses = match jobs {
             [job] => vec![run(job)],
             _ => jobs.par_iter().map(run).collect(),
@@ -182,7 +182,7 @@ impl Engine {
 mod tests {
     use super::*;
     use crate::ErrorKind;
-    use crate::stages::fixtures::random_job;
+    use crate::kernels::fixtures::random_job;
 
     const HEAVY: Work = Work { vertex_frames: 1 << 50 };
 

@@ -11,10 +11,10 @@ use super::{Explanation, Prepared, Source, Target};
 use crate::error::{Error, Result};
 use crate::fit::{Aim, Palm};
 use crate::formats::{Asset, Document};
+use crate::kernels::FrameBuffers;
 use crate::model::{Clip, InheritedScale, Pose, RestPose, Rig, Transform};
-use crate::program::{Cue, Placement};
+use crate::program::{Goal, Placement};
 use crate::rig::Joined;
-use crate::stages::Frame;
 
 /// All that was decided for one source on one [`Target`], ready to be applied to single poses.
 ///
@@ -30,7 +30,7 @@ pub struct Plan {
     palms: Vec<Palm>,
     is_mirrored: bool,
     placement: Placement,
-    frame: Frame,
+    frame: FrameBuffers,
     /// For the source and the target, where their files' joints hang loose.
     joined: [Option<JoinedPose>; 2],
 }
@@ -86,7 +86,7 @@ impl Target {
             palms: Palm::all(&study, &plan, &recipe),
             is_mirrored: reference.is_mirrored,
             placement: job.placement,
-            frame: Frame::new(&job.program),
+            frame: FrameBuffers::new(&job.program),
             joined: [&study.joined, &recipe.character.joined].map(|joined| joined.clone().map(JoinedPose::new)),
             compiled: plan,
             source_scales,
@@ -120,11 +120,11 @@ impl Plan {
     /// motion or mirroring.
     pub fn apply(&mut self, source_pose: &Pose, target_locals: &mut [Transform]) -> Result<()> {
         self.source_rest.check_accepts_pose(source_pose)?;
-        let crate::plan::Plan { program, output, cues, .. } = &*self.compiled;
-        if self.is_mirrored || !cues.is_empty() {
+        let crate::plan::Plan { program, output, goals, .. } = &*self.compiled;
+        if self.is_mirrored || !goals.is_empty() {
             return Err(Error::settings("IK, root motion and mirroring work on whole clips; use `bake`"));
         }
-        let (room, joints) = (target_locals.len(), output.held().len());
+        let (room, joints) = (target_locals.len(), output.default_locals().len());
         if room != joints {
             return Err(Error::mismatch(format!("the output has room for {room} of the target's {joints} joints")));
         }
@@ -145,7 +145,7 @@ impl Plan {
             }
         }
         self.frame.transfer(program, &self.placement);
-        self.frame.finish(program, |_| Cue::STILL);
+        self.frame.finish(program, |_| Goal::IDENTITY);
         match of_target {
             Some(JoinedPose { joined, locals, models }) => {
                 output.write_pose(program, &self.frame.target_locals, locals);

@@ -7,12 +7,12 @@
 use glam::{Affine3A, Quat, Vec3, Vec3A};
 
 use super::goals::Goals;
+use crate::kernels::FrameBuffers;
 use crate::model::{Rigid, RigidPose};
-use crate::plan::{AvoidBody, CueKind, Plan, Recipe};
-use crate::program::Cue;
+use crate::plan::{AvoidBody, GoalKind, Plan, Recipe};
+use crate::program::Goal;
 use crate::rig::proxies::{ARMS, Proxies, bits};
 use crate::signal::{envelope, smoothed};
-use crate::stages::Frame;
 
 /// Later rounds mend what easing and the solver left.
 const ROUNDS: [Way; 7] = [Way::Lift, Way::Swing, Way::Unfold, Way::Swing, Way::Unfold, Way::Swing, Way::Unfold];
@@ -102,28 +102,25 @@ impl Goals<'_> {
     fn needs(&self, plan: &Plan, recipe: &Recipe, proxies: &Proxies, way: Way, margin_cm: f32) -> Vec<[Need; 2]> {
         let (job, character) = (&self.course.job, &recipe.character);
         let (program, skeleton) = (&*job.program, character.skeleton());
-        let cues: Vec<Option<Vec<Cue>>> =
-            plan.cues.iter().map(|&kind| matches!(kind, CueKind::Limb(_)).then(|| self.cues(kind))).collect();
-        let mut locals = RigidPose::from_transforms(skeleton, plan.output.held()).locals;
-        let (mut frame, mut posed) = (Frame::new(program), Posed { proxies, models: Vec::new(), moves: Vec::new() });
+        let goals: Vec<Option<Vec<Goal>>> =
+            plan.goals.iter().map(|&kind| matches!(kind, GoalKind::Limb(_)).then(|| self.track(kind))).collect();
+        let mut locals = RigidPose::from_transforms(skeleton, plan.output.default_locals()).locals;
+        let (mut frame, mut posed) =
+            (FrameBuffers::new(program), Posed { proxies, models: Vec::new(), moves: Vec::new() });
         let need = |index: usize| {
             frame.sample(program, &job.motion, job.frames.locate(index));
             frame.transfer(program, &job.placement);
-            frame.finish(program, |slot| cues[slot as usize].as_ref().map_or(Cue::STILL, |cues| cues[index]));
+            frame.finish(program, |slot| goals[slot as usize].as_ref().map_or(Goal::IDENTITY, |goals| goals[index]));
             program
                 .target
                 .iter()
                 .zip(&frame.target_locals)
                 .skip(1)
                 .for_each(|(node, local)| locals[node.joint as usize] = *local);
-            posed.models.clear();
-            for (joint, local) in locals.iter().enumerate() {
-                let parent = skeleton
-                    .parent(joint)
-                    .map_or(Rigid::new(character.to_stage(), Vec3::ZERO), |parent| posed.models[parent]);
-                posed.models.push(parent * Rigid { position: local.position / self.centimetre, ..*local });
-            }
-            proxies.moves(&posed.models, &mut posed.moves);
+            let in_cm =
+                |joint: usize, _: &Rigid| Rigid { position: locals[joint].position / self.centimetre, ..locals[joint] };
+            skeleton.forward_kinematics(Rigid::new(character.to_stage(), Vec3::ZERO), &mut posed.models, in_cm);
+            proxies.skinning_transforms(&posed.models, &mut posed.moves);
             [0, 1].map(|side| self.need(&posed, side, way, margin_cm))
         };
         (0..job.frames.count).map(need).collect()
@@ -178,31 +175,35 @@ impl Posed<'_> {
         let (proxies, hand) = (self.proxies, ARMS[side] as u32 + 2);
         let turned = Affine3A::from_rotation_translation(turn, shoulder - turn * shoulder);
         let is_arm = |part: u32| (ARMS[0]..ARMS[1] + 3).contains(&(part as usize));
-        let body =
-            proxies.lofts.iter().zip(0..).fold(0, |lofts, (loft, bit)| lofts | u32::from(!is_arm(loft.part)) << bit);
-        let entries: Vec<Affine3A> = proxies.lofts.iter().map(|loft| loft.entry(&self.moves)).collect();
+        let body = proxies
+            .colliders
+            .iter()
+            .zip(0..)
+            .fold(0, |colliders, (collider, bit)| colliders | u32::from(!is_arm(collider.part)) << bit);
+        let entries: Vec<Affine3A> =
+            proxies.colliders.iter().map(|collider| collider.to_own_space(&self.moves)).collect();
         let elbow_half = 0.25 * shoulder.distance(wrist);
         let mut deepest = -FAR_CM;
-        for patch in proxies
-            .patches
-            .iter()
-            .filter(|patch| (patch.part == hand - 1 && way != Way::Unfold) || (patch.part == hand && way != Way::Lift))
-        {
-            let (centre, radius) = proxies.ball(patch, &self.moves);
+        for cluster in proxies.clusters.iter().filter(|cluster| {
+            (cluster.part == hand - 1 && way != Way::Unfold) || (cluster.part == hand && way != Way::Lift)
+        }) {
+            let (centre, radius) = proxies.bounding_sphere(cluster, &self.moves);
             if way == Way::Lift && centre.distance(Vec3A::from(wrist)) < elbow_half {
                 continue;
             }
             let (moved, margin) =
-                if patch.part == hand { (carried, margin_cm) } else { (turned, margin_cm - FOREARM_GIVE_CM) };
+                if cluster.part == hand { (carried, margin_cm) } else { (turned, margin_cm - FOREARM_GIVE_CM) };
             let centre = moved.transform_point3a(centre);
-            for index in bits(patch.lofts & body) {
-                let loft = &proxies.lofts[index];
-                if loft.is_near(entries[index].transform_point3a(centre), radius + margin_cm + FAR_CM) {
-                    let (entry, probes) = (entries[index] * moved, proxies.probes_of(patch).iter());
-                    let points =
-                        probes.filter(|probe| probe.lofts >> index & 1 == 1).map(|probe| probe.skinned(&self.moves));
-                    deepest =
-                        points.map(|point| loft.depth(entry.transform_point3a(point)) + margin).fold(deepest, f32::max);
+            for index in bits(cluster.colliders & body) {
+                let collider = &proxies.colliders[index];
+                if collider.is_near(entries[index].transform_point3a(centre), radius + margin_cm + FAR_CM) {
+                    let (entry, samples) = (entries[index] * moved, proxies.samples_of(cluster).iter());
+                    let points = samples
+                        .filter(|sample| sample.colliders >> index & 1 == 1)
+                        .map(|sample| sample.skinned(&self.moves));
+                    deepest = points
+                        .map(|point| collider.depth(entry.transform_point3a(point)) + margin)
+                        .fold(deepest, f32::max);
                 }
             }
         }

@@ -3,12 +3,12 @@
 use glam::Vec3;
 
 use super::Study;
+use crate::kernels::FrameBuffers;
 use crate::math::percentile;
 use crate::model::RigidPose;
 use crate::plan::{Plan, Recipe};
 use crate::program::Placement;
 use crate::rig::Body;
-use crate::stages::Frame;
 
 /// Where the source states its floor, feet farther from it than this are hanging, swimming or on a box, unless they walk.
 pub(super) const MOST_CORRECTION_CM: f32 = 10.0;
@@ -47,7 +47,7 @@ impl Height {
 
 /// The target's units of height for each of the source's.
 pub(crate) fn vertical_scale(plan: &Plan) -> f32 {
-    plan.program.travels.first().map_or(plan.scale, |travel| travel.scale.y)
+    plan.program.translations.first().map_or(plan.scale, |travel| travel.scale.y)
 }
 
 /// How far a foot's lower joint is above where it rests. `heights` are those of ankle and toe.
@@ -71,8 +71,8 @@ pub(super) fn height(study: &Study, plan: &Plan, recipe: &Recipe) -> Height {
         return with(0.0, Basis::Rigs);
     };
     let (program, rest, steps) = (&*plan.program, &recipe.character.rest, study.steps.grounded());
-    let placement = Placement { source_turn: study.turn, shift: Vec3::ZERO };
-    let mut frame = Frame::new(program);
+    let placement = Placement { source_rotation: study.turn, root_offset: Vec3::ZERO };
+    let mut frame = FrameBuffers::new(program);
     let nodes = [0, 1].map(|side| {
         [target.feet()[side], target.toes[side].unwrap_or(target.feet()[side])]
             .map(|joint| program.target_node(joint).unwrap_or(0))

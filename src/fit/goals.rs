@@ -1,4 +1,4 @@
-//! Runs a retargeter's stack over a whole clip, to the cues that the per-frame solver needs.
+//! Runs a retargeter's stack over a whole clip, to the goals that the per-frame solver needs.
 
 use glam::{Quat, Vec3};
 
@@ -7,8 +7,8 @@ use super::contacts::Feet;
 use super::course::Course;
 use super::floor::vertical_scale;
 use crate::model::RigidPose;
-use crate::plan::{CueKind, IkChains, Plan, Recipe, Step};
-use crate::program::Cue;
+use crate::plan::{GoalKind, IkChains, Plan, Recipe, Step};
+use crate::program::Goal;
 use crate::rig::Body;
 use crate::signal::{ease_between, envelope, spans};
 
@@ -28,7 +28,7 @@ pub(super) struct Goals<'a> {
     pub(super) shifts: [Vec<Vec3>; 4],
     /// How far the goal is fixed in the world (1) and does not move with the pelvis (0).
     pub(super) holds: [Vec<f32>; 4],
-    /// See [`Cue::swivel`].
+    /// See [`Goal::swivel`].
     pub(super) swivels: [Vec<f32>; 4],
     /// Of each toe on the stage, or of a foot that has none.
     pub(super) toe_turns: [Vec<Quat>; 2],
@@ -62,7 +62,7 @@ impl<'a> Goals<'a> {
             body,
             rest,
             centimetre: body.centimetre(rest),
-            is_solved: [0, 1, 2, 3].map(|limb| plan.cues.contains(&CueKind::Limb(limb))),
+            is_solved: [0, 1, 2, 3].map(|limb| plan.goals.contains(&GoalKind::Limb(limb))),
             shifts: std::array::from_fn(|_| vec![Vec3::ZERO; count]),
             holds: std::array::from_fn(|_| vec![0.0; count]),
             swivels: std::array::from_fn(|_| vec![0.0; count]),
@@ -139,31 +139,32 @@ impl<'a> Goals<'a> {
         }
     }
 
-    /// One cue for each of the clip's own frames.
-    pub(super) fn cues(&self, kind: CueKind) -> Vec<Cue> {
+    /// One goal for each of the clip's own frames.
+    pub(super) fn track(&self, kind: GoalKind) -> Vec<Goal> {
         let (course, drops) = (self.course, self.course.closed(&self.drops));
         match kind {
-            CueKind::Drop => {
-                drops.iter().map(|drop| Cue { position: Vec3::NEG_Y * drop * self.weight, ..Cue::STILL }).collect()
+            GoalKind::Drop => {
+                drops.iter().map(|drop| Goal { position: Vec3::NEG_Y * drop * self.weight, ..Goal::IDENTITY }).collect()
             }
-            CueKind::Limb(limb) => {
+            GoalKind::Limb(limb) => {
                 let (shifts, swivels) = (course.closed(&self.shifts[limb]), course.closed(&self.swivels[limb]));
                 let turns_foot = self.body.toes.get(limb) == Some(&None);
-                let turns = if turns_foot { self.cues(CueKind::Toe(limb)) } else { vec![Cue::STILL; drops.len()] };
-                let cue = |frame: usize| Cue {
+                let turns =
+                    if turns_foot { self.track(GoalKind::Toe(limb)) } else { vec![Goal::IDENTITY; drops.len()] };
+                let goal = |frame: usize| Goal {
                     // The pelvis has already taken the limb down with it.
                     position: (shifts[frame] + Vec3::Y * drops[frame]) * self.weight,
                     swivel: swivels[frame] * self.weight,
                     ..turns[frame]
                 };
-                (0..drops.len()).map(cue).collect()
+                (0..drops.len()).map(goal).collect()
             }
-            CueKind::Toe(side) => course
+            GoalKind::Toe(side) => course
                 .within(&self.toe_turns[side])
                 .iter()
-                .map(|turn| Cue { rotation: Quat::IDENTITY.lerp(*turn, self.weight), ..Cue::STILL })
+                .map(|turn| Goal { rotation: Quat::IDENTITY.lerp(*turn, self.weight), ..Goal::IDENTITY })
                 .collect(),
-            CueKind::Strip | CueKind::Extract | CueKind::Pin(_) => vec![Cue::STILL; course.own.len()],
+            GoalKind::Strip | GoalKind::Extract | GoalKind::Pin(_) => vec![Goal::IDENTITY; course.own.len()],
         }
     }
 }

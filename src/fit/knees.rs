@@ -8,10 +8,10 @@ use glam::Vec3;
 
 use super::contacts::Feet;
 use super::goals::Goals;
+use crate::kernels::{HINGE_FADE, half_bend_sines};
 use crate::plan::Plan;
-use crate::program::{Op, Reach};
+use crate::program::{Op, TwoBoneIk};
 use crate::signal::smoothed;
-use crate::stages::{HINGE_FADE, half_bend_sines};
 
 const SMOOTHING_SECONDS: f32 = 0.04;
 /// How far an ankle may be moved up or down while its foot is planted, and while it is in the air.
@@ -35,9 +35,9 @@ impl Goals<'_> {
         let course = self.course;
         for side in self.solved_legs() {
             let joints = self.body.legs[side].joints;
-            let solves = |limb: &&Reach| plan.program.target[limb.nodes[0] as usize].joint as usize == joints[0];
+            let solves = |limb: &&TwoBoneIk| plan.program.target[limb.nodes[0] as usize].joint as usize == joints[0];
             let mut limbs =
-                plan.program.ops.iter().filter_map(|op| if let Op::Reach(limb) = op { Some(limb) } else { None });
+                plan.program.ops.iter().filter_map(|op| if let Op::TwoBoneIk(limb) = op { Some(limb) } else { None });
             let Some(limb) = limbs.find(solves) else { continue };
             let [thigh, shin] = self.body.legs[side].bones(self.rest).map(Vec3::length);
             let leg = |frame: usize| {

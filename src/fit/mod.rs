@@ -33,8 +33,8 @@ pub(crate) use study::{Figures, Study};
 
 use crate::error::{Error, Result};
 use crate::model::{Clip, FootContacts};
-use crate::plan::{CueKind, Plan, Recipe};
-use crate::program::{Cue, Frames, Job, Motion, Placement};
+use crate::plan::{GoalKind, Plan, Recipe};
+use crate::program::{Frames, Goal, Job, Motion, Placement};
 
 /// One clip, ready for a back end.
 #[derive(Debug)]
@@ -54,13 +54,13 @@ pub(crate) fn fit(clip: &Clip, study: &Study, plan: &Plan, recipe: &Recipe, want
     let clip = study.joined_clip.as_ref().unwrap_or(clip);
     let kept = frames(study, recipe)?;
     // Ops look at the whole clip, so that trimming changes none of the frames that it keeps.
-    let (frames, skipped) = if plan.cues.is_empty() { (kept, 0) } else { untrimmed(kept, study) };
+    let (frames, skipped) = if plan.goals.is_empty() { (kept, 0) } else { untrimmed(kept, study) };
     let own = skipped..skipped + kept.count;
     recipe.limits.check_frames(frames.count as u64, plan.program.target.len())?;
     let height = floor::height(study, plan, recipe);
-    let placement = Placement { source_turn: study.turn, shift: glam::Vec3::Y * height.shift };
+    let placement = Placement { source_rotation: study.turn, root_offset: glam::Vec3::Y * height.shift };
     let mut job =
-        Job { program: plan.program.clone(), motion: study.motion.clone(), frames, placement, cues: Vec::new() };
+        Job { program: plan.program.clone(), motion: study.motion.clone(), frames, placement, goals: Vec::new() };
     // Blending between a clip's frames is not the same as its own curves and steps.
     if !frames.are_keys() && !Motion::is_exact_for(clip) {
         let seconds_per_key = clip.frame_seconds(1);
@@ -74,7 +74,7 @@ pub(crate) fn fit(clip: &Clip, study: &Study, plan: &Plan, recipe: &Recipe, want
 
     let (mut contacts, mut notes) = (None, Vec::from_iter(height.note()));
     let bodies = study.reference.body.as_ref().ok().zip(recipe.character.body.as_ref().ok());
-    if !plan.cues.is_empty() || (wants_contacts && bodies.is_some()) {
+    if !plan.goals.is_empty() || (wants_contacts && bodies.is_some()) {
         let course = Course::new(&job, study, plan, recipe);
         let feet = bodies.map(|bodies| contacts::Feet::new(&course, bodies, study, recipe, &frames, &height));
         let goals = feet
@@ -84,13 +84,13 @@ pub(crate) fn fit(clip: &Clip, study: &Study, plan: &Plan, recipe: &Recipe, want
         let plants = goals.as_ref().is_some_and(|goals| goals.solved_legs().next().is_some());
         notes.extend(feet.iter().filter(|_| plants || wants_contacts).flat_map(|feet| feet.notes(plants)));
         contacts = feet.map(|feet| course.within(&feet.contacts)[own.clone()].into());
-        let cues = |kind: &CueKind| match (kind, &goals) {
-            (CueKind::Strip | CueKind::Extract, _) => root::cues(&course, *kind, plan, recipe),
-            (_, Some(goals)) => goals.cues(*kind),
-            (_, None) => vec![Cue::STILL; frames.count],
+        let goals = |kind: &GoalKind| match (kind, &goals) {
+            (GoalKind::Strip | GoalKind::Extract, _) => root::goals(&course, *kind, plan, recipe),
+            (_, Some(goals)) => goals.track(*kind),
+            (_, None) => vec![Goal::IDENTITY; frames.count],
         };
-        job.cues = plan.cues.iter().map(|kind| cues(kind)[own.clone()].to_vec()).collect();
-        if !bytemuck::cast_slice::<Cue, f32>(&job.cues.concat()).iter().all(|number| number.is_finite()) {
+        job.goals = plan.goals.iter().map(|kind| goals(kind)[own.clone()].to_vec()).collect();
+        if !bytemuck::cast_slice::<Goal, f32>(&job.goals.concat()).iter().all(|number| number.is_finite()) {
             return Err(Error::unsupported("the clip's positions are too large to work with"));
         }
     }
@@ -98,7 +98,7 @@ pub(crate) fn fit(clip: &Clip, study: &Study, plan: &Plan, recipe: &Recipe, want
         true => kept,
         false => Frames { first_key: own.start as f64, last_key: (own.end - 1) as f64, ..kept },
     };
-    notes.extend(pins::set_cues(&mut job, plan, recipe));
+    notes.extend(pins::set_goals(&mut job, plan, recipe));
     notes.extend(translation::left_out_note(clip, study, plan, recipe));
     let source_seconds = [kept.first_key, kept.last_key].map(|key| key / study.rate);
     Ok(Fitted { job, height, contacts, source_seconds, notes })

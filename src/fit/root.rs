@@ -4,28 +4,28 @@ use glam::{Quat, Vec3};
 
 use super::course::Course;
 use super::floor::sole_rise;
-use crate::plan::{CueKind, Plan, Recipe};
-use crate::program::Cue;
+use crate::plan::{GoalKind, Plan, Recipe};
+use crate::program::Goal;
 use crate::signal::smoothed_path;
 
 /// The smoothing spans about one stride either way, so that sway from step to step is not travel.
 const PATH_SECONDS: f32 = 0.5;
 const HEIGHT_SECONDS: f32 = 0.1;
 
-pub(super) fn cues(course: &Course, kind: CueKind, plan: &Plan, recipe: &Recipe) -> Vec<Cue> {
+pub(super) fn goals(course: &Course, kind: GoalKind, plan: &Plan, recipe: &Recipe) -> Vec<Goal> {
     let (character, settings) = (&recipe.character, &recipe.settings);
-    let Some(pelvis) = plan.traveller else { return vec![Cue::STILL; course.own.len()] };
+    let Some(pelvis) = plan.traveller else { return vec![Goal::IDENTITY; course.own.len()] };
     let (track, rest) = (course.target(pelvis), character.rest.models[pelvis]);
     let ground: Vec<Vec3> = track.iter().map(|model| (model.point() - rest.point()).with_y(0.0)).collect();
     // What is left of the pelvis's motion must close if the clip loops.
     let sway: Vec<Vec3> =
         ground.iter().zip(smoothed_path(&ground, course.frames(PATH_SECONDS))).map(|(at, path)| at - path).collect();
     let path = course.within(&ground).iter().zip(course.closed(&sway)).map(|(at, sway)| at - sway);
-    if kind == CueKind::Strip {
-        return path.map(|travel| Cue { position: -travel, ..Cue::STILL }).collect();
+    if kind == GoalKind::Strip {
+        return path.map(|travel| Goal { position: -travel, ..Goal::IDENTITY }).collect();
     }
 
-    let mut cues: Vec<Cue> = path.map(|position| Cue { position, ..Cue::STILL }).collect();
+    let mut goals: Vec<Goal> = path.map(|position| Goal { position, ..Goal::IDENTITY }).collect();
     if settings.root_heading == Some(true) {
         let mut heading = 0.0_f32;
         // The hips' twist about the vertical stays defined when the body bends over or lies down.
@@ -36,9 +36,10 @@ pub(super) fn cues(course: &Course, kind: CueKind, plan: &Plan, recipe: &Recipe)
             heading
         });
         let headings = smoothed_path(&headings.collect::<Vec<f32>>(), course.frames(PATH_SECONDS));
-        cues.iter_mut()
+        goals
+            .iter_mut()
             .zip(course.within(&headings))
-            .for_each(|(cue, heading)| cue.rotation = Quat::from_rotation_y(*heading));
+            .for_each(|(goal, heading)| goal.rotation = Quat::from_rotation_y(*heading));
     }
     if settings.root_height == Some(true) {
         let rise = |frame: usize| match &character.body {
@@ -52,7 +53,7 @@ pub(super) fn cues(course: &Course, kind: CueKind, plan: &Plan, recipe: &Recipe)
             Err(_) => track[frame].position.y - rest.position.y,
         };
         let heights = smoothed_path(&(0..course.len()).map(rise).collect::<Vec<f32>>(), course.frames(HEIGHT_SECONDS));
-        cues.iter_mut().zip(course.within(&heights)).for_each(|(cue, height)| cue.position.y = *height);
+        goals.iter_mut().zip(course.within(&heights)).for_each(|(goal, height)| goal.position.y = *height);
     }
-    cues
+    goals
 }

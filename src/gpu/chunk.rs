@@ -7,10 +7,10 @@ use std::sync::{Arc, Weak};
 use bytemuck::Pod;
 use wgpu::BufferUsages;
 
-use super::Binding;
+use super::StorageBinding;
 use super::device::{Context, device_error};
 use super::shaders::STAMP;
-use super::slot::Slot;
+use super::slot::{Slot, stage};
 use crate::error::Result;
 
 /// A compute shader's entry point, which is compiled when it is first dispatched.
@@ -24,18 +24,18 @@ pub(crate) struct Kernel {
 
 /// What stays on the device between batches.
 #[derive(Default)]
-pub(super) struct Kept {
+pub(super) struct DeviceCache {
     pipelines: HashMap<&'static str, wgpu::ComputePipeline>,
-    residents: Vec<Resident>,
+    residents: Vec<ResidentBuffer>,
 }
 
-struct Resident {
+struct ResidentBuffer {
     name: &'static str,
     owner: Weak<dyn Any + Send + Sync>,
-    binding: Binding,
+    binding: StorageBinding,
 }
 
-impl Kept {
+impl DeviceCache {
     pub(super) fn drop_ownerless(&mut self) {
         self.residents.retain(|resident| resident.owner.strong_count() > 0);
     }
@@ -47,7 +47,7 @@ impl Kept {
 /// with `retarget `. A buffer is never empty: it has at least one element, of any value.
 pub(crate) struct Chunk<'a> {
     pub(super) context: &'a Context,
-    pub(super) kept: &'a mut Kept,
+    pub(super) cache: &'a mut DeviceCache,
     pub(super) slot: &'a mut Slot,
     pub(super) encoder: wgpu::CommandEncoder,
     pub(super) uploaded_bytes: u64,
@@ -58,25 +58,21 @@ const STORAGE: BufferUsages = BufferUsages::STORAGE.union(BufferUsages::COPY_SRC
 
 impl Chunk<'_> {
     /// Room for `count` values that a shader will write. It holds whatever an earlier chunk left.
-    pub(crate) fn buffer<T>(&mut self, name: &'static str, count: usize) -> Result<Binding> {
+    pub(crate) fn buffer<T>(&mut self, name: &'static str, count: usize) -> Result<StorageBinding> {
         let bytes = self.binding_bytes::<T>(name, count)?;
-        Ok(Binding { buffer: self.slot.buffer(self.context, name, STORAGE, bytes)?, bytes })
+        Ok(StorageBinding { buffer: self.slot.buffer(self.context, name, STORAGE, bytes)?, bytes })
     }
 
     /// Sets the first `bytes` of a buffer to zero, as a shader that accumulates needs.
-    pub(crate) fn clear(&mut self, binding: &Binding, bytes: u64) {
+    pub(crate) fn clear(&mut self, binding: &StorageBinding, bytes: u64) {
         self.encoder.clear_buffer(&binding.buffer, 0, Some(bytes));
     }
 
     /// Values for this chunk alone. `T`'s size is a multiple of 4.
-    pub(crate) fn upload<T: Pod>(&mut self, name: &'static str, values: &[T]) -> Result<Binding> {
+    pub(crate) fn upload<T: Pod>(&mut self, name: &'static str, values: &[T]) -> Result<StorageBinding> {
         let binding = self.buffer::<T>(name, values.len())?;
-        let bytes: &[u8] = bytemuck::cast_slice(values);
-        if !bytes.is_empty() {
-            let staging = self.slot.stage(self.context, name, bytes)?;
-            self.encoder.copy_buffer_to_buffer(&staging, 0, &binding.buffer, 0, bytes.len() as u64);
-            self.uploaded_bytes += bytes.len() as u64;
-        }
+        stage(self.slot.belt(self.context), &mut self.encoder, &binding.buffer, bytemuck::cast_slice(values))?;
+        self.uploaded_bytes += size_of_val(values) as u64;
         Ok(binding)
     }
 
@@ -86,18 +82,19 @@ impl Chunk<'_> {
         name: &'static str,
         owner: &Arc<O>,
         values: impl FnOnce() -> Vec<T>,
-    ) -> Result<Binding> {
-        let is_it = |kept: &&Resident| kept.name == name && std::ptr::addr_eq(kept.owner.as_ptr(), Arc::as_ptr(owner));
-        if let Some(resident) = self.kept.residents.iter().find(is_it) {
+    ) -> Result<StorageBinding> {
+        let is_it =
+            |cache: &&ResidentBuffer| cache.name == name && std::ptr::addr_eq(cache.owner.as_ptr(), Arc::as_ptr(owner));
+        if let Some(resident) = self.cache.residents.iter().find(is_it) {
             return Ok(resident.binding.clone());
         }
         let values = values();
         let bytes = self.binding_bytes::<T>(name, values.len())?;
-        let binding = Binding { buffer: self.context.create_buffer(name, STORAGE, bytes)?, bytes };
+        let binding = StorageBinding { buffer: self.context.create_buffer(name, STORAGE, bytes)?, bytes };
         self.context.queue.write_buffer(&binding.buffer, 0, bytemuck::cast_slice(&values));
         self.uploaded_bytes += size_of_val(values.as_slice()) as u64;
         let owner: Weak<O> = Arc::downgrade(owner);
-        self.kept.residents.push(Resident { name, owner, binding: binding.clone() });
+        self.cache.residents.push(ResidentBuffer { name, owner, binding: binding.clone() });
         Ok(binding)
     }
 
@@ -105,7 +102,12 @@ impl Chunk<'_> {
     /// use every one. A chunk never has more frames than one dimension has workgroups, which is at least 65,535.
     ///
     /// Lavapipe silently ends a thread's loops after 65,535 iterations in all, so spread long loops over threads.
-    pub(crate) fn dispatch(&mut self, kernel: &Kernel, bindings: &[&Binding], workgroups: [u32; 3]) -> Result<()> {
+    pub(crate) fn dispatch(
+        &mut self,
+        kernel: &Kernel,
+        bindings: &[&StorageBinding],
+        workgroups: [u32; 3],
+    ) -> Result<()> {
         self.pass(kernel, bindings, workgroups, None)
     }
 
@@ -113,7 +115,7 @@ impl Chunk<'_> {
     ///
     /// Few devices can do that outside a pass. Metal gives no time for a pass without a dispatch, and orders passes
     /// only by the buffers that they share.
-    pub(super) fn stamp(&mut self, index: u32, after: &Binding) -> Result<()> {
+    pub(super) fn stamp(&mut self, index: u32, after: &StorageBinding) -> Result<()> {
         if !self.is_timed {
             return Ok(());
         }
@@ -128,14 +130,14 @@ impl Chunk<'_> {
     fn pass(
         &mut self,
         kernel: &Kernel,
-        bindings: &[&Binding],
+        bindings: &[&StorageBinding],
         [x, y, z]: [u32; 3],
         timestamp_writes: Option<wgpu::ComputePassTimestampWrites>,
     ) -> Result<()> {
         let device = &self.context.device;
-        let pipeline = self.kept.pipelines.entry(kernel.entry).or_insert_with(|| compile(device, kernel));
+        let pipeline = self.cache.pipelines.entry(kernel.entry).or_insert_with(|| compile(device, kernel));
         self.context.check()?;
-        let entries = bindings.iter().zip(0..).map(|(Binding { buffer, bytes }, binding)| {
+        let entries = bindings.iter().zip(0..).map(|(StorageBinding { buffer, bytes }, binding)| {
             let range = wgpu::BufferBinding { buffer, offset: 0, size: wgpu::BufferSize::new(*bytes) };
             wgpu::BindGroupEntry { binding, resource: wgpu::BindingResource::Buffer(range) }
         });

@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
 use std::thread::JoinHandle;
 
 use super::schedule::Capacity;
-use super::stream::{Input, Stream};
-use super::{Batch, Follower, Posed, Timings};
+use super::stream::{BatchInput, Stream};
+use super::{Batch, PostPass, Timings, UploadedPoses};
 use crate::error::{Error, ErrorKind, Result};
 use crate::program::Job;
 
@@ -19,7 +19,7 @@ const SOFTWARE_CHUNK_BYTES: u64 = 16 << 20;
 /// Batches that may wait for the device before their callers block.
 const QUEUED_BATCHES: usize = 2;
 
-type Task = Box<dyn FnOnce(&Context, &mut Stream) + Send>;
+type DeviceTask = Box<dyn FnOnce(&Context, &mut Stream) + Send>;
 
 pub(super) fn device_error(cause: impl Display) -> Error {
     Error::new(ErrorKind::Device, cause)
@@ -31,7 +31,7 @@ pub(crate) struct Gpu {
     adapter: wgpu::AdapterInfo,
     is_hung: Arc<AtomicBool>,
     /// `None` only while it is dropped.
-    thread: Option<(mpsc::SyncSender<Task>, JoinHandle<()>)>,
+    thread: Option<(mpsc::SyncSender<DeviceTask>, JoinHandle<()>)>,
 }
 
 impl Gpu {
@@ -55,7 +55,7 @@ impl Gpu {
     fn start(adapter: &wgpu::Adapter, buffer_bytes: Option<u64>) -> Result<Self> {
         let context = Context::new(adapter, buffer_bytes)?;
         let is_hung = context.is_hung.clone();
-        let (sender, tasks) = mpsc::sync_channel::<Task>(QUEUED_BATCHES);
+        let (sender, tasks) = mpsc::sync_channel::<DeviceTask>(QUEUED_BATCHES);
         let serve = move || {
             let mut stream = Stream::default();
             tasks.into_iter().for_each(|task| task(&context, &mut stream));
@@ -78,19 +78,21 @@ impl Gpu {
     /// Retargets every frame of the jobs.
     pub(crate) fn run(&self, jobs: &[Job]) -> Result<Batch> {
         let jobs = jobs.to_vec();
-        self.call(move |context, stream| stream.run(context, Input::Jobs(&jobs), None))
+        self.call(move |context, stream| stream.run(context, BatchInput::Jobs(&jobs), None))
     }
 
-    /// Retargets the jobs, with a follower that reads their poses on the device. Hands the follower back.
-    pub(crate) fn run_with<F: Follower>(&self, jobs: &[Job], mut follower: F) -> Result<(Batch, F)> {
+    /// Retargets the jobs, with a post pass that reads their poses on the device. Returns the pass too.
+    pub(crate) fn run_with<F: PostPass>(&self, jobs: &[Job], mut post_pass: F) -> Result<(Batch, F)> {
         let jobs = jobs.to_vec();
-        self.call(move |context, stream| Ok((stream.run(context, Input::Jobs(&jobs), Some(&mut follower))?, follower)))
+        self.call(move |context, stream| {
+            Ok((stream.run(context, BatchInput::Jobs(&jobs), Some(&mut post_pass))?, post_pass))
+        })
     }
 
-    /// Runs a follower alone, on poses that are uploaded for it. Hands it back.
-    pub(crate) fn run_on<F: Follower>(&self, clips: Vec<Posed>, mut follower: F) -> Result<(Timings, F)> {
+    /// Runs a post pass alone, on poses that are uploaded for it. Returns the pass too.
+    pub(crate) fn run_on<F: PostPass>(&self, clips: Vec<UploadedPoses>, mut post_pass: F) -> Result<(Timings, F)> {
         self.call(move |context, stream| {
-            Ok((stream.run(context, Input::Poses(&clips), Some(&mut follower))?.timings, follower))
+            Ok((stream.run(context, BatchInput::Poses(&clips), Some(&mut post_pass))?.timings, post_pass))
         })
     }
 
@@ -230,11 +232,9 @@ impl Context {
         self.lost.get().or(fault.as_ref()).map_or(Ok(()), |cause| Err(device_error(cause)))
     }
 
-    /// One for upload starts out mapped.
     pub(super) fn create_buffer(&self, name: &str, usage: wgpu::BufferUsages, size: u64) -> Result<wgpu::Buffer> {
-        let mapped_at_creation = usage.contains(wgpu::BufferUsages::MAP_WRITE);
-        let buffer =
-            self.device.create_buffer(&wgpu::BufferDescriptor { label: Some(name), size, usage, mapped_at_creation });
+        let description = wgpu::BufferDescriptor { label: Some(name), size, usage, mapped_at_creation: false };
+        let buffer = self.device.create_buffer(&description);
         self.check().map(|()| buffer)
     }
 }

@@ -1,4 +1,4 @@
-//! The structs that only the device reads. `shaders/shared.wgsl` has their twins.
+//! The structs that only the device reads. `layout.wgsl` has their twins.
 
 use bytemuck::{Pod, Zeroable};
 use glam::{Mat4, Quat, Vec3};
@@ -9,23 +9,23 @@ use crate::program::Op;
 pub(super) const ROTATIONS_MOVE: u32 = 1;
 pub(super) const OFFSETS_MOVE: u32 = 2;
 
-pub(super) const OP_SHIFT: u32 = 0;
-pub(super) const OP_REACH: u32 = 1;
-pub(super) const OP_CARRY: u32 = 2;
-pub(super) const OP_PIN: u32 = 3;
+pub(super) const OP_OFFSET: u32 = 0;
+pub(super) const OP_TWO_BONE_IK: u32 = 1;
+pub(super) const OP_ROOT_MOTION: u32 = 2;
+pub(super) const OP_PARENT_CONSTRAINT: u32 = 3;
 
 /// One thread's work: a frame of a clip, or an instance in a crowd.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Moment {
-    pub(super) span: u32,
-    /// Which of the span's columns is this thread's own.
+pub(super) struct WorkItem {
+    pub(super) descriptor: u32,
+    /// Which of the job's columns is this thread's own.
     pub(super) column: u32,
-    /// Among the span's keys as they were uploaded.
+    /// An index into the job's keys as they were uploaded.
     pub(super) key: u32,
-    /// Of the way to the next key, which is read only if this is not zero.
+    /// The share of the way to the next key, which is read only if this is not zero.
     pub(super) fraction: f32,
-    /// As `key` and `fraction`, among the frames that the span has cues for.
+    /// As `key` and `fraction`, among the frames that the job has goals for.
     pub(super) frame: u32,
     pub(super) frame_fraction: f32,
 }
@@ -33,28 +33,28 @@ pub(super) struct Moment {
 /// One motion through one program, for some number of threads. Each `first_` is an index into a buffer.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Span {
-    pub(super) source_turn: Quat,
-    pub(super) shift: Vec3,
-    /// The length of each row of bones and results.
+pub(super) struct JobDescriptor {
+    pub(super) source_rotation: Quat,
+    pub(super) root_offset: Vec3,
+    /// The length of each row of scratch and results.
     pub(super) columns: u32,
     /// In `tables`.
     pub(super) first_source: u32,
     pub(super) source_count: u32,
     pub(super) first_target: u32,
     pub(super) target_count: u32,
-    pub(super) first_travel: u32,
+    pub(super) first_translation: u32,
     pub(super) first_op: u32,
     pub(super) op_count: u32,
     /// In `keys`.
-    pub(super) first_cue: u32,
+    pub(super) first_goal: u32,
     /// In `tables`.
     pub(super) first_track: u32,
     pub(super) track_count: u32,
-    pub(super) first_bone: u32,
-    /// In `bones`.
+    pub(super) first_scratch: u32,
+    /// In `scratch`.
     pub(super) first_result: u32,
-    /// The length of each row of cues.
+    /// The length of each row of goals.
     pub(super) frame_count: u32,
     /// A crowd's only: in `joints`.
     pub(super) first_joint: u32,
@@ -66,8 +66,8 @@ pub(super) struct Span {
 /// How one joint of a crowd's character gets its local transform, in its file's own terms.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct OwnJoint {
-    /// With `translation` and `scale`, what it holds where no node gives a value.
+pub(super) struct OutputJoint {
+    /// With `translation` and `scale`, its default, for where no node gives a value.
     pub(super) rotation: Quat,
     pub(super) translation: Vec3,
     /// A joint, or `NONE`.
@@ -84,7 +84,7 @@ pub(super) struct OwnJoint {
 /// One element of an instance's part of a crowd's buffer.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Entry {
+pub(super) struct OutputElement {
     /// Read only for skinning matrices.
     pub(super) inverse_bind: Mat4,
     pub(super) joint: u32,
@@ -96,12 +96,12 @@ pub(super) struct Entry {
 #[repr(C)]
 pub(super) struct FlatOp {
     pub(super) rotation: Quat,
-    /// A limb's hinge, or a pin's position.
+    /// A limb's hinge, or a parent constraint's position.
     pub(super) vector: Vec3,
-    /// A limb's soft zone, or a pin's weight.
+    /// A limb's soft zone, or a parent constraint's weight.
     pub(super) amount: f32,
     pub(super) nodes: [u32; 3],
-    pub(super) cue: u32,
+    pub(super) goal: u32,
     pub(super) kind: u32,
     pub(super) padding: [u32; 3],
 }
@@ -110,18 +110,21 @@ impl From<&Op> for FlatOp {
     fn from(op: &Op) -> Self {
         let zero = Self::zeroed();
         match *op {
-            Op::Shift { node, cue } => Self { kind: OP_SHIFT, nodes: [node, 0, 0], cue, ..zero },
-            Op::Reach(limb) => Self {
-                kind: OP_REACH,
+            Op::Offset { node, goal } => Self { kind: OP_OFFSET, nodes: [node, 0, 0], goal, ..zero },
+            Op::TwoBoneIk(limb) => Self {
+                kind: OP_TWO_BONE_IK,
                 nodes: limb.nodes,
-                cue: limb.cue,
+                goal: limb.goal,
                 vector: limb.hinge,
                 amount: limb.soft_zone,
                 ..zero
             },
-            Op::Carry { root, pelvis, cue } => Self { kind: OP_CARRY, nodes: [root, pelvis, 0], cue, ..zero },
-            Op::Pin { node, to, rotation, position, weight } => {
-                Self { kind: OP_PIN, nodes: [node, to, 0], rotation, vector: position, amount: weight, ..zero }
+            Op::RootMotion { root, pelvis, goal } => {
+                Self { kind: OP_ROOT_MOTION, nodes: [root, pelvis, 0], goal, ..zero }
+            }
+            Op::ParentConstraint { node, to, rotation, position, weight } => {
+                let nodes = [node, to, 0];
+                Self { kind: OP_PARENT_CONSTRAINT, nodes, rotation, vector: position, amount: weight, ..zero }
             }
         }
     }

@@ -1,16 +1,16 @@
-//! The `gpu` back end: the stages as WGSL compute shaders, one thread for each frame, many clips to a dispatch.
+//! The `gpu` back end: the kernels as WGSL compute shaders, one thread for each frame, many clips to a dispatch.
 //!
 //! A batch is cut into chunks that fit the device's buffers (`schedule`). Each chunk is flattened (`pack`), recorded
 //! (`chunk`) and submitted while the one before it runs (`stream`), all on the device's own thread (`device`).
-//! Work that needs the resulting poses, such as the judge, joins in as a `Follower` (`follower`).
-//! A renderer runs the same stages on its own device, on jobs that stay there (`resident`).
+//! Work that needs the resulting poses, such as the judge, joins in as a `PostPass` (`post_pass`).
+//! A renderer runs the same kernels on its own device, on jobs that stay there (`crowd`).
 
 mod chunk;
+mod crowd;
 mod device;
-mod follower;
 mod layout;
 mod pack;
-mod resident;
+mod post_pass;
 mod schedule;
 mod shaders;
 mod slot;
@@ -19,8 +19,10 @@ mod stream;
 mod tests;
 
 pub(crate) use chunk::{Chunk, Kernel};
+pub(crate) use crowd::{ClipOnTarget, CrowdBuffers};
 pub(crate) use device::Gpu;
-pub(crate) use follower::{Binding, Follower, PoseSpan, Posed};
-pub(crate) use resident::{Cast, Resident};
-pub(crate) use shaders::MATH_WGSL;
+pub(crate) use post_pass::{PoseRange, PostPass, StorageBinding, UploadedPoses};
+pub(crate) use shaders::{MATH_WGSL, MODEL_WGSL};
 pub(crate) use stream::{Batch, Timings};
+#[cfg(test)]
+pub(crate) use tests::assert_same_layout;

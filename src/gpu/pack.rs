@@ -1,17 +1,16 @@
-//! Jobs to the flat lists that the shaders read, and their results back.
+//! Packs jobs into the flat lists that the shaders read, and unpacks their results.
 
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::Zeroable;
-use glam::{Quat, Vec3};
+use glam::Vec3;
 
-use super::follower::{PoseSpan, Posed};
-use super::layout::{FlatOp, Moment, OFFSETS_MOVE, ROTATIONS_MOVE, Span};
+use super::layout::{FlatOp, JobDescriptor, OFFSETS_MOVE, ROTATIONS_MOVE, WorkItem};
+use super::post_pass::{PoseRange, UploadedPoses};
 use super::schedule::{Cost, Slice};
-use crate::program::{Job, Motion, NONE, Poses, Program, TargetNode, Travel};
-use crate::stages::source_positions_read;
+use crate::program::{Job, Motion, NONE, Poses, Program, TargetNode, TranslationRetarget};
 
 /// A `vec4f`, with no more alignment than mapped memory has.
 pub(super) type Cell = [f32; 4];
@@ -19,7 +18,7 @@ pub(super) const CELL_BYTES: u64 = size_of::<Cell>() as u64;
 /// The results start after one cell, which the shader sets if the driver cut its loops short.
 const FIRST_RESULT: u32 = 1;
 
-/// The jobs that share a motion and its frames, in the order of their first.
+/// The jobs that share a motion and its frames, in the order of each group's first job.
 pub(super) fn groups(jobs: &[Job]) -> Vec<Vec<usize>> {
     let mut groups: Vec<Vec<usize>> = Vec::new();
     let mut known = HashMap::new();
@@ -37,71 +36,71 @@ pub(super) fn groups(jobs: &[Job]) -> Vec<Vec<usize>> {
 pub(super) fn cost(job: &Job) -> Cost {
     let program = &job.program;
     let tracks = program.rotated.len() + program.translated.len();
-    let bones = 2 * (program.source.len() + program.target.len()) + tracks;
+    let scratch = 2 * (program.source.len() + program.target.len()) + tracks;
     // A frame reads at most two keys of each of a node's two tracks.
-    let keys = 4 * program.source.len() + 2 * job.cues.len();
+    let keys = 4 * program.source.len() + 2 * job.goals.len();
     let lists = [
-        size_of::<Span>(),
+        size_of::<JobDescriptor>(),
         size_of::<[u32; 4]>() * (program.source.len() + tracks),
         size_of::<TargetNode>() * program.target.len(),
-        size_of::<Travel>() * program.travels.len(),
+        size_of::<TranslationRetarget>() * program.translations.len(),
         size_of::<FlatOp>() * program.ops.len(),
     ];
     Cost {
         frame_count: job.frames.count,
-        frame_bytes: CELL_BYTES * bones.max(keys) as u64,
+        frame_bytes: CELL_BYTES * scratch.max(keys) as u64,
         fixed_bytes: lists.into_iter().fold(0, usize::max) as u64,
     }
 }
 
-/// The programs that are already packed: the start of a span for each, and which source positions it reads.
-type Programs = HashMap<*const Program, (Span, Vec<bool>)>;
+/// The programs that are already packed: the start of a descriptor for each, and which source positions it reads.
+type Programs = HashMap<*const Program, (JobDescriptor, Vec<bool>)>;
 
-/// One chunk's inputs, named as in `shaders/shared.wgsl`. Kept from chunk to chunk for its memory.
+/// One chunk's inputs, named as in `layout.wgsl`. Each chunk reuses the lists' memory.
 #[derive(Default)]
-pub(super) struct Packed {
-    pub(super) moments: Vec<Moment>,
-    pub(super) spans: Vec<Span>,
+pub(super) struct PackedJobs {
+    pub(super) items: Vec<WorkItem>,
+    pub(super) descriptors: Vec<JobDescriptor>,
     pub(super) tables: Vec<[u32; 4]>,
     pub(super) target_nodes: Vec<TargetNode>,
-    pub(super) travels: Vec<Travel>,
+    pub(super) translations: Vec<TranslationRetarget>,
     pub(super) ops: Vec<FlatOp>,
     pub(super) keys: Vec<Cell>,
-    /// The cells at the front of `bones` that are read back.
+    /// The cells at the front of `scratch` that are read back.
     pub(super) result_cells: u32,
-    pub(super) bone_cells: u32,
+    pub(super) scratch_cells: u32,
 }
 
-impl Packed {
+impl PackedJobs {
     /// Replaces the contents with one chunk of `jobs`, and says where its results will lie.
-    pub(super) fn pack(&mut self, jobs: &[Job], slices: &[Slice]) -> Vec<PoseSpan> {
+    pub(super) fn pack(&mut self, jobs: &[Job], slices: &[Slice]) -> Vec<PoseRange> {
         self.clear();
         let mut programs = Programs::new();
         let mut results = Vec::new();
         for slice in slices {
             let mut keys = SliceKeys::new(&jobs[slice.jobs[0]], slice);
             for &index in &slice.jobs {
-                let span = Span {
+                let descriptor = JobDescriptor {
                     columns: slice.frames.len() as u32,
-                    first_bone: self.bone_cells,
+                    first_scratch: self.scratch_cells,
                     first_result: self.result_cells,
                     ..self.add_job(&jobs[index], slice.frames.clone(), &mut programs, &mut keys)
                 };
-                let number = self.spans.len() as u32;
-                self.moments.extend(keys.moments.iter().map(|moment| Moment { span: number, ..*moment }));
-                self.spans.push(span);
-                self.bone_cells += 2 * (span.source_count + span.target_count) * span.columns;
-                self.result_cells += span.track_count * span.columns;
-                results.push(PoseSpan { job: index, frames: slice.frames.clone(), first: span.first_result });
+                let number = self.descriptors.len() as u32;
+                self.items.extend(keys.items.iter().map(|item| WorkItem { descriptor: number, ..*item }));
+                self.descriptors.push(descriptor);
+                self.scratch_cells += 2 * (descriptor.source_count + descriptor.target_count) * descriptor.columns;
+                self.result_cells += descriptor.track_count * descriptor.columns;
+                results.push(PoseRange { job: index, frames: slice.frames.clone(), first: descriptor.first_result });
             }
         }
-        self.spans.iter_mut().for_each(|span| span.first_bone += self.result_cells);
-        self.bone_cells += self.result_cells;
+        self.descriptors.iter_mut().for_each(|descriptor| descriptor.first_scratch += self.result_cells);
+        self.scratch_cells += self.result_cells;
         results
     }
 
-    /// A span for each job, with every key and cue, so that any moment can be asked for. All spans share the rows of
-    /// `bones`, in which each thread has one of the `columns`.
+    /// A descriptor for each job, with every key and goal, so that any time can be asked for. They all share
+    /// the rows of `scratch`, in which each thread has one of the `columns`.
     pub(super) fn whole<'a>(jobs: impl Iterator<Item = &'a Job>, columns: u32) -> Self {
         let (mut packed, mut programs) = (Self::default(), Programs::new());
         // By track and not by motion, since a motion that was changed for one target shares most of its tracks.
@@ -112,16 +111,17 @@ impl Packed {
             let tracks =
                 tracks.map(|(rotations, offsets)| [Arc::as_ptr(rotations).cast(), Arc::as_ptr(offsets).cast()]);
             let known = tracks.clone().map(|pair| pair.map(|track| firsts.get(&track).copied().unwrap_or(NONE)));
-            let mut keys = SliceKeys { used: (0..*key_count).collect(), moments: Vec::new(), firsts: known.collect() };
-            let span = Span { columns, ..packed.add_job(job, 0..job.frames.count, &mut programs, &mut keys) };
-            packed.spans.push(span);
+            let mut keys = SliceKeys { used: (0..*key_count).collect(), items: Vec::new(), firsts: known.collect() };
+            let descriptor =
+                JobDescriptor { columns, ..packed.add_job(job, 0..job.frames.count, &mut programs, &mut keys) };
+            packed.descriptors.push(descriptor);
             firsts.extend(tracks.flatten().zip(keys.firsts.into_iter().flatten()));
         }
         packed
     }
 
     /// Fills `keys` alone with ready poses, laid out as results are.
-    pub(super) fn pack_poses(&mut self, clips: &[Posed], slices: &[Slice]) -> Vec<PoseSpan> {
+    pub(super) fn pack_poses(&mut self, clips: &[UploadedPoses], slices: &[Slice]) -> Vec<PoseRange> {
         self.clear();
         let pack = |Slice { jobs, frames }: &Slice| {
             let (poses, first) = (&clips[jobs[0]].poses, self.keys.len() as u32);
@@ -131,56 +131,62 @@ impl Packed {
             for track in &poses.positions {
                 self.keys.extend(track[frames.clone()].iter().map(position_cell));
             }
-            PoseSpan { job: jobs[0], frames: frames.clone(), first }
+            PoseRange { job: jobs[0], frames: frames.clone(), first }
         };
         slices.iter().map(pack).collect()
     }
 
     fn clear(&mut self) {
-        self.moments.clear();
-        self.spans.clear();
+        self.items.clear();
+        self.descriptors.clear();
         self.tables.clear();
         self.target_nodes.clear();
-        self.travels.clear();
+        self.translations.clear();
         self.ops.clear();
         self.keys.clear();
-        (self.result_cells, self.bone_cells) = (FIRST_RESULT, 0);
+        (self.result_cells, self.scratch_cells) = (FIRST_RESULT, 0);
     }
 
-    /// The part of a span that says nothing of `bones`.
-    fn add_job(&mut self, job: &Job, frames: Range<usize>, programs: &mut Programs, keys: &mut SliceKeys) -> Span {
+    /// The part of a descriptor that does not depend on where its `scratch` is.
+    fn add_job(
+        &mut self,
+        job: &Job,
+        frames: Range<usize>,
+        programs: &mut Programs,
+        keys: &mut SliceKeys,
+    ) -> JobDescriptor {
         let (program, placed) = programs
             .entry(Arc::as_ptr(&job.program))
-            .or_insert_with(|| (self.add_program(&job.program), source_positions_read(&job.program)));
-        Span {
-            source_turn: job.placement.source_turn,
-            shift: job.placement.shift,
+            .or_insert_with(|| (self.add_program(&job.program), job.program.source_positions_read()));
+        JobDescriptor {
+            source_rotation: job.placement.source_rotation,
+            root_offset: job.placement.root_offset,
             frame_count: frames.len() as u32,
             first_source: self.add_source(job, placed, keys),
-            first_cue: self.add_cues(job, frames),
+            first_goal: self.add_goals(job, frames),
             ..*program
         }
     }
 
-    /// The part of a span that depends on the program alone.
-    fn add_program(&mut self, program: &Program) -> Span {
-        let span = Span {
+    /// The part of a descriptor that depends on the program alone.
+    fn add_program(&mut self, program: &Program) -> JobDescriptor {
+        let descriptor = JobDescriptor {
             source_count: program.source.len() as u32,
             first_target: self.target_nodes.len() as u32,
             target_count: program.target.len() as u32,
-            first_travel: self.travels.len() as u32,
+            first_translation: self.translations.len() as u32,
             first_op: self.ops.len() as u32,
             op_count: program.ops.len() as u32,
             first_track: self.tables.len() as u32,
             track_count: (program.rotated.len() + program.translated.len()) as u32,
-            ..Span::zeroed()
+            ..JobDescriptor::zeroed()
         };
         self.target_nodes.extend_from_slice(&program.target);
-        self.travels.extend_from_slice(&program.travels);
+        self.translations.extend_from_slice(&program.translations);
         self.ops.extend(program.ops.iter().map(FlatOp::from));
         self.tables.extend(program.rotated.iter().map(|node| [2 * node, 0, 0, 0]));
         self.tables.extend(program.translated.iter().map(|node| [2 * node + 1, 0, 0, 0]));
-        span
+        descriptor
     }
 
     /// An entry for each source node, and the keys of those that no earlier job of the slice has used.
@@ -210,12 +216,12 @@ impl Packed {
         first
     }
 
-    fn add_cues(&mut self, job: &Job, frames: Range<usize>) -> u32 {
+    fn add_goals(&mut self, job: &Job, frames: Range<usize>) -> u32 {
         let first = self.keys.len() as u32;
-        for cues in &job.cues {
-            let cues = &cues[frames.clone()];
-            self.keys.extend(cues.iter().map(|cue| cue.rotation.to_array()));
-            self.keys.extend(cues.iter().map(|cue| cue.position.extend(cue.swivel).to_array()));
+        for goals in &job.goals {
+            let goals = &goals[frames.clone()];
+            self.keys.extend(goals.iter().map(|goal| goal.rotation.to_array()));
+            self.keys.extend(goals.iter().map(|goal| goal.position.extend(goal.swivel).to_array()));
         }
         first
     }
@@ -225,7 +231,7 @@ impl Packed {
 struct SliceKeys {
     used: Vec<usize>,
     /// With keys that index `used`.
-    moments: Vec<Moment>,
+    items: Vec<WorkItem>,
     /// Where each joint's rotations and offsets were put, or [`NONE`].
     firsts: Vec<[u32; 2]>,
 }
@@ -233,7 +239,7 @@ struct SliceKeys {
 impl SliceKeys {
     fn new(job: &Job, slice: &Slice) -> Self {
         let mut used: Vec<usize> = Vec::new();
-        let moment = |(column, frame): (usize, usize)| {
+        let item = |(column, frame): (usize, usize)| {
             let (key, fraction) = job.frames.locate(frame);
             for needed in key..=key + usize::from(fraction != 0.0) {
                 if used.last() < Some(&needed) {
@@ -242,10 +248,10 @@ impl SliceKeys {
             }
             let later = used[used.len() - 1] - key;
             let (column, key) = (column as u32, (used.len() - 1 - later) as u32);
-            Moment { span: 0, column, key, fraction, frame: column, frame_fraction: 0.0 }
+            WorkItem { descriptor: 0, column, key, fraction, frame: column, frame_fraction: 0.0 }
         };
-        let moments = slice.frames.clone().enumerate().map(moment).collect();
-        Self { used, moments, firsts: vec![[NONE; 2]; job.motion.rotations.len()] }
+        let items = slice.frames.clone().enumerate().map(item).collect();
+        Self { used, items, firsts: vec![[NONE; 2]; job.motion.rotations.len()] }
     }
 }
 
@@ -253,13 +259,13 @@ fn position_cell(position: &Vec3) -> Cell {
     position.extend(0.0).to_array()
 }
 
-/// Appends a span's frames to its job's poses.
-pub(super) fn unpack(span: &PoseSpan, results: &[Cell], poses: &mut Poses) {
-    let mut rows = results[span.first as usize..].chunks(span.frames.len());
+/// Writes a range's frames into its job's poses.
+pub(super) fn unpack(range: &PoseRange, results: &[Cell], poses: &mut Poses) {
+    let mut rows = results[range.first as usize..].chunks(range.frames.len());
     for (track, row) in poses.rotations.iter_mut().zip(&mut rows) {
-        track.extend(row.iter().map(|&cell| Quat::from_array(cell)));
+        bytemuck::cast_slice_mut(&mut track[range.frames.clone()]).copy_from_slice(row);
     }
     for (track, row) in poses.positions.iter_mut().zip(&mut rows) {
-        track.extend(row.iter().map(|cell| Vec3::from_slice(cell)));
+        track[range.frames.clone()].iter_mut().zip(row).for_each(|(key, cell)| *key = Vec3::from_slice(cell));
     }
 }

@@ -1,37 +1,28 @@
-//! The buffers of one chunk in flight, and their mapping.
+//! The buffers of one submitted chunk: staging for its uploads, storage, and copies to read back.
 
 use std::collections::HashMap;
-use std::sync::mpsc;
 use std::time::Duration;
 
-use wgpu::{BufferUsages, MapMode};
+use wgpu::util::StagingBelt;
+use wgpu::{BufferSize, BufferUsages, CommandEncoder, SubmissionIndex};
 
-use super::Binding;
+use super::StorageBinding;
 use super::device::{Context, device_error};
 use crate::error::Result;
 
+/// Small uploads share staging buffers of this size. A larger one gets a buffer of its own.
+const STAGING_BYTES: u64 = 4 << 20;
 /// How long one chunk may take before the device counts as hung.
 const PATIENCE: Duration = Duration::from_secs(120);
-/// Timestamps for each chunk: its start, and the ends of upload, retarget, follower and readback.
+/// Timestamps for each chunk: its start, and the ends of upload, retarget, post pass and readback.
 pub(super) const STAMPS: u32 = 5;
 
-const UPLOAD: BufferUsages = BufferUsages::MAP_WRITE.union(BufferUsages::COPY_SRC);
-const READBACK: BufferUsages = BufferUsages::MAP_READ.union(BufferUsages::COPY_DST);
-
-/// Buffers that grow to fit and are then reused. Between chunks, those for upload are mapped and no others are.
+/// Buffers that grow to fit and are then reused.
 #[derive(Default)]
 pub(super) struct Slot {
     buffers: HashMap<(&'static str, BufferUsages), wgpu::Buffer>,
-    /// To be mapped once the chunk is submitted.
-    to_map: Vec<(wgpu::Buffer, MapMode)>,
+    belt: Option<StagingBelt>,
     stamps: Option<wgpu::QuerySet>,
-}
-
-/// A submitted chunk.
-pub(super) struct Flight {
-    submission: wgpu::SubmissionIndex,
-    mapped: mpsc::Receiver<Result<(), wgpu::BufferAsyncError>>,
-    mappings: usize,
 }
 
 impl Slot {
@@ -51,27 +42,24 @@ impl Slot {
         Ok(buffer)
     }
 
-    /// A buffer that holds `bytes`, to be copied from.
-    pub(super) fn stage(&mut self, context: &Context, name: &'static str, bytes: &[u8]) -> Result<wgpu::Buffer> {
-        let buffer = self.buffer(context, name, UPLOAD, bytes.len() as u64)?;
-        buffer.get_mapped_range_mut(..bytes.len() as u64).map_err(device_error)?.copy_from_slice(bytes);
-        buffer.unmap();
-        self.to_map.push((buffer.clone(), MapMode::Write));
-        Ok(buffer)
+    pub(super) fn belt(&mut self, context: &Context) -> &mut StagingBelt {
+        let bytes = STAGING_BYTES.min(context.binding_bytes);
+        self.belt.get_or_insert_with(|| StagingBelt::new(context.device.clone(), bytes))
     }
 
-    /// A copy of `source` that can be [`read`] once the chunk has landed.
+    /// A copy of `source` that can be [`read`] once the chunk has run.
     pub(super) fn read_back(
         &mut self,
         context: &Context,
-        encoder: &mut wgpu::CommandEncoder,
+        encoder: &mut CommandEncoder,
         name: &'static str,
-        source: &Binding,
-    ) -> Result<Binding> {
-        let buffer = self.buffer(context, name, READBACK, source.bytes)?;
+        source: &StorageBinding,
+    ) -> Result<StorageBinding> {
+        let buffer = self.buffer(context, name, BufferUsages::MAP_READ | BufferUsages::COPY_DST, source.bytes)?;
         encoder.copy_buffer_to_buffer(&source.buffer, 0, &buffer, 0, source.bytes);
-        self.to_map.push((buffer.clone(), MapMode::Read));
-        Ok(Binding { buffer, bytes: source.bytes })
+        // If the mapping fails, so does `read`.
+        encoder.map_buffer_on_submit(&buffer, wgpu::MapMode::Read, .., drop);
+        Ok(StorageBinding { buffer, bytes: source.bytes })
     }
 
     pub(super) fn stamps(&mut self, context: &Context) -> wgpu::QuerySet {
@@ -82,50 +70,56 @@ impl Slot {
     pub(super) fn read_back_stamps(
         &mut self,
         context: &Context,
-        encoder: &mut wgpu::CommandEncoder,
-    ) -> Result<Binding> {
+        encoder: &mut CommandEncoder,
+    ) -> Result<StorageBinding> {
         let stamps = self.stamps(context);
         let bytes = u64::from(STAMPS * wgpu::QUERY_SIZE);
         let buffer = self.buffer(context, "stamps", BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC, bytes)?;
         encoder.resolve_query_set(&stamps, 0..STAMPS, &buffer, 0);
-        self.read_back(context, encoder, "stamps", &Binding { buffer, bytes })
+        self.read_back(context, encoder, "stamps", &StorageBinding { buffer, bytes })
     }
 
-    pub(super) fn submit(&mut self, context: &Context, encoder: wgpu::CommandEncoder) -> Result<Flight> {
+    pub(super) fn submit(&mut self, context: &Context, encoder: CommandEncoder) -> Result<SubmissionIndex> {
+        let belt = self.belt(context);
+        belt.finish_and_recall_on_submit(&encoder);
+        belt.discard_free_chunks();
         let commands = encoder.finish();
         context.check()?;
         let submission = context.queue.submit([commands]);
         context.check()?;
-        let submission = submission.ok_or_else(|| device_error("the GPU refused the work"))?;
-        let (done, mapped) = mpsc::channel();
-        let mappings = self.to_map.len();
-        for (buffer, mode) in self.to_map.drain(..) {
-            let done = done.clone();
-            buffer.map_async(mode, .., move |result| _ = done.send(result));
-        }
-        Ok(Flight { submission, mapped, mappings })
+        submission.ok_or_else(|| device_error("the GPU refused the work"))
     }
 }
 
-impl Flight {
-    /// Blocks until the chunk has run and its buffers are mapped.
-    pub(super) fn wait(self, context: &Context) -> Result<()> {
-        context.check()?;
-        let wait = wgpu::PollType::Wait { submission_index: Some(self.submission), timeout: Some(PATIENCE) };
-        if let Err(cause) = context.device.poll(wait) {
-            context.give_up(cause);
-        }
-        context.check()?;
-        match self.mapped.try_iter().filter(Result::is_ok).count() == self.mappings {
-            true => Ok(()),
-            false => Err(device_error("the GPU's results could not be read")),
-        }
+/// Records a copy of `bytes` to the front of `buffer`. Unlike the belt's own `write_buffer`, it never panics.
+pub(super) fn stage(
+    belt: &mut StagingBelt,
+    encoder: &mut CommandEncoder,
+    buffer: &wgpu::Buffer,
+    bytes: &[u8],
+) -> Result<()> {
+    let Some(size) = BufferSize::new(bytes.len() as u64) else { return Ok(()) };
+    let staging = belt.allocate(size, BufferSize::MIN);
+    let lost = |cause| device_error(format!("the GPU is lost or out of memory: {cause}"));
+    staging.get_mapped_range_mut().map_err(lost)?.copy_from_slice(bytes);
+    encoder.copy_buffer_to_buffer(staging.buffer(), staging.offset(), buffer, 0, size.get());
+    Ok(())
+}
+
+/// Blocks until a chunk has run and its copies are mapped.
+pub(super) fn wait(context: &Context, submission: SubmissionIndex) -> Result<()> {
+    context.check()?;
+    let wait = wgpu::PollType::Wait { submission_index: Some(submission), timeout: Some(PATIENCE) };
+    if let Err(cause) = context.device.poll(wait) {
+        context.give_up(cause);
     }
+    context.check()
 }
 
 /// Reads what [`Slot::read_back`] copied, and frees its buffer for a later chunk.
-pub(super) fn read<T>(copy: &Binding, take: impl FnOnce(&[u8]) -> T) -> Result<T> {
-    let taken = take(&copy.buffer.get_mapped_range(..copy.bytes).map_err(device_error)?);
+pub(super) fn read<T>(copy: &StorageBinding, take: impl FnOnce(&[u8]) -> T) -> Result<T> {
+    let unread = |cause| device_error(format!("the GPU's results could not be read: {cause}"));
+    let taken = take(&copy.buffer.get_mapped_range(..copy.bytes).map_err(unread)?);
     copy.buffer.unmap();
     Ok(taken)
 }

@@ -1,17 +1,16 @@
-//! Runs a batch's chunks, two in flight: while the device works on one, the host unpacks the last and packs the next.
+//! Runs a batch's chunks, two at a time: while the device works on one, the host unpacks the last and packs the next.
 
 use std::time::{Duration, Instant};
 
-use super::chunk::{Chunk, Kept};
+use super::chunk::{Chunk, DeviceCache};
 use super::device::{Context, device_error};
-use super::pack::{self, CELL_BYTES, Cell, Packed};
+use super::pack::{self, CELL_BYTES, Cell, PackedJobs};
 use super::schedule::{Cost, Slice, schedule};
 use super::shaders::{BATCH, WORKGROUP_SIZE};
-use super::slot::{Flight, STAMPS, Slot, read};
-use super::{Binding, Follower, PoseSpan, Posed};
+use super::slot::{STAMPS, Slot, read, wait};
+use super::{PoseRange, PostPass, StorageBinding, UploadedPoses};
 use crate::error::Result;
 use crate::program::{Job, Poses};
-use crate::stages::empty_poses;
 
 /// A batch's results, in the order of its jobs.
 #[derive(Debug)]
@@ -41,8 +40,8 @@ pub(crate) struct Timings {
 pub(crate) struct DeviceTimings {
     pub(crate) upload: Duration,
     pub(crate) compute: Duration,
-    /// With its own uploads.
-    pub(crate) follower: Duration,
+    /// Includes the post pass's own uploads.
+    pub(crate) post_pass: Duration,
     pub(crate) readback: Duration,
 }
 
@@ -53,7 +52,7 @@ impl DeviceTimings {
         if !(ticks.is_sorted() && 0 < first && first < last && last < u64::MAX) {
             return None;
         }
-        let totals = [&mut self.upload, &mut self.compute, &mut self.follower, &mut self.readback];
+        let totals = [&mut self.upload, &mut self.compute, &mut self.post_pass, &mut self.readback];
         for (total, pair) in totals.into_iter().zip(ticks.windows(2)) {
             *total += Duration::from_nanos(((pair[1] - pair[0]) as f64 * nanoseconds_per_tick) as u64);
         }
@@ -63,37 +62,37 @@ impl DeviceTimings {
 
 /// Where a batch's poses come from.
 #[derive(Clone, Copy)]
-pub(super) enum Input<'a> {
+pub(super) enum BatchInput<'a> {
     Jobs(&'a [Job]),
-    Poses(&'a [Posed]),
+    Poses(&'a [UploadedPoses]),
 }
 
 /// All that the device's thread keeps between batches.
 #[derive(Default)]
 pub(super) struct Stream {
-    kept: Kept,
+    cache: DeviceCache,
     slots: [Slot; 2],
-    packed: Packed,
+    packed: PackedJobs,
     /// Whether batches take timestamps, which costs each chunk five small passes.
     pub(super) is_timed: bool,
-    /// Of the latest batch that was done.
+    /// The timings of the last batch that finished.
     pub(super) last_timings: Timings,
 }
 
 /// A submitted chunk, and the copies that it will fill.
-struct Pending {
-    flight: Flight,
-    spans: Vec<PoseSpan>,
-    results: Option<Binding>,
-    followed: Option<Binding>,
-    stamps: Option<Binding>,
+struct Submission {
+    index: wgpu::SubmissionIndex,
+    ranges: Vec<PoseRange>,
+    results: Option<StorageBinding>,
+    post_results: Option<StorageBinding>,
+    stamps: Option<StorageBinding>,
 }
 
 /// One batch under way.
-struct Run<'a> {
+struct BatchRun<'a> {
     context: &'a Context,
-    input: Input<'a>,
-    follower: Option<&'a mut dyn Follower>,
+    input: BatchInput<'a>,
+    post_pass: Option<&'a mut dyn PostPass>,
     batch: Batch,
 }
 
@@ -102,38 +101,38 @@ impl Stream {
     pub(super) fn run<'a>(
         &mut self,
         context: &'a Context,
-        input: Input<'a>,
-        follower: Option<&'a mut dyn Follower>,
+        input: BatchInput<'a>,
+        post_pass: Option<&'a mut dyn PostPass>,
     ) -> Result<Batch> {
         context.check()?;
-        self.kept.drop_ownerless();
+        self.cache.drop_ownerless();
         let poses = match input {
-            Input::Jobs(jobs) => jobs.iter().map(empty_poses).collect(),
-            Input::Poses(_) => Vec::new(),
+            BatchInput::Jobs(jobs) => jobs.iter().map(Job::zeroed_poses).collect(),
+            BatchInput::Poses(_) => Vec::new(),
         };
         let timings = Timings { device: self.is_timed.then(DeviceTimings::default), ..Timings::default() };
-        let mut run = Run { context, input, follower, batch: Batch { poses, timings } };
+        let mut run = BatchRun { context, input, post_pass, batch: Batch { poses, timings } };
         let mut running = None;
         for (index, slices) in run.chunks()?.iter().enumerate() {
             let next = run.submit(self, index % self.slots.len(), slices)?;
             if let Some(earlier) = running.replace(next) {
-                run.land(earlier)?;
+                run.read_results(earlier)?;
             }
         }
         if let Some(last) = running {
-            run.land(last)?;
+            run.read_results(last)?;
         }
         self.last_timings = run.batch.timings;
         Ok(run.batch)
     }
 }
 
-impl Run<'_> {
+impl BatchRun<'_> {
     fn chunks(&self) -> Result<Vec<Vec<Slice>>> {
         let (groups, mut costs): (Vec<Vec<usize>>, Vec<Cost>) = match self.input {
-            Input::Jobs(jobs) => (pack::groups(jobs), jobs.iter().map(pack::cost).collect()),
-            Input::Poses(clips) => {
-                let cost = |Posed { poses, frame_count }: &Posed| Cost {
+            BatchInput::Jobs(jobs) => (pack::groups(jobs), jobs.iter().map(pack::cost).collect()),
+            BatchInput::Poses(clips) => {
+                let cost = |UploadedPoses { poses, frame_count }: &UploadedPoses| Cost {
                     frame_count: *frame_count,
                     frame_bytes: CELL_BYTES * (poses.rotations.len() + poses.positions.len()) as u64,
                     fixed_bytes: 0,
@@ -141,52 +140,52 @@ impl Run<'_> {
                 clips.iter().enumerate().map(|(index, clip)| (vec![index], cost(clip))).unzip()
             }
         };
-        if let Some(follower) = &self.follower {
+        if let Some(post_pass) = &self.post_pass {
             for (job, cost) in costs.iter_mut().enumerate() {
-                cost.frame_bytes = cost.frame_bytes.max(follower.frame_bytes(job));
+                cost.frame_bytes = cost.frame_bytes.max(post_pass.frame_bytes(job));
             }
         }
         schedule(&groups, &costs, self.context.capacity)
     }
 
-    fn submit(&mut self, stream: &mut Stream, slot: usize, slices: &[Slice]) -> Result<Pending> {
+    fn submit(&mut self, stream: &mut Stream, slot: usize, slices: &[Slice]) -> Result<Submission> {
         let (context, started) = (self.context, Instant::now());
-        let Stream { kept, slots, packed, .. } = stream;
+        let Stream { cache, slots, packed, .. } = stream;
         let encoder = context.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
         let is_timed = self.batch.timings.device.is_some();
-        let mut chunk = Chunk { context, kept, slot: &mut slots[slot], encoder, uploaded_bytes: 0, is_timed };
-        let (spans, poses) = match self.input {
-            Input::Jobs(jobs) => (packed.pack(jobs, slices), record_retarget(&mut chunk, packed)?),
-            Input::Poses(clips) => (packed.pack_poses(clips, slices), record_upload(&mut chunk, packed)?),
+        let mut chunk = Chunk { context, cache, slot: &mut slots[slot], encoder, uploaded_bytes: 0, is_timed };
+        let (ranges, poses) = match self.input {
+            BatchInput::Jobs(jobs) => (packed.pack(jobs, slices), record_retarget(&mut chunk, packed)?),
+            BatchInput::Poses(clips) => (packed.pack_poses(clips, slices), record_upload(&mut chunk, packed)?),
         };
         chunk.stamp(2, &poses)?;
-        let followed =
-            self.follower.as_mut().map(|follower| follower.record(&mut chunk, &poses, &spans)).transpose()?;
-        let last = followed.as_ref().unwrap_or(&poses).clone();
+        let post_results =
+            self.post_pass.as_mut().map(|post_pass| post_pass.record(&mut chunk, &poses, &ranges)).transpose()?;
+        let last = post_results.as_ref().unwrap_or(&poses).clone();
         chunk.stamp(3, &last)?;
 
-        let mut read_back = |name: &'static str, source: Option<Binding>| {
+        let mut read_back = |name: &'static str, source: Option<StorageBinding>| {
             self.batch.timings.read_bytes += source.as_ref().map_or(0, |source| source.bytes);
             source.map(|source| chunk.slot.read_back(context, &mut chunk.encoder, name, &source)).transpose()
         };
-        let results = read_back("results", matches!(self.input, Input::Jobs(_)).then_some(poses))?;
-        let followed = read_back("followed", followed)?;
+        let results = read_back("results", matches!(self.input, BatchInput::Jobs(_)).then_some(poses))?;
+        let post_results = read_back("post_results", post_results)?;
         chunk.stamp(4, &last)?;
         let Chunk { slot, mut encoder, uploaded_bytes, .. } = chunk;
         let stamps = is_timed.then(|| slot.read_back_stamps(context, &mut encoder)).transpose()?;
-        let flight = slot.submit(context, encoder)?;
+        let index = slot.submit(context, encoder)?;
 
         let timings = &mut self.batch.timings;
         timings.chunks += 1;
         timings.uploaded_bytes += uploaded_bytes;
         timings.packing += started.elapsed();
-        Ok(Pending { flight, spans, results, followed, stamps })
+        Ok(Submission { index, ranges, results, post_results, stamps })
     }
 
-    fn land(&mut self, Pending { flight, spans, results, followed, stamps }: Pending) -> Result<()> {
+    fn read_results(&mut self, Submission { index, ranges, results, post_results, stamps }: Submission) -> Result<()> {
         let Batch { poses, timings } = &mut self.batch;
         let started = Instant::now();
-        flight.wait(self.context)?;
+        wait(self.context, index)?;
         timings.waiting += started.elapsed();
 
         let started = Instant::now();
@@ -196,12 +195,12 @@ impl Run<'_> {
                 if cells[0] != [0.0; 4] {
                     return Err(device_error("the rig is too large for this GPU driver, which cuts long loops short"));
                 }
-                spans.iter().for_each(|span| pack::unpack(span, cells, &mut poses[span.job]));
+                ranges.iter().for_each(|range| pack::unpack(range, cells, &mut poses[range.job]));
                 Ok(())
             })??;
         }
-        if let (Some(followed), Some(follower)) = (followed, &mut self.follower) {
-            read(&followed, |bytes| follower.collect(&spans, bytes))?;
+        if let (Some(post_results), Some(post_pass)) = (post_results, &mut self.post_pass) {
+            read(&post_results, |bytes| post_pass.collect(&ranges, bytes))?;
         }
         timings.unpacking += started.elapsed();
 
@@ -215,7 +214,7 @@ impl Run<'_> {
 }
 
 /// Uploads packed poses.
-fn record_upload(chunk: &mut Chunk<'_>, packed: &Packed) -> Result<Binding> {
+fn record_upload(chunk: &mut Chunk<'_>, packed: &PackedJobs) -> Result<StorageBinding> {
     let room = chunk.buffer::<Cell>("retarget keys", packed.keys.len())?;
     chunk.stamp(0, &room)?;
     let poses = chunk.upload("retarget keys", &packed.keys)?;
@@ -223,22 +222,22 @@ fn record_upload(chunk: &mut Chunk<'_>, packed: &Packed) -> Result<Binding> {
     Ok(poses)
 }
 
-/// Uploads a packed chunk and runs the stages on it. Returns the results.
-fn record_retarget(chunk: &mut Chunk<'_>, packed: &Packed) -> Result<Binding> {
-    let bones = chunk.buffer::<Cell>("retarget bones", packed.bone_cells as usize)?;
-    chunk.stamp(0, &bones)?;
+/// Uploads a packed chunk and runs the kernels on it. Returns the results.
+fn record_retarget(chunk: &mut Chunk<'_>, packed: &PackedJobs) -> Result<StorageBinding> {
+    let scratch = chunk.buffer::<Cell>("retarget scratch", packed.scratch_cells as usize)?;
+    chunk.stamp(0, &scratch)?;
     let bindings = [
-        chunk.upload("retarget moments", &packed.moments)?,
-        chunk.upload("retarget spans", &packed.spans)?,
+        chunk.upload("retarget items", &packed.items)?,
+        chunk.upload("retarget descriptors", &packed.descriptors)?,
         chunk.upload("retarget tables", &packed.tables)?,
         chunk.upload("retarget target nodes", &packed.target_nodes)?,
-        chunk.upload("retarget travels", &packed.travels)?,
+        chunk.upload("retarget translations", &packed.translations)?,
         chunk.upload("retarget ops", &packed.ops)?,
         chunk.upload("retarget keys", &packed.keys)?,
-        bones.clone(),
+        scratch.clone(),
     ];
-    chunk.clear(&bones, CELL_BYTES);
-    chunk.stamp(1, &bones)?;
-    chunk.dispatch(&BATCH, &bindings.each_ref(), [(packed.moments.len() as u32).div_ceil(WORKGROUP_SIZE), 1, 1])?;
-    Ok(Binding { buffer: bones.buffer, bytes: CELL_BYTES * u64::from(packed.result_cells) })
+    chunk.clear(&scratch, CELL_BYTES);
+    chunk.stamp(1, &scratch)?;
+    chunk.dispatch(&BATCH, &bindings.each_ref(), [(packed.items.len() as u32).div_ceil(WORKGROUP_SIZE), 1, 1])?;
+    Ok(StorageBinding { buffer: scratch.buffer, bytes: CELL_BYTES * u64::from(packed.result_cells) })
 }

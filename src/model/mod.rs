@@ -2,6 +2,7 @@
 
 mod clip;
 mod events;
+mod kinematics;
 mod pose;
 mod regraft;
 mod rig;
@@ -14,6 +15,7 @@ mod transform;
 pub use clip::Clip;
 pub(crate) use clip::{FootContacts, JointTracks};
 pub(crate) use events::Retiming;
+pub(crate) use kinematics::extend_models;
 pub use pose::{Pose, RestPose};
 pub(crate) use regraft::Regraft;
 pub(crate) use rig::Rig;

@@ -77,10 +77,8 @@ impl RestPose {
     /// Joints past the end of `locals` are at rest.
     pub fn model_matrices(&self, locals: &[Transform]) -> Vec<Mat4> {
         let mut models: Vec<Mat4> = Vec::with_capacity(self.locals.len());
-        for (joint, rest) in self.locals.iter().enumerate() {
-            let local = locals.get(joint).unwrap_or(rest).to_matrix();
-            models.push(self.skeleton.parent(joint).map_or(local, |parent| models[parent] * local));
-        }
+        let local = |joint: usize, _: &Mat4| locals.get(joint).unwrap_or(&self.locals[joint]).to_matrix();
+        self.skeleton.forward_kinematics(Mat4::IDENTITY, &mut models, local);
         models
     }
 

@@ -105,11 +105,7 @@ impl Regraft {
 
     /// Does not allocate if `models`, a working buffer, has room for every joint. Scales stay the rest's.
     pub(crate) fn write_pose(&self, from: &[Transform], models: &mut Vec<Mat4>, to: &mut [Transform]) {
-        models.clear();
-        for (joint, local) in from.iter().enumerate() {
-            let parent = self.from.skeleton().parent(joint).map_or(Mat4::IDENTITY, |parent| models[parent]);
-            models.push(parent * local.to_matrix());
-        }
+        self.from.skeleton().forward_kinematics(Mat4::IDENTITY, models, |joint, _| from[joint].to_matrix());
         push_added(&self.added, models);
         for ((local, &origin), rest) in to.iter_mut().zip(&self.origins).zip(self.to.locals()) {
             *local = *from.get(origin).unwrap_or(rest);

@@ -1,20 +1,20 @@
 //! A skeleton with its scales folded into its offsets, so that kernels see only rotations and positions.
 
-use std::ops::Mul;
+use std::ops::{Add, Mul};
 
 use glam::{Quat, Vec3, Vec3A};
 
-use super::{Skeleton, Transform};
+use super::{Skeleton, Transform, extend_models};
 use crate::error::{Error, Result};
 
 /// How unequal a scale's three sizes may be and still count as uniform. Limbs are then off by under 0.3°.
 const UNIFORM_SCALE_RATIO: f32 = 1.01;
 
-/// A rotation followed by a translation.
+/// A rotation followed by a translation. Kernels use it with the rotations and vectors of other lane types.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Rigid {
-    pub(crate) rotation: Quat,
-    pub(crate) position: Vec3A,
+pub(crate) struct Rigid<R = Quat, V = Vec3A> {
+    pub(crate) rotation: R,
+    pub(crate) position: V,
 }
 
 impl Rigid {
@@ -36,10 +36,10 @@ impl Rigid {
     }
 }
 
-impl Mul for Rigid {
+impl<R: Copy + Mul<Output = R> + Mul<V, Output = V>, V: Add<Output = V>> Mul for Rigid<R, V> {
     type Output = Self;
 
-    #[inline]
+    #[inline(always)]
     fn mul(self, local: Self) -> Self {
         Self { rotation: self.rotation * local.rotation, position: self.position + self.rotation * local.position }
     }
@@ -107,7 +107,7 @@ pub(crate) struct RigidPose {
 
 impl RigidPose {
     pub(crate) fn new(skeleton: &Skeleton, locals: Vec<Rigid>) -> Self {
-        let mut pose = Self { models: locals.clone(), locals };
+        let mut pose = Self { models: Vec::with_capacity(locals.len()), locals };
         pose.update_models(skeleton, 0);
         pose
     }
@@ -170,9 +170,8 @@ impl RigidPose {
     }
 
     fn update_models(&mut self, skeleton: &Skeleton, first: usize) {
-        for joint in first..self.locals.len() {
-            let local = self.locals[joint];
-            self.models[joint] = skeleton.parent(joint).map_or(local, |parent| self.models[parent] * local);
-        }
+        let parents = (first..self.locals.len()).map(|joint| skeleton.parent(joint));
+        self.models.truncate(first);
+        extend_models(parents, Rigid::IDENTITY, &mut self.models, |joint, _| self.locals[joint]);
     }
 }

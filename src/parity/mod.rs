@@ -8,7 +8,8 @@ use std::fmt;
 use glam::{DQuat, DVec3};
 
 use crate::math::percentile;
-use crate::program::{Job, NONE, Op, Poses, Program};
+use crate::model::{Rigid, extend_models};
+use crate::program::{Job, NONE, Op, Poses, Program, TargetNode};
 
 /// Distances are stated as they would be on a rig with a leg this long.
 const STANDARD_LEG_MILLIMETRES: f64 = 850.0;
@@ -29,7 +30,7 @@ impl Tolerance {
     pub(crate) const IK: Self = Self { degrees: 0.05, millimetres: 0.5 };
 
     pub(crate) fn of(program: &Program) -> Self {
-        let has_ik = program.ops.iter().any(|op| matches!(op, Op::Reach(_)));
+        let has_ik = program.ops.iter().any(|op| matches!(op, Op::TwoBoneIk(_)));
         if has_ik { Self::IK } else { Self::DIRECT }
     }
 }
@@ -49,7 +50,7 @@ pub(crate) struct Spread {
 pub(crate) struct Parity {
     pub(crate) degrees: Spread,
     /// On an 85 cm leg. Joints under the pelvis are measured relative to it. The pelvis, and joints that it does not
-    /// carry, are measured on the stage, less a millionth of their distance from the origin or the pelvis's.
+    /// carry, are measured in canonical space, less a millionth of their distance from the origin or the pelvis's.
     pub(crate) millimetres: Spread,
     pub(crate) tolerance: Tolerance,
 }
@@ -72,16 +73,21 @@ impl Parity {
         let (mut degrees, mut millimetres) = (Vec::new(), Vec::new());
         for frame in 0..job.frames.count {
             let (expected, actual) = (models(program, expected, frame), models(program, actual, frame));
-            let pelvis_gap = actual[pelvis].1 - expected[pelvis].1;
+            let pelvis_gap = actual[pelvis].position - expected[pelvis].position;
             for node in 1..program.target.len() {
-                let (turn, gap) = (expected[node].0.conjugate() * actual[node].0, actual[node].1 - expected[node].1);
+                let (error, gap) = (
+                    expected[node].rotation.conjugate() * actual[node].rotation,
+                    actual[node].position - expected[node].position,
+                );
                 let distance = match is_carried[node] {
                     true => (gap - pelvis_gap).length(),
                     false => {
-                        gap.length() - TRAVEL_ALLOWANCE * expected[node].1.length().max(expected[pelvis].1.length())
+                        gap.length()
+                            - TRAVEL_ALLOWANCE
+                                * expected[node].position.length().max(expected[pelvis].position.length())
                     }
                 };
-                degrees.push(sample((2.0 * turn.xyz().length().atan2(turn.w.abs())).to_degrees()));
+                degrees.push(sample((2.0 * error.xyz().length().atan2(error.w.abs())).to_degrees()));
                 millimetres.push(sample(distance * millimetres_per_unit));
             }
         }
@@ -90,7 +96,7 @@ impl Parity {
 
     /// Holds a job's result to what the `reference` back end makes of it.
     pub(crate) fn with_reference(job: &Job, actual: &Poses, leg_length: f32) -> Self {
-        Self::between(job, &crate::stages::run(job), actual, leg_length)
+        Self::between(job, &crate::kernels::run(job), actual, leg_length)
     }
 
     /// The larger share of its tolerance that the worst angle or distance uses, which ranks clips.
@@ -119,12 +125,12 @@ fn has_shape(job: &Job, poses: &Poses) -> bool {
         && lengths.all(|length| length == job.frames.count)
 }
 
-/// Of the nodes that travel on the stage, the one that carries the most others; node 0 if none does.
+/// Of the nodes that translate in canonical space, the one that carries the most others; node 0 if none does.
 fn pelvis_of(program: &Program) -> usize {
     let mut carried = vec![1; program.target.len()];
     let mut pelvis = (0, 0);
     for (index, node) in program.target.iter().enumerate().skip(1).rev() {
-        match node.travel != NONE && program.travels[node.travel as usize].target_base == 0 {
+        match node.translation != NONE && program.translations[node.translation as usize].target_base == 0 {
             true => pelvis = pelvis.max((carried[index], index)),
             false => carried[node.parent as usize] += carried[index],
         }
@@ -132,21 +138,19 @@ fn pelvis_of(program: &Program) -> usize {
     pelvis.1
 }
 
-/// Each target node's rotation and position on the stage. A result that is not unit shows as a wrong bone length.
-fn models(program: &Program, poses: &Poses, frame: usize) -> Vec<(DQuat, DVec3)> {
-    let mut bones: Vec<(DQuat, DVec3)> =
-        program.target.iter().map(|node| (node.rotation.as_dquat(), node.offset.as_dvec3())).collect();
+/// Each target node's rotation and position in canonical space. A result that is not unit shows as a wrong bone length.
+fn models(program: &Program, poses: &Poses, frame: usize) -> Vec<Rigid<DQuat, DVec3>> {
+    let rest = |node: &TargetNode| Rigid { rotation: node.rotation.as_dquat(), position: node.offset.as_dvec3() };
+    let mut locals: Vec<_> = program.target.iter().map(rest).collect();
     for (&node, track) in program.rotated.iter().zip(&poses.rotations) {
-        bones[node as usize].0 = track[frame].as_dquat();
+        locals[node as usize].rotation = track[frame].as_dquat();
     }
     for (&node, track) in program.translated.iter().zip(&poses.positions) {
-        bones[node as usize].1 = track[frame].as_dvec3();
+        locals[node as usize].position = track[frame].as_dvec3();
     }
-    for (index, node) in program.target.iter().enumerate().skip(1) {
-        let ((turn, origin), (rotation, offset)) = (bones[node.parent as usize], bones[index]);
-        bones[index] = (turn * rotation, origin + turn * offset);
-    }
-    bones
+    let (parents, mut models) = (program.target[1..].iter().map(|node| Some(node.parent as usize)), vec![locals[0]]);
+    extend_models(parents, locals[0], &mut models, |node, _| locals[node]);
+    models
 }
 
 fn sample(difference: f64) -> f32 {

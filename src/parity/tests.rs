@@ -5,16 +5,16 @@ use fastrand::Rng;
 use glam::{Quat, Vec3};
 
 use super::*;
-use crate::program::{Frames, TargetNode, Travel};
-use crate::stages::fixtures::{job_of, random_motion, resting_node};
+use crate::kernels::fixtures::{job_of, random_motion, resting_node};
+use crate::program::{Frames, TargetNode, TranslationRetarget};
 
 /// A pelvis at `x` and two bones of 50 cm, as joints 10 to 12, still for 200 frames.
 fn standing(x: f32) -> (Job, Poses) {
     let node = |parent, joint| TargetNode { joint, ..resting_node(parent, Quat::IDENTITY, Vec3::Y * 0.5) };
     let program = Program {
         source: Vec::new(),
-        target: vec![node(NONE, NONE), TargetNode { travel: 0, ..node(0, 10) }, node(1, 11), node(2, 12)],
-        travels: vec![Travel::zeroed()],
+        target: vec![node(NONE, NONE), TargetNode { translation: 0, ..node(0, 10) }, node(1, 11), node(2, 12)],
+        translations: vec![TranslationRetarget::zeroed()],
         ops: Vec::new(),
         rotated: vec![2],
         translated: vec![1, 3],

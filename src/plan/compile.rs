@@ -4,7 +4,7 @@ use glam::{Quat, Vec3};
 
 use crate::error::{Error, Result};
 use crate::model::{InheritedScale, Rigid, RigidPose, Skeleton};
-use crate::program::{NONE, Program, SourceNode, TargetNode, Travel};
+use crate::program::{NONE, Program, SourceNode, TargetNode, TranslationRetarget};
 
 /// How a pair of joints was found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,13 +112,13 @@ impl Compiler<'_> {
             share: 0.0,
             first: NONE,
             second: NONE,
-            travel: NONE,
+            translation: NONE,
             joint,
         };
         let mut program = Program {
             source: vec![SourceNode { parent: NONE, joint: NONE }],
             target: vec![undriven(Rigid::new(self.to_stage, Vec3::ZERO), NONE, NONE)],
-            travels: Vec::new(),
+            translations: Vec::new(),
             ops: Vec::new(),
             rotated: Vec::new(),
             translated: Vec::new(),
@@ -142,8 +142,8 @@ impl Compiler<'_> {
                 }
                 program.rotated.push(target_node[joint]);
                 if let Some(ends) = drive.travel {
-                    node.travel = program.travels.len() as u32;
-                    program.travels.push(self.travel(joint, ends, &source_node, &target_node));
+                    node.translation = program.translations.len() as u32;
+                    program.translations.push(self.travel(joint, ends, &source_node, &target_node));
                     program.translated.push(target_node[joint]);
                 }
             }
@@ -160,7 +160,7 @@ impl Compiler<'_> {
         [source_ends, target_ends]: [[usize; 2]; 2],
         source_node: &[u32],
         target_node: &[u32],
-    ) -> Travel {
+    ) -> TranslationRetarget {
         let (source, target) = (self.source.rest, self.target.rest);
         let above =
             || self.target.skeleton.lineage(joint).skip(1).filter_map(|above| Some((above, self.drives[above]?)));
@@ -173,7 +173,7 @@ impl Compiler<'_> {
         let gap = target.midpoint(target_ends)
             - target_base.point()
             - self.scale * (source.midpoint(source_ends) - source_base);
-        Travel {
+        TranslationRetarget {
             rest_gap: target_base.rotation.conjugate() * gap,
             target_base: base.map_or(0, |(base, _)| target_node[base]),
             scale: self.scale,

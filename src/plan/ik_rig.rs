@@ -10,7 +10,7 @@ use crate::rig::stated::{ARMS, CLAVICLES, FINGERS, LEGS, NECK_CHAIN, SPINE_CHAIN
 use crate::rig::{Body, FINGER_NAMES, SIDES};
 use crate::settings::{FORMAT_VERSION, read_toml};
 
-/// The chains that can have goals, in the order of [`CueKind::Limb`](super::CueKind).
+/// The chains that can have goals, in the order of [`GoalKind::Limb`](super::GoalKind).
 const LIMBS: [&str; 4] = ["left_leg", "right_leg", "left_arm", "right_arm"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,7 +23,7 @@ struct Chain {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Goal {
+struct GoalEntry {
     name: String,
     chain: String,
 }
@@ -35,7 +35,7 @@ pub(crate) struct IkRig {
     #[serde(default)]
     chains: Vec<Chain>,
     #[serde(default)]
-    goals: Vec<Goal>,
+    goals: Vec<GoalEntry>,
 }
 
 type JointsOf = Box<dyn Fn(&Body) -> Vec<usize>>;
@@ -79,7 +79,7 @@ impl IkRig {
         let names =
             |kind: &Kind| (kind.joints)(body).into_iter().map(|joint| skeleton.name(joint).to_owned()).collect();
         let chains = kinds().into_iter().map(|kind| Chain { joints: names(&kind), name: kind.name });
-        let goal = |chain: &&str| Goal {
+        let goal = |chain: &&str| GoalEntry {
             name: chain.replace("leg", "foot").replace("arm", "hand"),
             chain: (*chain).to_owned(),
         };

@@ -23,4 +23,4 @@ pub(crate) use provider::{CUSTOM, Provider, SOMA};
 pub(crate) use recipe::Recipe;
 pub use retarget::{Retarget, Scratch};
 pub(crate) use retargeter::{AvoidBody, Floor, FootPlanting, HandGoals, IkChains, Retargeter, Step};
-pub(crate) use route::{CueKind, Plan, Reference};
+pub(crate) use route::{GoalKind, Plan, Reference};

@@ -6,10 +6,10 @@ use super::compile::Drive;
 use super::recipe::root_of;
 use super::retargeter::{IkChains, Step};
 use super::route::Follow;
-use super::{Character, CueKind, Recipe};
+use super::{Character, GoalKind, Recipe};
 use crate::error::{Error, Result};
 use crate::model::{Rigid, Skeleton};
-use crate::program::{Op, Program, Reach};
+use crate::program::{Op, Program, TwoBoneIk};
 use crate::rig::{Body, Limb, Name};
 use crate::settings::{JointRule, RootMotion};
 
@@ -70,7 +70,7 @@ pub(super) fn pins(recipe: &Recipe, drives: &[Option<Drive>]) -> Result<Vec<Pinn
 
 pub(super) struct Ops<'a> {
     pub(super) program: Program,
-    pub(super) cues: Vec<CueKind>,
+    pub(super) goals: Vec<GoalKind>,
     pub(super) character: &'a Character,
 }
 
@@ -89,9 +89,9 @@ impl Ops<'_> {
             let op = match root_motion {
                 RootMotion::Extract => {
                     let root = self.moved(root_of(self.character, pelvis)?);
-                    Op::Carry { root, pelvis: self.moved(pelvis), cue: self.cue(CueKind::Extract) }
+                    Op::RootMotion { root, pelvis: self.moved(pelvis), goal: self.goal(GoalKind::Extract) }
                 }
-                _ => Op::Shift { node: self.moved(pelvis), cue: self.cue(CueKind::Strip) },
+                _ => Op::Offset { node: self.moved(pelvis), goal: self.goal(GoalKind::Strip) },
             };
             self.program.ops.push(op);
         }
@@ -105,7 +105,7 @@ impl Ops<'_> {
         let legs = keeps_floor || has(|step| matches!(step, Step::FootPlanting(_)));
         let avoids_body = has(|step| matches!(step, Step::AvoidBody(_)));
         let arms = has(|step| matches!(step, Step::HandGoals(_)));
-        let drop = Op::Shift { node: self.moved(body.pelvis), cue: self.cue(CueKind::Drop) };
+        let drop = Op::Offset { node: self.moved(body.pelvis), goal: self.goal(GoalKind::Drop) };
         self.program.ops.push(drop);
 
         for (index, limb) in body.legs.iter().chain(&body.arms).enumerate() {
@@ -113,25 +113,25 @@ impl Ops<'_> {
             if !(goals[index] && if is_leg { legs } else { arms } || !is_leg && avoids_body) {
                 continue;
             }
-            self.reach(limb, is_leg, chains.soft_degrees, CueKind::Limb(index));
+            self.reach(limb, is_leg, chains.soft_degrees, GoalKind::Limb(index));
             if let (true, Some(toe)) = (is_leg && keeps_floor, body.toes[index % 2]) {
-                let bend = Op::Shift { node: self.turned(toe), cue: self.cue(CueKind::Toe(index)) };
+                let bend = Op::Offset { node: self.turned(toe), goal: self.goal(GoalKind::Toe(index)) };
                 self.program.ops.push(bend);
             }
         }
     }
 
-    fn reach(&mut self, limb: &Limb, is_leg: bool, soft_degrees: f32, cue: CueKind) {
+    fn reach(&mut self, limb: &Limb, is_leg: bool, soft_degrees: f32, goal: GoalKind) {
         let rest = &self.character.rest;
         // Knees fold backwards and elbows forwards, whatever way the rest pose happens to bend.
         let hinge = limb.bones(rest)[0].cross(if is_leg { Vec3::NEG_Z } else { Vec3::Z });
-        let reach = Reach {
+        let reach = TwoBoneIk {
             nodes: limb.joints.map(|joint| self.turned(joint)),
             hinge: rest.rotation(limb.joints[0]).conjugate() * hinge.normalize_or(Vec3::X),
             soft_zone: (soft_degrees.to_radians() / 2.0).sin().powi(2),
-            cue: self.cue(cue),
+            goal: self.goal(goal),
         };
-        self.program.ops.push(Op::Reach(reach));
+        self.program.ops.push(Op::TwoBoneIk(reach));
     }
 
     /// Moving a joint of the body would stretch the bone above it. So a hand or foot is reached for by its limb, and
@@ -142,24 +142,30 @@ impl Ops<'_> {
         let offset = Rigid::new(at_rest.rotation, if keep_offset { at_rest.point() } else { Vec3::ZERO });
         let Some(body) = character.body.as_ref().ok().filter(|body| ends_bone(skeleton, body, joint)) else {
             let (node, to) = (self.moved(joint), self.node(to));
-            self.program.ops.push(Op::Pin { node, to, rotation: offset.rotation, position: offset.point(), weight });
+            self.program.ops.push(Op::ParentConstraint {
+                node,
+                to,
+                rotation: offset.rotation,
+                position: offset.point(),
+                weight,
+            });
             return;
         };
-        let cue = CueKind::Pin(Follow { node: self.turned(joint), to: self.node(to), offset, weight });
+        let goal = GoalKind::Pin(Follow { node: self.turned(joint), to: self.node(to), offset, weight });
         // A limb cannot reach for what it carries.
         let reaches = |(_, limb): &(usize, &Limb)| limb.joints[2] == joint && !skeleton.is_within(to, limb.joints[0]);
         match body.legs.iter().chain(&body.arms).enumerate().find(reaches) {
-            Some((index, limb)) => self.reach(limb, index < 2, IkChains::default().soft_degrees, cue),
+            Some((index, limb)) => self.reach(limb, index < 2, IkChains::default().soft_degrees, goal),
             None => {
-                let turn = Op::Shift { node: self.node(joint), cue: self.cue(cue) };
+                let turn = Op::Offset { node: self.node(joint), goal: self.goal(goal) };
                 self.program.ops.push(turn);
             }
         }
     }
 
-    fn cue(&mut self, kind: CueKind) -> u32 {
-        self.cues.push(kind);
-        self.cues.len() as u32 - 1
+    fn goal(&mut self, kind: GoalKind) -> u32 {
+        self.goals.push(kind);
+        self.goals.len() as u32 - 1
     }
 
     /// Every joint that an op names was given a node, being a watched joint, a pinned one, or above one.

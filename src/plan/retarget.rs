@@ -8,10 +8,10 @@ use super::compile::{Compiler, Side};
 use super::map::{JointMap, RestingBody};
 use super::pairing::size_ratio;
 use crate::error::{Error, Result};
+use crate::kernels::{self, FrameBuffers};
 use crate::limits::Limits;
 use crate::model::{Clip, InheritedScale, Pose, RestPose, RigidPose, Transform};
-use crate::program::{Cue, Frames, Job, Motion, Output, Placement, Program};
-use crate::stages::{self, Frame};
+use crate::program::{Frames, Goal, Job, Motion, Output, Placement, Program};
 
 const DEFAULT_BAKE_RATE: f64 = 30.0;
 
@@ -48,7 +48,7 @@ pub struct Retarget {
 
 /// The working buffers of [`Retarget::apply`]. Keep one for each animator or thread.
 #[derive(Clone, Debug)]
-pub struct Scratch(Frame);
+pub struct Scratch(FrameBuffers);
 
 impl Retarget {
     /// Fails if the map drives nothing, or was made for other skeletons.
@@ -104,7 +104,7 @@ impl Retarget {
 
     /// Working buffers for [`apply`](Self::apply).
     pub fn scratch(&self) -> Scratch {
-        Scratch(Frame::new(&self.program))
+        Scratch(FrameBuffers::new(&self.program))
     }
 
     /// Retargets one pose into `target_locals`, which has one entry per target joint. Does not allocate.
@@ -127,7 +127,7 @@ impl Retarget {
             *local = self.source_scales[joint].fold(&source_pose.locals()[joint]);
         }
         frame.transfer(program, &Placement::IDENTITY);
-        frame.finish(program, |_| Cue::STILL);
+        frame.finish(program, |_| Goal::IDENTITY);
         self.output.write_pose(program, &frame.target_locals, target_locals);
         Ok(())
     }
@@ -143,7 +143,7 @@ impl Retarget {
     /// another skeleton or was sampled in another rest.
     pub fn bake_at(&self, clip: &Clip, rate: f64) -> Result<Clip> {
         let job = self.job(clip, rate)?;
-        let mut baked = self.output.clip(clip.name(), &self.program, stages::run(&job), rate)?;
+        let mut baked = self.output.clip(clip.name(), &self.program, kernels::run(&job), rate)?;
         baked.events.clone_from(&clip.events);
         baked.source_seconds = Some([0.0, clip.duration_seconds()]);
         Ok(baked)
@@ -158,7 +158,7 @@ impl Retarget {
             motion: Arc::new(Motion::sampled(clip, frames.count, |frame| frames.key_position(frame))),
             frames: frames.one_to_one(),
             placement: Placement::IDENTITY,
-            cues: Vec::new(),
+            goals: Vec::new(),
         })
     }
 }

@@ -31,9 +31,9 @@ pub(crate) struct Reference {
     pub(crate) is_mirrored: bool,
 }
 
-/// What a cue of the program stands for.
+/// What a goal of the program stands for.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum CueKind {
+pub(crate) enum GoalKind {
     /// The pelvis coming down.
     Drop,
     /// Left leg, right leg, left arm, right arm.
@@ -43,7 +43,7 @@ pub(crate) enum CueKind {
     Strip,
     /// Ground travel, moved to the root.
     Extract,
-    /// A joint of the body following another, as [`Op::Pin`](crate::program::Op::Pin) would but with no stretch.
+    /// A joint of the body following another, as a parent constraint would but with no stretch.
     Pin(Follow),
 }
 
@@ -60,7 +60,7 @@ pub(crate) struct Follow {
 pub(crate) struct Plan {
     pub(crate) program: Arc<Program>,
     pub(crate) output: Output,
-    pub(crate) cues: Vec<CueKind>,
+    pub(crate) goals: Vec<GoalKind>,
     /// One for each target joint.
     pub(crate) drives: Vec<Option<Drive>>,
     /// Target joints, each with the target joint that it follows.
@@ -119,12 +119,12 @@ impl Plan {
             offsets: &offsets,
             scale: scale * Vec3::new(horizontal, vertical, horizontal),
         };
-        let mut ops = Ops { program: compiler.compile()?, cues: Vec::new(), character };
+        let mut ops = Ops { program: compiler.compile()?, goals: Vec::new(), character };
         ops.add_all(recipe, traveller, &pins)?;
         Ok(Self {
             program: Arc::new(ops.program),
             output: Output::new(character.nodes.clone(), held),
-            cues: ops.cues,
+            goals: ops.goals,
             pins: pins.iter().map(|pin| (pin.joint, pin.to)).collect(),
             drives,
             filled,

@@ -8,7 +8,7 @@ use glam::{Quat, Vec3};
 use super::{Motion, Program};
 use crate::error::{Error, Result};
 
-/// Which moments of a [`Motion`] become frames: equal steps from one key position to another.
+/// Which times of a [`Motion`] become frames: equal steps from one key position to another.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Frames {
     /// At least one.
@@ -52,32 +52,33 @@ impl Frames {
     }
 }
 
-/// Where one clip's world lies on the stage.
+/// Where one clip's world lies in canonical space.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Placement {
     /// The rotation of source node 0.
-    pub(crate) source_turn: Quat,
-    /// Added to the travel of the target's pelvis.
-    pub(crate) shift: Vec3,
+    pub(crate) source_rotation: Quat,
+    /// Added to the position of the target's pelvis.
+    pub(crate) root_offset: Vec3,
 }
 
 impl Placement {
-    pub(crate) const IDENTITY: Self = Self { source_turn: Quat::IDENTITY, shift: Vec3::ZERO };
+    pub(crate) const IDENTITY: Self = Self { source_rotation: Quat::IDENTITY, root_offset: Vec3::ZERO };
 }
 
-/// One frame's input to one [`Op`](super::Op), decided ahead over the whole clip.
+/// One frame's input to one [`Op`](super::Op): how far to move and rotate its effector from where the pose has it.
+/// Goals are decided beforehand, over the whole clip.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Cue {
+pub(crate) struct Goal {
     pub(crate) rotation: Quat,
     pub(crate) position: Vec3,
     /// The tangent of half an angle, which needs no trigonometry to become a rotation.
     pub(crate) swivel: f32,
 }
 
-impl Cue {
-    /// The cue that changes nothing.
-    pub(crate) const STILL: Self = Self { rotation: Quat::IDENTITY, position: Vec3::ZERO, swivel: 0.0 };
+impl Goal {
+    /// The goal that changes nothing.
+    pub(crate) const IDENTITY: Self = Self { rotation: Quat::IDENTITY, position: Vec3::ZERO, swivel: 0.0 };
 }
 
 /// One clip onto one target. Jobs that take a clip onto several targets share its `motion`.
@@ -87,8 +88,8 @@ pub(crate) struct Job {
     pub(crate) motion: Arc<Motion>,
     pub(crate) frames: Frames,
     pub(crate) placement: Placement,
-    /// For each cue that the program's ops name, one per frame.
-    pub(crate) cues: Vec<Vec<Cue>>,
+    /// For each slot that the program's ops name, one goal per frame.
+    pub(crate) goals: Vec<Vec<Goal>>,
 }
 
 impl Job {
@@ -96,6 +97,14 @@ impl Job {
     pub(crate) fn result_bytes(&self) -> usize {
         let program = &self.program;
         self.frames.count * (program.rotated.len() * size_of::<Quat>() + program.translated.len() * size_of::<Vec3>())
+    }
+
+    /// A result with every frame, to be written in any order.
+    pub(crate) fn zeroed_poses(&self) -> Poses {
+        Poses {
+            rotations: self.program.rotated.iter().map(|_| bytemuck::zeroed_vec(self.frames.count)).collect(),
+            positions: self.program.translated.iter().map(|_| bytemuck::zeroed_vec(self.frames.count)).collect(),
+        }
     }
 }
 

@@ -1,14 +1,14 @@
 //! What the back ends run: flat, immutable, plain data, the same on every one of them.
 //!
 //! Scales are folded away (see [`InheritedScale`](crate::model::InheritedScale)), so everything here is a
-//! rotation or a position. Model space is the *stage*: +Y up, facing +Z, in the target's units.
+//! rotation or a position. Model space is *canonical space*: +Y up, facing +Z, in the target's units.
 
 mod job;
 mod motion;
 mod nodes;
 mod output;
 
-pub(crate) use job::{Cue, Frames, Job, Placement, Poses};
+pub(crate) use job::{Frames, Goal, Job, Placement, Poses};
 pub(crate) use motion::Motion;
-pub(crate) use nodes::{NONE, Op, Program, Reach, SourceNode, TargetNode, Travel};
+pub(crate) use nodes::{NONE, Op, Program, SourceNode, TargetNode, TranslationRetarget, TwoBoneIk};
 pub(crate) use output::Output;

@@ -10,28 +10,28 @@ use crate::model::{Clip, InheritedScale, JointTracks, RestPose, Rigid, Track, Tr
 pub(crate) struct Output {
     /// The rest that the clips are sampled in, which an engine plays them over.
     nodes: RestPose,
-    /// What a joint that nothing drives holds. Where it differs from the nodes, the joint gets a constant key.
-    held: Vec<Transform>,
+    /// The default local pose, which unmapped joints keep. A joint that differs from `nodes` gets a constant key.
+    default_locals: Vec<Transform>,
     scales: Vec<InheritedScale>,
 }
 
 impl Output {
-    pub(crate) fn new(nodes: RestPose, held: Vec<Transform>) -> Self {
-        Self { scales: InheritedScale::of_all(nodes.skeleton(), &held), nodes, held }
+    pub(crate) fn new(nodes: RestPose, default_locals: Vec<Transform>) -> Self {
+        Self { scales: InheritedScale::of_all(nodes.skeleton(), &default_locals), nodes, default_locals }
     }
 
     pub(crate) fn nodes(&self) -> &RestPose {
         &self.nodes
     }
 
-    /// Each joint's local transform when nothing drives it.
-    pub(crate) fn held(&self) -> &[Transform] {
-        &self.held
+    /// Each joint's local transform when nothing maps to it.
+    pub(crate) fn default_locals(&self) -> &[Transform] {
+        &self.default_locals
     }
 
     /// One frame, from each target node's local transform. `pose` has one entry per joint.
     pub(crate) fn write_pose(&self, program: &Program, locals: &[Rigid], pose: &mut [Transform]) {
-        pose.copy_from_slice(&self.held);
+        pose.copy_from_slice(&self.default_locals);
         for &node in &program.rotated {
             let joint = program.target[node as usize].joint as usize;
             pose[joint].rotation = self.scales[joint].flip(locals[node as usize].rotation);
@@ -44,13 +44,14 @@ impl Output {
 
     /// Fails if a value is not finite, which numbers near the end of f32's range can cause.
     pub(crate) fn clip(&self, name: &str, program: &Program, poses: Poses, rate: f64) -> Result<Clip> {
-        let constant = |(held, node): (&Transform, &Transform)| JointTracks {
-            translation: (held.translation != node.translation).then(|| Track::even(rate, vec![held.translation])),
-            rotation: (held.rotation != node.rotation && degrees_between(held.rotation, node.rotation) > 1e-4)
-                .then(|| Track::even(rate, vec![held.rotation])),
+        let constant = |(default, node): (&Transform, &Transform)| JointTracks {
+            translation: (default.translation != node.translation)
+                .then(|| Track::even(rate, vec![default.translation])),
+            rotation: (default.rotation != node.rotation && degrees_between(default.rotation, node.rotation) > 1e-4)
+                .then(|| Track::even(rate, vec![default.rotation])),
             scale: None,
         };
-        let mut tracks: Vec<JointTracks> = self.held.iter().zip(self.nodes.locals()).map(constant).collect();
+        let mut tracks: Vec<JointTracks> = self.default_locals.iter().zip(self.nodes.locals()).map(constant).collect();
         for (&node, mut keys) in program.rotated.iter().zip(poses.rotations) {
             let joint = program.target[node as usize].joint as usize;
             if self.scales[joint].mirrors() {

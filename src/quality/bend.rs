@@ -2,7 +2,7 @@
 
 use glam::Vec3;
 
-use super::place::{Paths, Rotations};
+use super::posing::{Paths, Rotations};
 use super::verdict::Found;
 use crate::model::Rigid;
 use crate::rig::Limb;

@@ -4,7 +4,7 @@ use glam::{Quat, Vec3};
 
 use super::footing::Footing;
 use super::ground::gait;
-use super::place::{Paths, Placer};
+use super::posing::{Paths, Poser};
 use super::verdict::Found;
 use crate::engine::Prepared;
 use crate::fit::vertical_scale;
@@ -39,9 +39,11 @@ impl<'a> Original<'a> {
                 (joints.collect::<Vec<usize>>(), centimetre / prepared.plan.scale.max(f32::EPSILON))
             }
         };
-        let (placer, frames) =
-            (Placer { skeleton, to_stage: job.placement.source_turn, centimetre }, Frames { count, ..job.frames });
-        let (paths, _) = placer.paths(&job.motion, (0..count).map(|frame| frames.locate(frame)), &joints, &[]);
+        let (poser, frames) = (
+            Poser { skeleton, to_canonical: job.placement.source_rotation, centimetre },
+            Frames { count, ..job.frames },
+        );
+        let (paths, _) = poser.paths(&job.motion, (0..count).map(|frame| frames.locate(frame)), &joints, &[]);
         Self { prepared, paths, joints }
     }
 
@@ -52,7 +54,8 @@ impl<'a> Original<'a> {
         let own_centimetre = body.centimetre(rest);
         let gait = gait(body, &self.paths, |joint| rest.at(joint).y / own_centimetre, rate);
         let scale = (vertical_scale(plan) * own_centimetre).max(f32::MIN_POSITIVE);
-        let mut footing = Footing::new(&gait, -job.placement.shift.y / scale, study.states_floor && study.is_authored);
+        let mut footing =
+            Footing::new(&gait, -job.placement.root_offset.y / scale, study.states_floor && study.is_authored);
         footing.levels.iter_mut().for_each(|level| *level *= scale / centimetre);
         Some(footing)
     }

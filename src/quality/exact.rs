@@ -46,19 +46,19 @@ fn a_hands_depth_is_near_the_exact_one() {
         let (mut models, mut moves, mut pairs) = (Vec::new(), Vec::new(), Vec::new());
         // From a middling frame to the deepest. Evenly spaced ones can all fall on one phase of the walk.
         for (index, percent) in [50, 60, 70, 80, 90, 100].into_iter().enumerate() {
-            let (hand, touches) = (ARMS[index % 2] + 2, trial.touches.as_ref().unwrap());
-            let mut frames: Vec<usize> = (0..touches.len()).collect();
-            frames.sort_by(|&a, &b| touches[a].depth(hand).0.total_cmp(&touches[b].depth(hand).0));
+            let (hand, penetrations) = (ARMS[index % 2] + 2, trial.penetrations.as_ref().unwrap());
+            let mut frames: Vec<usize> = (0..penetrations.len()).collect();
+            frames.sort_by(|&a, &b| penetrations[a].depth(hand).0.total_cmp(&penetrations[b].depth(hand).0));
             let frame = frames[(frames.len() - 1) * percent / 100];
-            judge.placer().place(&trial.motion, (frame, 0.0), &mut models);
-            proxies.moves(&models, &mut moves);
+            judge.poser().pose(&trial.motion, (frame, 0.0), &mut models);
+            proxies.skinning_transforms(&models, &mut moves);
             let points: Vec<Vec3A> = surface.vertices.iter().map(|vertex| vertex.skinned(&moves)).collect();
             let body =
                 surface.triangles.iter().filter(|corners| !(ARMS[0]..ARMS[1] + 3).contains(&part(corners[0] as usize)));
             let body: Vec<[Vec3A; 3]> = body.map(|corners| corners.map(|corner| points[corner as usize])).collect();
             let own = (0..points.len()).into_par_iter().filter(|&vertex| part(vertex) == hand);
             let exact = own.map(|vertex| exact_depth(points[vertex], &body)).reduce(|| 0.0, f32::max);
-            pairs.push((touches[frame].depth(hand).0, exact));
+            pairs.push((penetrations[frame].depth(hand).0, exact));
         }
         #[expect(clippy::print_stdout, reason = "the figures in docs/judging.md")]
         {

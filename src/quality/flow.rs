@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use glam::{Quat, Vec3, Vec4};
 
-use super::place::Paths;
+use super::posing::Paths;
 use super::verdict::Found;
 use crate::math::percentile;
 use crate::program::Motion;

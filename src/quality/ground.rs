@@ -3,7 +3,7 @@
 use glam::Vec3;
 
 use super::footing::{Footing, STILL_CM_PER_SECOND, Stance};
-use super::place::Paths;
+use super::posing::Paths;
 use super::verdict::Found;
 use crate::gait::Gait;
 use crate::math::{median_vector, percentile};

@@ -18,6 +18,7 @@
 
 mod backend;
 mod bend;
+mod collision;
 #[cfg(feature = "gpu")]
 mod device;
 mod drift;
@@ -27,20 +28,19 @@ mod flow;
 mod footing;
 pub(crate) mod gates;
 mod ground;
-mod place;
+mod posing;
 mod rebind;
 #[cfg(test)]
 mod tests;
-mod touch;
 mod trial;
 mod verdict;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-pub(crate) use backend::compute_and_touch;
-use place::Placer;
-pub(crate) use touch::Touch;
+pub(crate) use backend::compute_and_collide;
+pub(crate) use collision::Penetration;
+use posing::Poser;
 pub(crate) use trial::{INSIDE_CM, Trial};
 pub use verdict::{Reading, Verdict};
 
@@ -84,7 +84,8 @@ impl Judge {
         let surface = mesh.map(|mesh| character.surface(&mesh, centimetre));
         let proxies = character.proxies(surface.as_ref()).map(Arc::new);
         let floor_cm = character.floor_height() / centimetre;
-        let soles = proxies.iter().flat_map(|proxies| &proxies.probes).map(|probe| probe.position.y).reduce(f32::min);
+        let soles =
+            proxies.iter().flat_map(|proxies| &proxies.samples).map(|sample| sample.position.y).reduce(f32::min);
         Ok(Self {
             floor_cm: soles.filter(|soles| (soles - floor_cm).abs() < SOLE_CM).unwrap_or(floor_cm),
             rest: character
@@ -146,25 +147,32 @@ impl Judge {
             None => self.target.recipe_for(&Source::new(file.unwrap_or(self.target.asset()), Some(clip)))?,
         };
         let motion = rebind::rebind(clip, self.target.character(), &recipe.limits)?;
-        let (touches, notice) = self.touch(engine, &motion)?;
-        let mut trial = Trial::new(self, motion, clip.rate(), touches, source, &recipe.settings.gates)?;
+        let (penetrations, notice) = self.collide(engine, &motion)?;
+        let mut trial = Trial::new(self, motion, clip.rate(), penetrations, source, &recipe.settings.gates)?;
         trial.verdict.notice = notice;
         Ok(trial)
     }
 
-    /// A run's result, with what [`compute_and_touch`] found of it.
+    /// A run's result, with what [`compute_and_collide`] found of it.
     pub(crate) fn try_result<'a>(
         &self,
         engine: &Engine,
         clip: &Clip,
         prepared: &'a Prepared,
-        touches: Option<Vec<Touch>>,
+        penetrations: Option<Vec<Penetration>>,
     ) -> Result<Trial<'a>> {
         let mut motion = rebind::rebind(clip, self.target.character(), &prepared.recipe.limits)?;
         // A clip in which nothing moves has no keys to count its frames by.
         motion.key_count = prepared.job.frames.count;
-        let touches = touches.or_else(|| self.touch_on_cpu(engine, &motion));
-        Trial::new(self, motion, prepared.job.frames.rate, touches, Some(prepared), &prepared.recipe.settings.gates)
+        let penetrations = penetrations.or_else(|| self.collide_on_cpu(engine, &motion));
+        Trial::new(
+            self,
+            motion,
+            prepared.job.frames.rate,
+            penetrations,
+            Some(prepared),
+            &prepared.recipe.settings.gates,
+        )
     }
 
     /// What the user should be told once, if the character leaves something unmeasured.
@@ -177,8 +185,8 @@ impl Judge {
         self.proxies.as_ref().err().map(String::as_str)
     }
 
-    pub(crate) fn placer(&self) -> Placer<'_> {
+    pub(crate) fn poser(&self) -> Poser<'_> {
         let character = self.target.character();
-        Placer { skeleton: character.skeleton(), to_stage: character.to_stage(), centimetre: self.centimetre }
+        Poser { skeleton: character.skeleton(), to_canonical: character.to_stage(), centimetre: self.centimetre }
     }
 }

@@ -87,18 +87,17 @@ pub(super) fn rebind(clip: &Clip, character: &Character, limits: &Limits) -> Res
     let scale = if ratio.is_normal() && ratio.max(ratio.recip()) > SAME_UNITS_RATIO { ratio } else { 1.0 };
 
     let (mut rotations, mut offsets) = (vec![Vec::new(); ours.len()], vec![Vec::new(); ours.len()]);
-    let mut models = rest.models.clone();
+    let mut models = Vec::new();
     for key in 0..motion.key_count {
         let pose = motion.pose(theirs, key);
-        for joint in 0..ours.len() {
-            let parent = ours.parent(joint).map_or(Rigid::IDENTITY, |parent| models[parent]);
-            let placed =
-                |their: usize| Rigid::new((pose.rotation(their) * turns[joint]).normalize(), pose.at(their) * scale);
-            let local = matched[joint].map_or(rest.locals[joint], |their| parent.relative(&placed(their)));
-            models[joint] = matched[joint].map_or(parent * local, placed);
-            rotations[joint].push(local.rotation.normalize());
+        ours.forward_kinematics(Rigid::IDENTITY, &mut models, |joint, parent| {
+            let placed = |their: usize| Rigid::new(pose.rotation(their) * turns[joint], pose.at(their) * scale);
+            let mut local = matched[joint].map_or(rest.locals[joint], |their| parent.relative(&placed(their)));
+            local.rotation = local.rotation.normalize();
+            rotations[joint].push(local.rotation);
             offsets[joint].push(local.point());
-        }
+            local
+        });
     }
     // The way through model space leaves rounding noise on what is constant.
     let noise = 1e-5 * bones.iter().map(|bone| bone.1.length()).sum::<f32>();

@@ -219,13 +219,16 @@ fn back_ends_agree_on_a_batch_with_several_characters() {
     let prepared: Vec<_> = pairs.map(|(judge, clip)| (judge.prepare(clip, &source, clip).unwrap(), judge)).collect();
     let batch: Vec<_> = prepared.iter().map(|(prepared, judge)| (prepared, Some(*judge))).collect();
     let figures = |engine: &Engine| {
-        let (computed, touches) = compute_and_touch(engine, &batch).unwrap();
-        assert_eq!(touches[0].is_some(), engine.backend() == Backend::Gpu);
+        let (computed, penetrations) = compute_and_collide(engine, &batch).unwrap();
+        assert_eq!(penetrations[0].is_some(), engine.backend() == Backend::Gpu);
         let mut figures = Vec::new();
-        for (((prepared, judge), poses), touches) in prepared.iter().zip(computed.poses).zip(touches) {
-            let trial = judge.try_result(engine, &prepared.finish(poses).unwrap(), prepared, touches).unwrap();
-            for touch in trial.touches.unwrap() {
-                figures.push((touch.lowest_cm(), (0..15).map(|part| touch.depth(part).0).collect::<Vec<f32>>()));
+        for (((prepared, judge), poses), penetrations) in prepared.iter().zip(computed.poses).zip(penetrations) {
+            let trial = judge.try_result(engine, &prepared.finish(poses).unwrap(), prepared, penetrations).unwrap();
+            for penetration in trial.penetrations.unwrap() {
+                figures.push((
+                    penetration.lowest_cm(),
+                    (0..15).map(|part| penetration.depth(part).0).collect::<Vec<f32>>(),
+                ));
             }
         }
         figures
@@ -260,25 +263,15 @@ fn the_avoidance_op_takes_a_hand_out_of_the_hip_with_no_pop() {
 #[cfg(feature = "gpu")]
 #[test]
 fn structs_match_the_wgsl() {
-    use device::{Node, PLACE, Shot, TOUCH};
-    use wgpu::naga;
+    use device::{COLLIDE, JudgedFrame, JudgedJoint, POSE};
 
-    use crate::rig::proxies::{Loft, Patch, Probe, Pull};
-    let modules = [PLACE, TOUCH].map(|kernel| naga::front::wgsl::parse_str(&kernel.sources.concat()).unwrap());
-    macro_rules! check {
-        ($name:ident: $($field:ident)*) => {
-            let mut types = modules.iter().flat_map(|module| module.types.iter());
-            let (_, found) = types.find(|(_, found)| found.name.as_deref() == Some(stringify!($name))).unwrap();
-            let naga::TypeInner::Struct { members, span } = &found.inner else { panic!("not a struct") };
-            let offsets = members.iter().map(|member| (member.name.as_deref().unwrap(), member.offset as usize));
-            assert!(offsets.eq([$((stringify!($field), std::mem::offset_of!($name, $field))),*]), stringify!($name));
-            assert_eq!(*span as usize, size_of::<$name>());
-        };
-    }
-    check!(Shot: first_pose pose_stride first_node node_count first_bone body);
-    check!(Node: rotation rest_rotation position parent rest_position per_unit rotation_track position_track);
-    check!(Loft: turn low joint high part steepness sides reaches slopes);
-    check!(Patch: centre radius probes pulls joint part lofts);
-    check!(Probe: position lofts joints weights);
-    check!(Pull: joint weight);
+    use crate::gpu::assert_same_layout;
+    use crate::rig::proxies::{Cluster, Collider, SampleVertex, SkinWeight};
+    assert_same_layout!(POSE, JudgedFrame: first_pose pose_stride first_node node_count first_scratch body);
+    assert_same_layout!(POSE, JudgedJoint: rotation rest_rotation position parent rest_position per_unit rotation_track
+        position_track);
+    assert_same_layout!(COLLIDE, Collider: rotation low joint high part steepness sides reaches slopes);
+    assert_same_layout!(COLLIDE, Cluster: centre radius samples skin_weights joint part colliders);
+    assert_same_layout!(COLLIDE, SampleVertex: position colliders joints weights);
+    assert_same_layout!(COLLIDE, SkinWeight: joint weight);
 }

@@ -10,7 +10,7 @@ use super::footing::Footing;
 use super::gates::{MEASURES, POSE};
 use super::ground::{Ground, gait};
 use super::verdict::Found;
-use super::{Judge, Reading, Touch, Verdict, flow};
+use super::{Judge, Penetration, Reading, Verdict, flow};
 use crate::engine::Prepared;
 use crate::error::{Error, Result};
 use crate::model::{JointKind, RigidPose};
@@ -30,7 +30,7 @@ pub(crate) struct Trial<'a> {
     pub(crate) verdict: Verdict,
     pub(crate) motion: Motion,
     pub(crate) rate: f64,
-    pub(crate) touches: Option<Vec<Touch>>,
+    pub(crate) penetrations: Option<Vec<Penetration>>,
     /// For each frame and foot; empty for a character that has no feet.
     pub(crate) planted: Vec<[bool; 2]>,
     pub(crate) source: Option<Original<'a>>,
@@ -41,7 +41,7 @@ impl<'a> Trial<'a> {
         judge: &Judge,
         motion: Motion,
         rate: f64,
-        touches: Option<Vec<Touch>>,
+        penetrations: Option<Vec<Penetration>>,
         source: Option<&'a Prepared>,
         gates: &BTreeMap<String, f64>,
     ) -> Result<Self> {
@@ -56,7 +56,7 @@ impl<'a> Trial<'a> {
             watched.iter().copied().chain(knuckles).chain(body.and_then(|body| body.head_tip)).collect();
         let hinges: Vec<usize> =
             body.iter().flat_map(|body| body.arms.iter().chain(&body.legs)).map(Limb::hinge_carrier).collect();
-        let (paths, rotations) = judge.placer().paths(&motion, (0..count).map(|key| (key, 0.0)), &shaken, &hinges);
+        let (paths, rotations) = judge.poser().paths(&motion, (0..count).map(|key| (key, 0.0)), &shaken, &hinges);
         if !paths.iter().flatten().all(|point| point.abs().cmplt(Vec3::splat(FARTHEST_CM)).all()) {
             return Err(Error::unsupported("the clip goes over 10 km from the origin, which is too far to measure it"));
         }
@@ -65,8 +65,8 @@ impl<'a> Trial<'a> {
             std::array::from_fn(|_| Err(why.to_owned()))
         }
 
-        let of_mesh = match &touches {
-            Some(touches) => penetration(touches).map(Ok),
+        let of_mesh = match &penetrations {
+            Some(penetrations) => penetration(penetrations).map(Ok),
             None => unmeasured(judge.blind_spot().unwrap_or_default()),
         };
         let mut planted = Vec::new();
@@ -74,7 +74,8 @@ impl<'a> Trial<'a> {
             let gait = gait(body, &paths, |joint| judge.rest[joint].position.y, rate);
             let of_source = source.as_ref().and_then(|source| source.footing(rate, judge.centimetre));
             let footing = of_source.unwrap_or_else(|| Footing::new(&gait, 0.0, false));
-            let surface_cm = touches.as_ref().map(|touches| touches.iter().map(Touch::lowest_cm).collect());
+            let surface_cm =
+                penetrations.as_ref().map(|penetrations| penetrations.iter().map(Penetration::lowest_cm).collect());
             let ground = Ground::new((body, &judge.rest, &paths), (&gait, &footing), judge.floor_cm, surface_cm);
             let root_motion = source.as_ref().and_then(|source| source.prepared.recipe.settings.root_motion);
             let found = [Ok(ground.sinking()), ground.floating(), ground.skate(root_motion == Some(RootMotion::Strip))];
@@ -111,22 +112,23 @@ impl<'a> Trial<'a> {
         let found = found.chain([flow::jitter(&paths, &shaken, rate)]).chain(of_limbs);
         let readings =
             MEASURES.iter().zip(found).map(|(measure, found)| Reading::new(measure, found, &gates)).collect();
-        Ok(Self { verdict: Verdict { readings, notice: None }, motion, rate, touches, planted, source })
+        Ok(Self { verdict: Verdict { readings, notice: None }, motion, rate, penetrations, planted, source })
     }
 }
 
 /// The greatest depth, the share of frames with a part inside another, and the share with a hand inside the body.
-fn penetration(touches: &[Touch]) -> [Found; 3] {
-    let depths: Vec<f32> = touches.iter().map(|touch| touch.depth(touch.deepest_part()).0).collect();
+fn penetration(penetrations: &[Penetration]) -> [Found; 3] {
+    let depths: Vec<f32> =
+        penetrations.iter().map(|penetration| penetration.depth(penetration.deepest_part()).0).collect();
     let inside = Found::share(depths.iter().map(|&depth| depth > INSIDE_CM));
     let mut deepest = Found::peak(depths);
     deepest.parts = deepest.frame().map(|frame| {
-        let part = touches[frame].deepest_part();
-        [PART_NAMES[part], PART_NAMES[touches[frame].depth(part).1]]
+        let part = penetrations[frame].deepest_part();
+        [PART_NAMES[part], PART_NAMES[penetrations[frame].depth(part).1]]
     });
     let is_arm = |part: usize| (ARMS[0]..ARMS[1] + 3).contains(&part);
-    let has_hand_inside = |touch: &Touch| {
-        ARMS.iter().map(|arm| touch.depth(arm + 2)).any(|(depth, other)| depth > INSIDE_CM && !is_arm(other))
+    let has_hand_inside = |penetration: &Penetration| {
+        ARMS.iter().map(|arm| penetration.depth(arm + 2)).any(|(depth, other)| depth > INSIDE_CM && !is_arm(other))
     };
-    [deepest, inside, Found::share(touches.iter().map(has_hand_inside))]
+    [deepest, inside, Found::share(penetrations.iter().map(has_hand_inside))]
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::demo::mannequin;
 use crate::model::Skeleton;
-use crate::quality::{INSIDE_CM, Judge, Touch, Trial};
+use crate::quality::{INSIDE_CM, Judge, Penetration, Trial};
 use crate::rig::Body;
 use crate::rig::proxies::{ARMS, Owner, PART_NAMES, Surface};
 
@@ -23,13 +23,13 @@ fn packed<T: Pod>(values: impl IntoIterator<Item = T>) -> String {
 
 /// The skeleton and its surface. A character with no mesh is given a plain one to be seen by.
 pub(super) fn character(judge: &Judge) -> Value {
-    let (character, placer) = (judge.target().character(), judge.placer());
+    let (character, poser) = (judge.target().character(), judge.poser());
     let stand_in;
     let surface = match &judge.surface {
         Some(surface) => surface,
         None => {
             let rest = character.nodes.posed(character.locals.clone());
-            stand_in = character.surface(&mannequin(rest.as_ref().unwrap_or(&character.nodes)), placer.centimetre);
+            stand_in = character.surface(&mannequin(rest.as_ref().unwrap_or(&character.nodes)), poser.centimetre);
             &stand_in
         }
     };
@@ -45,10 +45,10 @@ pub(super) fn character(judge: &Judge) -> Value {
         });
     let body = character.body.as_ref().ok();
     json!({
-        "parents": placer.skeleton.joints().iter().map(|joint| joint.parent().map_or(-1, |parent| parent as i64)).collect::<Vec<_>>(),
-        "names": placer.skeleton.joints().iter().map(|joint| joint.name()).collect::<Vec<_>>(),
-        "jointParts": body.map(|body| joint_parts(placer.skeleton, body)),
-        "toStage": placer.to_stage,
+        "parents": poser.skeleton.joints().iter().map(|joint| joint.parent().map_or(-1, |parent| parent as i64)).collect::<Vec<_>>(),
+        "names": poser.skeleton.joints().iter().map(|joint| joint.name()).collect::<Vec<_>>(),
+        "jointParts": body.map(|body| joint_parts(poser.skeleton, body)),
+        "toStage": poser.to_canonical,
         "floor": judge.floor_cm,
         "restRotations": packed(judge.rest.iter().map(|model| model.rotation)),
         "restPositions": packed(judge.rest.iter().map(|model| model.point())),
@@ -82,7 +82,7 @@ fn normals(surface: &Surface) -> impl Iterator<Item = Vec3> {
 
 /// A clip's keys, its source's joints, and each measure frame by frame.
 pub(super) fn motion(character: &str, judge: &Judge, trial: &Trial) -> Value {
-    let (motion, centimetre) = (&trial.motion, judge.placer().centimetre);
+    let (motion, centimetre) = (&trial.motion, judge.poser().centimetre);
     let rotations = motion.rotations.iter().flat_map(|keys| keys.iter());
     let readings = trial.verdict.readings().iter().map(|reading| {
         json!({
@@ -96,7 +96,7 @@ pub(super) fn motion(character: &str, judge: &Judge, trial: &Trial) -> Value {
             "culprits": packed(reading.culprits().iter().map(|joint| joint.unwrap_or(NO_JOINT))),
         })
     });
-    let touches = || trial.touches.iter().flatten();
+    let penetrations = || trial.penetrations.iter().flatten();
     json!({
         "character": character,
         "frames": motion.key_count,
@@ -106,8 +106,8 @@ pub(super) fn motion(character: &str, judge: &Judge, trial: &Trial) -> Value {
         "offsetKeys": motion.offsets.iter().map(|keys| keys.len()).collect::<Vec<_>>(),
         "offsets": packed(motion.offsets.iter().flat_map(|keys| keys.iter()).map(|&key| key / centimetre)),
         "planted": packed(trial.planted.iter().map(|feet| feet.map(u8::from))),
-        "inside": packed(touches().map(parts_inside)),
-        "pairs": packed(touches().map(|touch| [touch.deepest_part() as u8, touch.depth(touch.deepest_part()).1 as u8])),
+        "inside": packed(penetrations().map(parts_inside)),
+        "pairs": packed(penetrations().map(|penetration| [penetration.deepest_part() as u8, penetration.depth(penetration.deepest_part()).1 as u8])),
         "parts": PART_NAMES,
         "readings": readings.collect::<Vec<_>>(),
         "source": source(judge, trial),
@@ -115,14 +115,15 @@ pub(super) fn motion(character: &str, judge: &Judge, trial: &Trial) -> Value {
 }
 
 /// A bit for each part that is inside another, and 16 places up one for each that it is inside.
-fn parts_inside(touch: &Touch) -> u32 {
+fn parts_inside(penetration: &Penetration) -> u32 {
     let is_inside = |&part: &usize| {
         // Of two parts that are in each other, the deeper is the one that went in.
-        let ((depth, other), (others_depth, others_other)) = (touch.depth(part), touch.depth(touch.depth(part).1));
+        let ((depth, other), (others_depth, others_other)) =
+            (penetration.depth(part), penetration.depth(penetration.depth(part).1));
         depth > INSIDE_CM && !(others_other == part && (others_depth, other) > (depth, part))
     };
     let inside = (0..PART_NAMES.len()).filter(is_inside);
-    inside.fold(0, |bits, part| bits | 1 << part | 1 << (16 + touch.depth(part).1))
+    inside.fold(0, |bits, part| bits | 1 << part | 1 << (16 + penetration.depth(part).1))
 }
 
 fn source(judge: &Judge, trial: &Trial) -> Option<Value> {
@@ -132,7 +133,7 @@ fn source(judge: &Judge, trial: &Trial) -> Option<Value> {
     let bone =
         |(index, &joint): (usize, &usize)| Some([reference.skeleton.lineage(joint).skip(1).find_map(place)?, index]);
     let body = reference.body.as_ref().ok();
-    let lift = Vec3::Y * (source.prepared.job.placement.shift.y / judge.placer().centimetre + judge.floor_cm);
+    let lift = Vec3::Y * (source.prepared.job.placement.root_offset.y / judge.poser().centimetre + judge.floor_cm);
     let frames = 0..trial.motion.key_count;
     Some(json!({
         "joints": joints.len(),

@@ -64,10 +64,9 @@ pub(super) fn bind_poses(rig: &Rig, nodes: &RigidPose) -> Vec<RigidPose> {
     };
     let in_space = |space: Rigid| {
         let mut pose = nodes.clone();
-        for (joint, bind) in bound.iter().enumerate() {
-            let parent = skeleton.parent(joint).map_or(Rigid::IDENTITY, |parent| pose.models[parent]);
-            if let Some(bind) = bind {
-                let local = parent.relative(&(space * *bind));
+        skeleton.forward_kinematics(Rigid::IDENTITY, &mut pose.models, |joint, parent| {
+            if let Some(bind) = bound[joint] {
+                let local = parent.relative(&(space * bind));
                 pose.locals[joint].rotation = local.rotation.normalize();
                 if may_travel(joint)
                     && local.position.distance(nodes.locals[joint].position) > 1e-4 * local.position.length()
@@ -75,8 +74,8 @@ pub(super) fn bind_poses(rig: &Rig, nodes: &RigidPose) -> Vec<RigidPose> {
                     pose.locals[joint].position = local.position;
                 }
             }
-            pose.models[joint] = parent * pose.locals[joint];
-        }
+            pose.locals[joint]
+        });
         pose
     };
     spaces.map(in_space).collect()

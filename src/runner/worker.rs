@@ -19,7 +19,7 @@ use crate::formats::{Asset, is_side_file, read_file};
 use crate::model::Clip;
 use crate::parity::Parity;
 use crate::program::{Job, Motion, Poses};
-use crate::quality::{Touch, compute_and_touch};
+use crate::quality::{Penetration, compute_and_collide};
 use crate::report::data_name;
 
 /// The results that one dispatch may make, on a back end that wants batches.
@@ -225,15 +225,15 @@ impl Worker<'_> {
         }
         let judge = |clip: &Waiting| self.run.destinations[self.tasks[clip.task].destination].judge.as_ref();
         let batch: Vec<_> = waiting.iter().map(|clip| (&clip.prepared, judge(clip))).collect();
-        let results: Vec<Result<_>> = match guarded(|| compute_and_touch(&self.run.engine, &batch)) {
-            Ok((computed, touches)) => {
+        let results: Vec<Result<_>> = match guarded(|| compute_and_collide(&self.run.engine, &batch)) {
+            Ok((computed, penetrations)) => {
                 computed.notice.into_iter().for_each(|notice| self.run.notices.add(notice));
-                computed.poses.into_iter().zip(touches).map(Ok).collect()
+                computed.poses.into_iter().zip(penetrations).map(Ok).collect()
             }
             Err(error) => vec![Err(error); batch.len()],
         };
         for (mut clip, poses) in waiting.into_iter().zip(results) {
-            match poses.and_then(|(poses, touches)| guarded(|| self.deliver(&mut clip, poses, touches))) {
+            match poses.and_then(|(poses, penetrations)| guarded(|| self.deliver(&mut clip, poses, penetrations))) {
                 Ok(()) if matches!(self.run.sink, Sink::File(_)) => continue,
                 Ok(()) => {}
                 Err(error) => clip.outcome.fail(&error),
@@ -243,7 +243,7 @@ impl Worker<'_> {
     }
 
     /// Turns a computed clip into its output, and fills in its outcome. A bundle takes over the outcome.
-    fn deliver(&self, waiting: &mut Waiting, poses: Poses, touches: Option<Vec<Touch>>) -> Result<()> {
+    fn deliver(&self, waiting: &mut Waiting, poses: Poses, penetrations: Option<Vec<Penetration>>) -> Result<()> {
         let (run, Waiting { task, prepared, output, outcome }) = (self.run, waiting);
         let Task { input, destination, .. } = self.tasks[*task];
         outcome.frames = Some(prepared.job.frames.count as u64);
@@ -252,7 +252,7 @@ impl Worker<'_> {
         }
         let clip = prepared.finish(poses)?;
         if let Some(judge) = &run.destinations[destination].judge {
-            let trial = judge.try_result(&run.engine, &clip, prepared, touches)?;
+            let trial = judge.try_result(&run.engine, &clip, prepared, penetrations)?;
             if let Some(report) = &run.report {
                 let Entry { source_hash, companions, .. } = &self.tasks[*task].entry;
                 let recipe = &run.destinations[destination].recipe;

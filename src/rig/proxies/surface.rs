@@ -2,7 +2,7 @@
 
 use glam::{Mat4, Vec3};
 
-use super::{Probe, parts};
+use super::{SampleVertex, parts};
 use crate::model::{RigidPose, Skeleton, SkinnedMesh};
 use crate::rig::Body;
 
@@ -21,13 +21,13 @@ pub(crate) enum Owner {
 
 #[derive(Debug)]
 pub(crate) struct Surface {
-    pub(crate) vertices: Vec<Probe>,
+    pub(crate) vertices: Vec<SampleVertex>,
     pub(crate) owners: Vec<Owner>,
     pub(crate) triangles: Vec<[u32; 3]>,
 }
 
 impl Surface {
-    /// `matrices` has each joint's model matrix in the rest pose, to centimetres on the stage.
+    /// `matrices` has each joint's model matrix in the rest pose, to centimetres in canonical space.
     pub(crate) fn new(
         mesh: &SkinnedMesh,
         matrices: &[Mat4],
@@ -35,10 +35,10 @@ impl Surface {
         body: Option<(&Body, &RigidPose)>,
     ) -> Self {
         let positions = mesh.skinned(matrices);
-        let vertices: Vec<Probe> = (mesh.vertices.iter().zip(&positions))
-            .map(|(vertex, &position)| Probe {
+        let vertices: Vec<SampleVertex> = (mesh.vertices.iter().zip(&positions))
+            .map(|(vertex, &position)| SampleVertex {
                 position,
-                lofts: 0,
+                colliders: 0,
                 joints: vertex.bones.map(|bone| mesh.bones[bone as usize].joint as u32),
                 weights: vertex.weights,
             })
@@ -75,7 +75,7 @@ fn owners(mesh: &SkinnedMesh, positions: &[Vec3], skeleton: &Skeleton, body: &Bo
     let heaviest = |vertex: &crate::model::SkinVertex| {
         let owners = vertex.bones.map(|bone| of_bones[bone as usize]);
         let weight = |owner: &Owner| {
-            owners.iter().zip(vertex.weights).filter(|pull| pull.0 == owner).map(|pull| pull.1).sum::<f32>()
+            owners.iter().zip(vertex.weights).filter(|known| known.0 == owner).map(|known| known.1).sum::<f32>()
         };
         owners.into_iter().rev().max_by(|a, b| weight(a).total_cmp(&weight(b))).unwrap_or(Owner::Nobody)
     };

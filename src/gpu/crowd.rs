@@ -1,0 +1,274 @@
+//! Jobs that stay on a host's device. They can be sampled at any time, within the host's own command encoder.
+//!
+//! The device is not ours, so nothing here polls, submits, or touches its error handling. Whatever could be a
+//! validation error is checked against its limits first.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+use glam::Mat4;
+use wgpu::BufferUsages;
+use wgpu::util::StagingBelt;
+
+use super::Kernel;
+use super::chunk::compile;
+use super::device::device_error;
+use super::layout::{OutputElement, OutputJoint, WorkItem};
+use super::pack::{Cell, PackedJobs};
+use super::shaders::{CROWD, LOCAL_POSES, SKINNING_MATRICES, WORKGROUP_SIZE};
+use super::slot::stage;
+use crate::error::Result;
+use crate::model::{InheritedScale, SkinBone};
+use crate::program::{Frames, Job, NONE, Output, Program};
+
+/// The storage buffers that the kernels bind.
+const KERNEL_BUFFERS: u32 = 8;
+/// Lavapipe silently ends a thread's loops here, and with no readback that cannot be found out afterwards.
+const MOST_ITERATIONS: usize = 65_535;
+/// No op walks up the hierarchy more often than this.
+const WALKS_PER_OP: usize = 4;
+
+/// One clip on one character.
+pub(crate) struct ClipOnTarget<'a> {
+    pub(crate) job: &'a Job,
+    /// The same for pairs with the same program.
+    pub(crate) output: &'a Output,
+    /// An index into the characters.
+    pub(crate) character: usize,
+}
+
+/// Pairs of a clip and a character on a device, with room for some number of instances.
+#[derive(Debug)]
+pub(crate) struct CrowdBuffers {
+    /// For each pair.
+    frames: Vec<Frames>,
+    stride: u32,
+    /// This frame's work items. The list is kept so that no frame allocates.
+    next: Vec<WorkItem>,
+    items: wgpu::Buffer,
+    /// Its copies are ordered within the encoder, as the queue's own writes are not.
+    belt: StagingBelt,
+    passes: [(wgpu::ComputePipeline, wgpu::BindGroup); 2],
+    output: wgpu::Buffer,
+}
+
+impl CrowdBuffers {
+    /// `characters` lists each one's elements: skinning matrices if `skins`, or else the local poses of their joints.
+    pub(crate) fn new(
+        (device, queue): (&wgpu::Device, &wgpu::Queue),
+        pairs: &[ClipOnTarget<'_>],
+        characters: &[Vec<SkinBone>],
+        skins: bool,
+        capacity: usize,
+    ) -> Result<Self> {
+        let stride = characters.iter().map(Vec::len).max().unwrap_or(0);
+        check_device(&device.limits(), capacity, stride)?;
+        let columns = capacity.max(1).next_multiple_of(WORKGROUP_SIZE as usize);
+        let mut packed = PackedJobs::whole(pairs.iter().map(|pair| pair.job), columns as u32);
+
+        let (mut entries, mut first_entries) = (Vec::new(), Vec::new());
+        for bones in characters {
+            first_entries.push(entries.len() as u32);
+            let entry = |&SkinBone { joint, inverse_bind }| OutputElement {
+                inverse_bind,
+                joint: joint as u32,
+                padding: [0; 3],
+            };
+            entries.extend(bones.iter().map(entry));
+        }
+        let (mut joints, mut first_joints) = (Vec::new(), HashMap::new());
+        for (descriptor, ClipOnTarget { job, output, character }) in packed.descriptors.iter_mut().zip(pairs) {
+            check_loops(&job.program)?;
+            descriptor.first_joint = *first_joints.entry(Arc::as_ptr(&job.program)).or_insert_with(|| {
+                let first = joints.len() as u32;
+                joints.extend(output_joints(&job.program, output));
+                first
+            });
+            (descriptor.first_entry, descriptor.entry_count) =
+                (first_entries[*character], characters[*character].len() as u32);
+        }
+        let nodes = packed.descriptors.iter().map(|job| job.source_count + job.target_count).max().unwrap_or(0);
+
+        let host = Host { device, queue };
+        let (items, descriptors) =
+            (host.room::<WorkItem>("instances", columns)?, host.upload("descriptors", &packed.descriptors)?);
+        let scratch = host.room::<[Cell; 2]>("working buffers", (nodes as usize).saturating_mul(columns))?;
+        let inputs = [
+            (0, &items),
+            (1, &descriptors),
+            (2, &host.upload("tables", &packed.tables)?),
+            (3, &host.upload("target nodes", &packed.target_nodes)?),
+            (4, &host.upload("translations", &packed.translations)?),
+            (5, &host.upload("ops", &packed.ops)?),
+            (6, &host.upload("keys", &packed.keys)?),
+            (7, &scratch),
+        ];
+        let elements = stride.saturating_mul(capacity);
+        let (writer, binding, output) = match skins {
+            true => (SKINNING_MATRICES, 11, host.room::<Mat4>("skinning matrices", elements)?),
+            false => (LOCAL_POSES, 10, host.room::<[Cell; 3]>("local poses", elements)?),
+        };
+        let (joints, entries) = (host.upload("joints", &joints)?, host.upload("entries", &entries)?);
+        let writing = [(0, &items), (1, &descriptors), (7, &scratch), (8, &joints), (9, &entries), (binding, &output)];
+        Ok(Self {
+            frames: pairs.iter().map(|pair| pair.job.frames).collect(),
+            stride: stride as u32,
+            next: Vec::with_capacity(columns),
+            belt: StagingBelt::new(device.clone(), items.size()),
+            passes: [host.pass(&CROWD, &inputs), host.pass(&writer, &writing)],
+            items,
+            output,
+        })
+    }
+
+    pub(crate) fn output(&self) -> &wgpu::Buffer {
+        &self.output
+    }
+
+    /// The elements that each instance has in the output.
+    pub(crate) fn stride(&self) -> u32 {
+        self.stride
+    }
+
+    pub(crate) fn frames(&self, pair: usize) -> Frames {
+        self.frames[pair]
+    }
+
+    /// Each instance is a pair and a time in its result. There are no more than the capacity.
+    pub(crate) fn record(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        instances: impl Iterator<Item = Result<(usize, f64)>>,
+    ) -> Result<()> {
+        self.next.clear();
+        for (instance, column) in instances.zip(0..) {
+            let (pair, seconds) = instance?;
+            self.next.push(WorkItem { descriptor: pair as u32, column, ..item_at(&self.frames[pair], seconds) });
+        }
+        let groups = (self.next.len() as u32).div_ceil(WORKGROUP_SIZE);
+        self.next.resize((groups * WORKGROUP_SIZE) as usize, WorkItem { descriptor: NONE, ..WorkItem::zeroed() });
+        if groups == 0 {
+            return Ok(());
+        }
+        stage(&mut self.belt, encoder, &self.items, bytemuck::cast_slice(&self.next))?;
+        self.belt.finish_and_recall_on_submit(encoder);
+
+        let description = wgpu::ComputePassDescriptor { label: Some("rigshift crowd"), timestamp_writes: None };
+        let mut pass = encoder.begin_compute_pass(&description);
+        for ((pipeline, group), rows) in self.passes.iter().zip([1, self.stride]) {
+            pass.set_pipeline(pipeline);
+            pass.set_bind_group(0, group, &[]);
+            pass.dispatch_workgroups(groups, rows, 1);
+        }
+        Ok(())
+    }
+}
+
+/// Times outside the frames give the first or the last.
+fn item_at(frames: &Frames, seconds: f64) -> WorkItem {
+    let steps = (frames.count - 1) as f64;
+    let frame = if seconds > 0.0 { (seconds * frames.rate).min(steps) } else { 0.0 };
+    let key = (frames.first_key + (frames.last_key - frames.first_key) * frame / steps.max(1.0)).min(frames.last_key);
+    WorkItem {
+        key: key as u32,
+        fraction: key.fract() as f32,
+        frame: frame as u32,
+        frame_fraction: frame.fract() as f32,
+        ..WorkItem::zeroed()
+    }
+}
+
+fn output_joints(program: &Program, output: &Output) -> Vec<OutputJoint> {
+    let (skeleton, locals) = (output.nodes().skeleton(), output.default_locals());
+    let defaults = locals.iter().zip(InheritedScale::of_all(skeleton, locals)).zip(skeleton.joints());
+    let mut joints: Vec<OutputJoint> = defaults
+        .map(|((default, inherited), joint)| OutputJoint {
+            rotation: default.rotation,
+            translation: default.translation,
+            parent: joint.parent().map_or(NONE, |parent| parent as u32),
+            scale: default.scale,
+            rotation_node: NONE,
+            inherited_scale: inherited.0,
+            position_node: NONE,
+        })
+        .collect();
+    let joint_of = |node: u32| program.target[node as usize].joint as usize;
+    program.rotated.iter().for_each(|&node| joints[joint_of(node)].rotation_node = node);
+    program.translated.iter().for_each(|&node| joints[joint_of(node)].position_node = node);
+    joints
+}
+
+fn check_device(limits: &wgpu::Limits, capacity: usize, stride: usize) -> Result<()> {
+    let groups = capacity.div_ceil(WORKGROUP_SIZE as usize).max(stride);
+    let needs = [
+        ("max_storage_buffers_per_shader_stage", limits.max_storage_buffers_per_shader_stage, KERNEL_BUFFERS as usize),
+        ("max_compute_workgroup_size_x", limits.max_compute_workgroup_size_x, WORKGROUP_SIZE as usize),
+        (
+            "max_compute_invocations_per_workgroup",
+            limits.max_compute_invocations_per_workgroup,
+            WORKGROUP_SIZE as usize,
+        ),
+        ("max_compute_workgroups_per_dimension", limits.max_compute_workgroups_per_dimension, groups),
+    ];
+    match needs.into_iter().find(|&(_, has, needs)| (has as usize) < needs) {
+        Some((limit, has, needs)) => {
+            Err(device_error(format!("the crowd needs a device whose `{limit}` is {needs} or more, not {has}")))
+        }
+        None => Ok(()),
+    }
+}
+
+fn check_loops(program: &Program) -> Result<()> {
+    let mut depths = vec![1; program.target.len()];
+    for (index, node) in program.target.iter().enumerate().skip(1) {
+        depths[index] = depths[node.parent as usize] + 1;
+    }
+    let walks = program.ops.len() * WALKS_PER_OP * (depths.into_iter().fold(0, usize::max) + 2);
+    match 2 * (program.source.len() + program.target.len()) + walks < MOST_ITERATIONS {
+        true => Ok(()),
+        false => Err(device_error("the rig is too large for a crowd, since some GPU drivers cut long loops short")),
+    }
+}
+
+struct Host<'a> {
+    device: &'a wgpu::Device,
+    queue: &'a wgpu::Queue,
+}
+
+impl Host<'_> {
+    /// For `count` values, or one if that is zero.
+    fn room<T>(&self, name: &str, count: usize) -> Result<wgpu::Buffer> {
+        let (size, limits) = ((size_of::<T>() as u64).saturating_mul(count.max(1) as u64), self.device.limits());
+        let most = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(u32::MAX.into());
+        if size > most {
+            return Err(device_error(format!(
+                "the crowd's {name} need {size} bytes, and the device's storage buffers hold {most}; \
+                 request larger limits, or split the crowd"
+            )));
+        }
+        let (label, usage) =
+            (format!("rigshift {name}"), BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST);
+        let description = wgpu::BufferDescriptor { label: Some(&label), size, usage, mapped_at_creation: false };
+        Ok(self.device.create_buffer(&description))
+    }
+
+    fn upload<T: Pod>(&self, name: &str, values: &[T]) -> Result<wgpu::Buffer> {
+        let buffer = self.room::<T>(name, values.len())?;
+        self.queue.write_buffer(&buffer, 0, bytemuck::cast_slice(values));
+        Ok(buffer)
+    }
+
+    fn pass(&self, kernel: &Kernel, buffers: &[(u32, &wgpu::Buffer)]) -> (wgpu::ComputePipeline, wgpu::BindGroup) {
+        let pipeline = compile(self.device, kernel);
+        let entries = buffers
+            .iter()
+            .map(|&(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() });
+        let group = self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: Some(kernel.entry),
+            layout: &pipeline.get_bind_group_layout(0),
+            entries: &entries.collect::<Vec<_>>(),
+        });
+        (pipeline, group)
+    }
+}

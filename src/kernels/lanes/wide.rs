@@ -1,0 +1,68 @@
+//! One frame in each lane of the widest SIMD register that an instruction set has.
+
+use fearless_simd::{Simd, prelude::*};
+use glam::Quat;
+
+use super::soa::{Quats, Vectors};
+use super::{Lane, MAX_LANES, inlined, operators};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Wide<S: Simd>(S::f32s);
+
+operators!([S: Simd] Wide<S>, f32);
+
+impl<S: Simd> Lane for Wide<S> {
+    type Token = S;
+    type Mask = S::mask32s;
+    type Vector = Vectors<Self>;
+    type Rotation = Quats<Self>;
+    const COUNT: usize = S::f32s::LEN;
+
+    inlined! {
+        fn splat(simd: S, value: f32) -> Self = Self(S::f32s::splat(simd, value));
+        fn token(self) -> S = self.0.token();
+        fn sqrt(self) -> Self = Self(self.0.sqrt());
+        fn abs(self) -> Self = Self(self.0.abs());
+        fn min(self, other: Self) -> Self = Self(self.0.min(other.0));
+        fn max(self, other: Self) -> Self = Self(self.0.max(other.0));
+        fn is_below(self, other: Self) -> S::mask32s = self.0.simd_lt(other.0);
+        fn select(mask: S::mask32s, if_true: Self, if_false: Self) -> Self = Self(mask.select(if_true.0, if_false.0));
+        fn mul_add(self, factor: Self, term: Self) -> Self = Self(self.0.mul_add(factor.0, term.0));
+        fn mul_sub(self, factor: Self, term: Self) -> Self = Self(self.0.mul_sub(factor.0, term.0));
+    }
+
+    #[inline(always)]
+    fn load(simd: S, rotations: &[Quat]) -> Quats<Self> {
+        let width = Self::COUNT;
+        let numbers: &[f32] = bytemuck::cast_slice(&rotations[..width]);
+        let first = S::f32s::from_slice(simd, &numbers[..width]);
+        let second = S::f32s::from_slice(simd, &numbers[width..2 * width]);
+        let third = S::f32s::from_slice(simd, &numbers[2 * width..3 * width]);
+        let fourth = S::f32s::from_slice(simd, &numbers[3 * width..]);
+        let ((early_xz, early_yw), (late_xz, late_yw)) = (first.deinterleave(second), third.deinterleave(fourth));
+        let ((x, z), (y, w)) = (early_xz.deinterleave(late_xz), early_yw.deinterleave(late_yw));
+        Quats { xyz: Vectors { x: Self(x), y: Self(y), z: Self(z) }, w: Self(w) }
+    }
+
+    #[inline(always)]
+    fn store(rotation: Quats<Self>, results: &mut [Quat]) {
+        if results.len() == Self::COUNT {
+            return store_all(rotation, results);
+        }
+        let mut all = [Quat::IDENTITY; MAX_LANES];
+        store_all(rotation, &mut all);
+        results.copy_from_slice(&all[..results.len()]);
+    }
+}
+
+#[inline(always)]
+fn store_all<S: Simd>(Quats { xyz, w }: Quats<Wide<S>>, results: &mut [Quat]) {
+    let width = S::f32s::LEN;
+    let ((early_xz, late_xz), (early_yw, late_yw)) = (xyz.x.0.interleave(xyz.z.0), xyz.y.0.interleave(w.0));
+    let ((first, second), (third, fourth)) = (early_xz.interleave(early_yw), late_xz.interleave(late_yw));
+    let numbers: &mut [f32] = bytemuck::cast_slice_mut(&mut results[..width]);
+    first.store_slice(&mut numbers[..width]);
+    second.store_slice(&mut numbers[width..2 * width]);
+    third.store_slice(&mut numbers[2 * width..3 * width]);
+    fourth.store_slice(&mut numbers[3 * width..]);
+}
