@@ -149,7 +149,9 @@ fn elements(target: &Target, layout: Layout) -> Result<Vec<SkinBone>> {
     let character = target.character();
     let bone = |(joint, inverse_bind): (usize, Mat4)| SkinBone { joint: character.joint_of(joint), inverse_bind };
     match layout {
-        Layout::LocalPoses if character.joined.as_ref().is_some_and(|joined| !joined.from_file.moved().is_empty()) => {
+        Layout::LocalPoses
+            if character.repaired.as_ref().is_some_and(|repaired| !repaired.from_file.moved().is_empty()) =>
+        {
             let cause = "its joints hang loose, so a crowd can give only skinning matrices of it";
             Err(Error::unsupported(cause).in_file(&target.asset().path))
         }

@@ -28,19 +28,20 @@
 // A smaller build leaves out the layers that call some of what is below them. The full build has no such exemption.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+mod analysis;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod bench;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod constraints;
 mod cpu;
 #[cfg(feature = "gpu")]
 pub mod crowd;
 mod demo;
 mod engine;
 mod error;
-mod fit;
 mod formats;
 mod gait;
 #[cfg(feature = "gpu")]
@@ -63,6 +64,7 @@ pub mod runner;
 mod service;
 pub mod settings;
 mod signal;
+mod timeline;
 
 pub use engine::{Backend, Engine, Plan, Target};
 pub use error::{Error, ErrorKind, Result};

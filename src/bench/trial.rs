@@ -61,7 +61,7 @@ pub(super) fn run(engine: &Engine, pile: &Pile<'_>, items: &[&Item]) -> Result<V
     let untested = results.iter_mut().zip(batch).filter(|(made, _)| made.penetrations.is_none());
     let untested: Vec<_> = untested.filter_map(|(made, (prepared, judge))| Some((made, prepared, judge?))).collect();
     untested.into_par_iter().try_for_each(|(made, prepared, judge)| {
-        let mut motion = Motion::of_clip(&prepared.finish(made.poses.clone())?, &prepared.recipe.limits)?;
+        let mut motion = Motion::of_clip(&prepared.finish(made.poses.clone())?, &prepared.config.limits)?;
         motion.key_count = prepared.job.frames.count;
         made.penetrations = judge.collide(engine, &motion)?.0;
         Result::Ok(())

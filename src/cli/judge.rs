@@ -158,15 +158,15 @@ impl Court<'_> {
         let source = self.sources.find(asset, clip, self.judge.target().settings(), |path| self.load(path))?;
         let prepared =
             source.map(|(source, index)| self.judge.prepare(clip, &source, &source.clips[index])).transpose()?;
-        let trial = self.judge.try_clip(self.engine, Some(asset), clip, prepared.as_ref())?;
-        outcome.frames = Some(trial.motion.key_count as u64);
-        outcome.notes.extend(trial.verdict.notice().map(str::to_owned));
+        let evaluation = self.judge.try_clip(self.engine, Some(asset), clip, prepared.as_ref())?;
+        outcome.frames = Some(evaluation.motion.key_count as u64);
+        outcome.notes.extend(evaluation.verdict.notice().map(str::to_owned));
         if let Some(report) = self.report {
             let name = data_name(&format!("{:?} {index}", asset.path));
-            report.add_motion(&name, 0, self.judge, &trial)?;
+            report.add_motion(&name, 0, self.judge, &evaluation)?;
             outcome.motion = Some(name);
         }
-        outcome.take(&trial.verdict);
+        outcome.take(&evaluation.verdict);
         Ok(())
     }
 }

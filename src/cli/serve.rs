@@ -12,7 +12,7 @@ use super::flags::{self, LimitFlags};
 use super::{Exit, output};
 use crate::engine::{Backend, Engine};
 use crate::error::{Error, ErrorKind, Result};
-use crate::service::{Config, Server};
+use crate::service::{Server, ServerOptions};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -64,7 +64,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> Result<Exit> {
     let Args { listen, data, token, keep, drain, client_timeout, max_queue, max_connections, .. } = args;
-    let config = Config {
+    let config = ServerOptions {
         max_upload_bytes: args.max_upload,
         max_unpacked_bytes: args.max_unpacked,
         limits: args.limits.over(None)?,

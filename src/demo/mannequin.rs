@@ -83,7 +83,7 @@ impl Frame<'_> {
             let name = self.skeleton.name(*joint).rsplit(':').next().unwrap_or_default();
             names.iter().any(|wanted| name.eq_ignore_ascii_case(wanted))
         };
-        Some(self.skeleton.lineage((0..self.at.len()).find(is_named)?).collect())
+        Some(self.skeleton.with_ancestors((0..self.at.len()).find(is_named)?).collect())
     }
 }
 

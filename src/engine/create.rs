@@ -11,7 +11,7 @@ use crate::layouts;
 use crate::limits::Limits;
 use crate::model::{RestPose, Rig, RigidPose, Transform};
 use crate::plan::{CUSTOM, Character, HandGoals, IkRig, Retargeter, SOMA};
-use crate::rig::{Body, stands_on_floor, stood_at_origin};
+use crate::rig::{HumanoidMap, stands_on_floor, stood_at_origin};
 use crate::settings::Settings;
 
 const IK_RIG_HEADING: &str =
@@ -26,8 +26,8 @@ pub(crate) fn create_rig(from: Option<&Asset>, target: &Target, out: &Path) -> R
     let soma = Asset::new(Path::new(SOMA), Rig::new(layouts::soma77()), Vec::new(), Document::Plain(None));
     let (asset, limits) = (from.unwrap_or(&soma), Limits::default());
     let provider = Character::of(asset)?;
-    let body_of = |character: &'_ Character, path: &Path| -> Result<Body> {
-        character.body.clone().map_err(|why| {
+    let body_of = |character: &'_ Character, path: &Path| -> Result<HumanoidMap> {
+        character.humanoid.clone().map_err(|why| {
             Error::settings(format!("the IK route needs a humanoid, and this is none: {why}")).in_file(path)
         })
     };
@@ -72,11 +72,11 @@ pub(crate) fn create_rig(from: Option<&Asset>, target: &Target, out: &Path) -> R
 }
 
 /// The rig at its rest as glTF has it: +Y up, facing +Z, on the floor, and of a person's size if its units are unknown.
-fn standing(character: &Character, body: &Body, in_metres: bool) -> Result<RestPose> {
+fn standing(character: &Character, humanoid: &HumanoidMap, in_metres: bool) -> Result<RestPose> {
     let (skeleton, rest) = (character.skeleton(), &character.rest);
     let pose: RigidPose =
-        if stands_on_floor(body, rest) { rest.clone() } else { stood_at_origin(skeleton, body, rest) };
-    let metres = if in_metres { 1.0 } else { 0.01 / body.centimetre(rest) };
+        if stands_on_floor(humanoid, rest) { rest.clone() } else { stood_at_origin(skeleton, humanoid, rest) };
+    let metres = if in_metres { 1.0 } else { 0.01 / humanoid.units_per_cm(rest) };
     RestPose::new(
         skeleton.clone(),
         pose.locals.iter().map(|local| Transform::new(local.point() * metres, local.rotation)).collect(),

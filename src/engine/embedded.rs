@@ -8,13 +8,14 @@ use glam::Mat4;
 use serde::{Serialize, Serializer};
 
 use super::{Explanation, Prepared, Source, Target};
+use crate::analysis::Aim;
+use crate::constraints::Palm;
 use crate::error::{Error, Result};
-use crate::fit::{Aim, Palm};
 use crate::formats::{Asset, Document};
 use crate::kernels::FrameBuffers;
 use crate::model::{Clip, InheritedScale, Pose, RestPose, Rig, Transform};
 use crate::program::{Goal, Placement};
-use crate::rig::Joined;
+use crate::rig::RepairedRig;
 
 /// All that was decided for one source on one [`Target`], ready to be applied to single poses.
 ///
@@ -32,21 +33,21 @@ pub struct Plan {
     placement: Placement,
     frame: FrameBuffers,
     /// For the source and the target, where their files' joints hang loose.
-    joined: [Option<JoinedPose>; 2],
+    repaired: [Option<RepairedPose>; 2],
 }
 
 /// A pose on a joined rig, with the room to convert it.
 #[derive(Clone, Debug)]
-struct JoinedPose {
-    joined: Arc<Joined>,
+struct RepairedPose {
+    repaired: Arc<RepairedRig>,
     locals: Vec<Transform>,
     models: Vec<Mat4>,
 }
 
-impl JoinedPose {
-    fn new(joined: Arc<Joined>) -> Self {
-        let nodes = &joined.rig.nodes;
-        Self { locals: nodes.locals().to_vec(), models: nodes.model_matrices(&[]), joined }
+impl RepairedPose {
+    fn new(repaired: Arc<RepairedRig>) -> Self {
+        let nodes = &repaired.rig.nodes;
+        Self { locals: nodes.locals().to_vec(), models: nodes.model_matrices(&[]), repaired }
     }
 }
 
@@ -74,20 +75,21 @@ impl Target {
     /// ```
     pub fn plan(&self, source: &Asset, clip: Option<&Clip>) -> Result<Plan> {
         let studied = Source::new(source, clip);
-        let Prepared { job, plan, study, recipe, .. } = self.prepare_one(&studied)?;
-        let (reference, mut source_scales) = (&study.reference, study.reference.scales.clone());
-        if let (Some(scale), Ok(body)) = (study.travel_scale, &reference.body) {
-            reference.skeleton.lineage(body.pelvis).for_each(|joint| source_scales[joint].0 *= scale);
+        let Prepared { job, plan, analysis, config, .. } = self.prepare_one(&studied)?;
+        let (reference, mut source_scales) = (&analysis.reference, analysis.reference.scales.clone());
+        if let (Some(scale), Ok(humanoid)) = (analysis.travel_scale, &reference.humanoid) {
+            reference.skeleton.with_ancestors(humanoid.pelvis).for_each(|joint| source_scales[joint].0 *= scale);
         }
         Ok(Plan {
             explanation: Arc::new(self.explain(&studied)?),
             source_rest: source.rest().clone(),
-            aims: study.aims.clone(),
-            palms: Palm::all(&study, &plan, &recipe),
+            aims: analysis.aims.clone(),
+            palms: Palm::all(&analysis, &plan, &config),
             is_mirrored: reference.is_mirrored,
             placement: job.placement,
             frame: FrameBuffers::new(&job.program),
-            joined: [&study.joined, &recipe.character.joined].map(|joined| joined.clone().map(JoinedPose::new)),
+            repaired: [&analysis.repaired, &config.character.repaired]
+                .map(|repaired| repaired.clone().map(RepairedPose::new)),
             compiled: plan,
             source_scales,
         })
@@ -128,9 +130,9 @@ impl Plan {
         if room != joints {
             return Err(Error::mismatch(format!("the output has room for {room} of the target's {joints} joints")));
         }
-        let ([of_source, of_target], mut source_locals) = (&mut self.joined, source_pose.locals());
-        if let Some(JoinedPose { joined, locals, models }) = of_source {
-            joined.from_file.write_pose(source_locals, models, locals);
+        let ([of_source, of_target], mut source_locals) = (&mut self.repaired, source_pose.locals());
+        if let Some(RepairedPose { repaired, locals, models }) = of_source {
+            repaired.from_file.write_pose(source_locals, models, locals);
             source_locals = locals;
         }
         let local = |joint: usize| self.source_scales[joint].fold(&source_locals[joint]);
@@ -147,9 +149,9 @@ impl Plan {
         self.frame.transfer(program, &self.placement);
         self.frame.finish(program, |_| Goal::IDENTITY);
         match of_target {
-            Some(JoinedPose { joined, locals, models }) => {
+            Some(RepairedPose { repaired, locals, models }) => {
                 output.write_pose(program, &self.frame.target_locals, locals);
-                joined.to_file.write_pose(locals, models, target_locals);
+                repaired.to_file.write_pose(locals, models, target_locals);
             }
             None => output.write_pose(program, &self.frame.target_locals, target_locals),
         }

@@ -2,14 +2,15 @@
 
 use serde_json::Value;
 
-use crate::fit::{Fitted, Study};
+use super::pipeline::Fitted;
+use crate::analysis::SourceAnalysis;
 use crate::formats::Format;
 use crate::model::{Clip, Retiming};
 
 /// The `extras` for the fitted frames, and notes on what could not follow them.
 pub(super) fn carry_events(
     clip: &Clip,
-    study: &Study,
+    analysis: &SourceAnalysis,
     fitted: &Fitted,
     format: Format,
 ) -> (Option<Value>, Vec<String>) {
@@ -19,7 +20,7 @@ pub(super) fn carry_events(
         old_end_seconds: clip.duration_seconds(),
         old_rate: clip.rate(),
         // The study counts seconds at the stated rate, and the events at the file's own.
-        kept_seconds: fitted.source_seconds.map(|seconds| seconds * study.rate * clip.frame_seconds(1)),
+        kept_seconds: fitted.source_seconds.map(|seconds| seconds * analysis.rate * clip.frame_seconds(1)),
         new_duration_seconds: (frames.count - 1) as f64 / frames.rate,
         new_rate: frames.rate,
     };
@@ -30,7 +31,7 @@ pub(super) fn carry_events(
     if !matches!(format, Format::Glb | Format::Vrma) {
         notes =
             vec![format!("the animation's `extras` are left out, since {} has no place for them", format.extension())];
-    } else if study.reference.is_mirrored {
+    } else if analysis.reference.is_mirrored {
         notes.push("`extras` are not mirrored: any left and right in them are the original's".to_owned());
     }
     (Some(extras), notes)

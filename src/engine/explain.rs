@@ -7,12 +7,12 @@ use serde::Serialize;
 
 use super::saved::profile_text;
 use super::target::{Prepared, Source, Target};
+use crate::analysis::Basis;
 use crate::error::{Error, Result};
-use crate::fit::Basis;
 use crate::formats::Asset;
 use crate::model::{JointKind, RigidPose};
-use crate::plan::{Drive, Found};
-use crate::rig::{Body, Joined, RestGap, RestOrigin};
+use crate::plan::{Mapping, PairedBy};
+use crate::rig::{HumanoidMap, RepairedRig, RestGap, RestOrigin};
 use crate::settings::{Axis, Mode};
 
 /// Bodies whose thighs, hips or arms differ by more than this share, legs being equal, slide and miss on the direct route.
@@ -60,18 +60,20 @@ impl Target {
     pub(crate) fn explain(&self, source: &Source) -> Result<Explanation> {
         let prepared =
             self.prepare(source)?.into_iter().next().ok_or_else(|| Error::mismatch("there is no clip to plan"))?;
-        let Prepared { plan, study, recipe, .. } = &prepared;
-        let (character, theirs) = (&recipe.character, &study.reference.skeleton);
-        let (ours, parts) =
-            (character.skeleton(), character.body.iter().flat_map(Body::parts).collect::<Vec<(usize, String)>>());
+        let Prepared { plan, analysis, config, .. } = &prepared;
+        let (character, theirs) = (&config.character, &analysis.reference.skeleton);
+        let (ours, parts) = (
+            character.skeleton(),
+            character.humanoid.iter().flat_map(HumanoidMap::parts).collect::<Vec<(usize, String)>>(),
+        );
         let pair = |joint: usize| {
             let part = parts.iter().find(|(other, _)| *other == joint).map(|(_, part)| part.clone());
             let (source, mode, found) =
-                match (plan.drives[joint], plan.pins.iter().find(|(pinned, _)| *pinned == joint)) {
+                match (plan.mappings[joint], plan.pins.iter().find(|(pinned, _)| *pinned == joint)) {
                     (_, Some((_, to))) => (None, Mode::RotationTranslation, format!("follows `{}`", ours.name(*to))),
-                    (Some(drive), None) => {
-                        let mode = if drive.travel.is_some() { Mode::RotationTranslation } else { Mode::Rotation };
-                        (Some(theirs.name(drive.source).to_owned()), mode, how_found(&drive, joint, &prepared))
+                    (Some(mapping), None) => {
+                        let mode = if mapping.travel.is_some() { Mode::RotationTranslation } else { Mode::Rotation };
+                        (Some(theirs.name(mapping.source).to_owned()), mode, how_found(&mapping, joint, &prepared))
                     }
                     (None, None) if plan.filled.contains(&joint) => {
                         (None, Mode::Rotation, "holds the hand pose".to_owned())
@@ -81,46 +83,46 @@ impl Target {
             Some(Pair { target: ours.name(joint).to_owned(), source, mode, part, found })
         };
         let pairs: Vec<Option<Pair>> = (0..ours.len()).map(pair).collect();
-        let drives = |joint: usize| {
-            plan.drives
+        let mappings = |joint: usize| {
+            plan.mappings
                 .iter()
                 .flatten()
-                .any(|drive| drive.source == joint || drive.second.is_some_and(|(second, _)| second == joint))
+                .any(|mapping| mapping.source == joint || mapping.second.is_some_and(|(second, _)| second == joint))
         };
         let unmapped = |skeleton: &crate::model::Skeleton, is_mapped: &dyn Fn(usize) -> bool| -> Vec<String> {
             let left =
                 (0..skeleton.len()).filter(|&joint| skeleton.kind(joint) == JointKind::Bone && !is_mapped(joint));
             left.map(|joint| skeleton.name(joint).to_owned()).collect()
         };
-        let gap = |asset: &Asset, joined: Option<&Joined>, body: &Result<Body, String>| {
-            RestGap::of(Joined::rig_or(joined, &asset.rig), body.as_ref().ok()).filter(|gap| gap.matters)
+        let gap = |asset: &Asset, repaired: Option<&RepairedRig>, humanoid: &Result<HumanoidMap, String>| {
+            RestGap::of(RepairedRig::rig_or(repaired, &asset.rig), humanoid.as_ref().ok()).filter(|gap| gap.matters)
         };
         let origin = |asset: &Asset, origin: &RestOrigin| match origin {
             RestOrigin::Nodes if !asset.rig.states_axes => "the file's zero pose".to_owned(),
             origin => origin.to_string(),
         };
-        let bodies = study
+        let humanoids = analysis
             .reference
-            .body
+            .humanoid
             .as_ref()
             .ok()
-            .zip(character.body.as_ref().ok())
-            .filter(|_| recipe.retargeter.is_none());
+            .zip(character.humanoid.as_ref().ok())
+            .filter(|_| config.retargeter.is_none());
         Ok(Explanation {
-            route: recipe.sentence(&self.asset().path),
+            route: config.sentence(&self.asset().path),
             source: source.asset.path.display().to_string(),
             clip: prepared.name.clone(),
             unmapped_target: unmapped(ours, &|joint| pairs[joint].is_some()),
-            unmapped_source: unmapped(theirs, &drives),
+            unmapped_source: unmapped(theirs, &mappings),
             pairs: pairs.into_iter().flatten().collect(),
-            source_reference: origin(source.asset, &study.origin),
+            source_reference: origin(source.asset, &analysis.origin),
             target_rest: origin(self.asset(), &character.origin),
-            source_bind_gap: gap(source.asset, study.joined.as_deref(), &study.reference.body),
-            target_bind_gap: gap(self.asset(), character.joined.as_deref(), &character.body),
-            up: Axis::nearest(study.world.up),
-            facing: Axis::nearest(study.world.forward),
-            target_up: Axis::nearest(character.stance.up),
-            target_facing: Axis::nearest(character.stance.forward),
+            source_bind_gap: gap(source.asset, analysis.repaired.as_deref(), &analysis.reference.humanoid),
+            target_bind_gap: gap(self.asset(), character.repaired.as_deref(), &character.humanoid),
+            up: Axis::nearest(analysis.world.up),
+            facing: Axis::nearest(analysis.world.forward),
+            target_up: Axis::nearest(character.axes.up),
+            target_facing: Axis::nearest(character.axes.forward),
             scale: plan.scale,
             floor: prepared.height.source_floor + 0.0,
             floor_from: match prepared.height.basis {
@@ -131,46 +133,47 @@ impl Target {
             frames: prepared.job.frames.count,
             fps: prepared.job.frames.rate,
             notes: source.asset.warnings.iter().chain(&self.asset().warnings).chain(&prepared.notes).cloned().collect(),
-            advice: bodies.and_then(|(from, to)| advice((from, &plan.reference), (to, &character.rest))),
+            advice: humanoids.and_then(|(from, to)| advice((from, &plan.reference), (to, &character.rest))),
             saved: self.frozen(source, &prepared)?,
         })
     }
 }
 
-fn how_found(drive: &Drive, joint: usize, prepared: &Prepared) -> String {
-    let (study, character) = (&prepared.study, &prepared.recipe.character);
+fn how_found(mapping: &Mapping, joint: usize, prepared: &Prepared) -> String {
+    let (analysis, character) = (&prepared.analysis, &prepared.config.character);
     let shared = |verb: &str| {
-        let second = drive
-            .second
-            .map(|(second, share)| format!("{:.0}% {verb} `{}`", share * 100.0, study.reference.skeleton.name(second)));
+        let second = mapping.second.map(|(second, share)| {
+            format!("{:.0}% {verb} `{}`", share * 100.0, analysis.reference.skeleton.name(second))
+        });
         second.unwrap_or_else(|| "nearest along the chain".to_owned())
     };
     let has_role = |name: &str| crate::rig::Name::parse(name).role.is_some();
-    match drive.found {
-        Found::Part if study.is_stated && character.is_stated => "stated maps".to_owned(),
-        Found::Part if study.is_stated || character.is_stated => "shape and a stated map".to_owned(),
-        Found::Part
-            if has_role(character.skeleton().name(joint)) || has_role(study.reference.skeleton.name(drive.source)) =>
+    match mapping.found {
+        PairedBy::Part if analysis.is_stated && character.is_stated => "stated maps".to_owned(),
+        PairedBy::Part if analysis.is_stated || character.is_stated => "shape and a stated map".to_owned(),
+        PairedBy::Part
+            if has_role(character.skeleton().name(joint))
+                || has_role(analysis.reference.skeleton.name(mapping.source)) =>
         {
             "shape and name".to_owned()
         }
-        Found::Part => "shape".to_owned(),
-        Found::Shared => shared("shared with"),
-        Found::Roll => shared("of the roll to"),
-        Found::Name => "name".to_owned(),
-        Found::Stated => "profile".to_owned(),
+        PairedBy::Part => "shape".to_owned(),
+        PairedBy::Shared => shared("shared with"),
+        PairedBy::Roll => shared("of the roll to"),
+        PairedBy::Name => "name".to_owned(),
+        PairedBy::Stated => "profile".to_owned(),
     }
 }
 
-fn advice(source: (&Body, &RigidPose), target: (&Body, &RigidPose)) -> Option<String> {
-    let proportions = |(body, rest): (&Body, &RigidPose)| {
-        let [thigh, shin] = body.legs[0].bones(rest).map(glam::Vec3::length);
-        let leg = body.leg_length(rest);
+fn advice(source: (&HumanoidMap, &RigidPose), target: (&HumanoidMap, &RigidPose)) -> Option<String> {
+    let proportions = |(humanoid, rest): (&HumanoidMap, &RigidPose)| {
+        let [thigh, shin] = humanoid.legs[0].bones(rest).map(glam::Vec3::length);
+        let leg = humanoid.leg_length(rest);
         [
             thigh / shin,
-            (leg + body.hip_line(rest).length()) / leg,
-            body.arm_length(rest) / leg,
-            body.trunk(rest).length() / leg,
+            (leg + humanoid.hip_line(rest).length()) / leg,
+            humanoid.arm_length(rest) / leg,
+            humanoid.trunk(rest).length() / leg,
         ]
     };
     let (from, to) = (proportions(source), proportions(target));

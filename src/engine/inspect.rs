@@ -9,7 +9,7 @@ use super::units::unit_of_leg;
 use crate::formats::Asset;
 use crate::model::{JointKind, RigidPose};
 use crate::plan::Character;
-use crate::rig::{Body, Joined, RestGap, RestOrigin, is_restful};
+use crate::rig::{HumanoidMap, RepairedRig, RestGap, RestOrigin, is_restful};
 use crate::settings::Axis;
 
 /// Deeper joints are drawn at this depth.
@@ -70,13 +70,14 @@ pub(crate) fn inspect(asset: &Asset) -> Inspection {
     let (rig, skeleton) = (&asset.rig, asset.rig.skeleton());
     let character = Character::of(asset);
     let own = |file_joint: usize| character.as_ref().map_or(file_joint, |character| character.joint_of(file_joint));
-    let joined = Joined::rig_or(character.as_ref().ok().and_then(|character| character.joined.as_deref()), rig);
-    let body = character
+    let repaired =
+        RepairedRig::rig_or(character.as_ref().ok().and_then(|character| character.repaired.as_deref()), rig);
+    let humanoid = character
         .as_ref()
         .map_err(|error| error.cause().to_owned())
-        .and_then(|character| Ok((character.body.clone()?, character)));
-    let known = body.as_ref().ok();
-    let parts = known.map(|(body, _)| Body::parts(body)).unwrap_or_default();
+        .and_then(|character| Ok((character.humanoid.clone()?, character)));
+    let known = humanoid.as_ref().ok();
+    let parts = known.map(|(humanoid, _)| HumanoidMap::parts(humanoid)).unwrap_or_default();
     let joint = |(index, joint): (usize, &crate::model::Joint)| InspectedJoint {
         name: joint.name.clone(),
         parent: joint.parent,
@@ -87,7 +88,7 @@ pub(crate) fn inspect(asset: &Asset) -> Inspection {
         },
         part: parts.iter().find(|(other, _)| *other == own(index)).map(|(_, part)| part.clone()),
     };
-    let leg_length = known.map(|(body, character)| body.leg_length(&character.rest));
+    let leg_length = known.map(|(humanoid, character)| humanoid.leg_length(&character.rest));
     let guessed = leg_length.and_then(unit_of_leg);
     let clip = |clip: &crate::model::Clip| InspectedClip {
         name: clip.name.clone(),
@@ -106,25 +107,26 @@ pub(crate) fn inspect(asset: &Asset) -> Inspection {
         file: asset.path.display().to_string(),
         joints: skeleton.joints().iter().enumerate().map(joint).collect(),
         humanoid: known.is_some(),
-        reason: body.as_ref().err().cloned(),
+        reason: humanoid.as_ref().err().cloned(),
         units: match guessed {
             _ if rig.states_axes => "metres, as the format states".to_owned(),
             Some((unit, _)) => format!("{unit}, judging by the legs"),
             None => "not stated".to_owned(),
         },
         leg_length,
-        up: known.map(|(_, character)| Axis::nearest(character.stance.up)),
-        facing: known.map(|(_, character)| Axis::nearest(character.stance.forward)),
-        default_pose_is_rest: known
-            .map(|(body, _)| is_restful(body, &RigidPose::from_transforms(joined.skeleton(), joined.nodes.locals()))),
-        bind_pose: RestGap::of(joined, known.map(|(body, _)| body)),
+        up: known.map(|(_, character)| Axis::nearest(character.axes.up)),
+        facing: known.map(|(_, character)| Axis::nearest(character.axes.forward)),
+        default_pose_is_rest: known.map(|(humanoid, _)| {
+            is_restful(humanoid, &RigidPose::from_transforms(repaired.skeleton(), repaired.nodes.locals()))
+        }),
+        bind_pose: RestGap::of(repaired, known.map(|(humanoid, _)| humanoid)),
         rest: known.map_or(&RestOrigin::Nodes, |(_, character)| &character.origin).to_string(),
         clips: asset.clips.iter().map(clip).collect(),
         performers: asset.performers().filter(|asset| asset.performer.count > 1).map(performer).collect(),
         warnings: asset
             .warnings
             .iter()
-            .chain(known.iter().flat_map(|(_, character)| &character.doubts))
+            .chain(known.iter().flat_map(|(_, character)| &character.warnings))
             .cloned()
             .collect(),
     }

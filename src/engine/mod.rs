@@ -6,6 +6,7 @@ mod embedded;
 mod events;
 mod explain;
 mod inspect;
+mod pipeline;
 mod samples;
 mod saved;
 mod t_pose;

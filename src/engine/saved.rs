@@ -6,11 +6,11 @@ use std::path::{Component, Path, PathBuf};
 
 use super::explain::{Explanation, significant};
 use super::target::{Prepared, Source, Target, Variant};
+use crate::analysis::{Basis, SourceAnalysis, bone_offsets};
 use crate::error::{Error, Result};
-use crate::fit::{Basis, Study, bone_offsets};
 use crate::math::degrees_between;
 use crate::model::{JointKind, Rig, RigidPose};
-use crate::rig::{Joined, RestOrigin};
+use crate::rig::{RepairedRig, RestOrigin};
 use crate::settings::{Axis, Frozen, Mirror, Settings};
 
 #[derive(Debug)]
@@ -30,27 +30,28 @@ impl Target {
             let variant = Variant::new(self.asset(), &Settings { mirror: Some(Mirror::Off), ..settings.clone() }, &[])?;
             self.prepare_under(source, &variant)?.pop().ok_or_else(|| Error::mismatch("there is no clip to plan"))
         };
-        let own = &prepared.recipe.settings;
-        let plain = prepared.study.reference.is_mirrored.then(|| unmirrored(own)).transpose()?;
+        let own = &prepared.config.settings;
+        let plain = prepared.analysis.reference.is_mirrored.then(|| unmirrored(own)).transpose()?;
         let prepared = plain.as_ref().unwrap_or(prepared);
-        let (study, pairs) = (&*prepared.study, named_pairs(prepared));
-        let Ok(body) = &study.reference.body else { return Ok(Saved { settings, pairs }) };
+        let (analysis, pairs) = (&*prepared.analysis, named_pairs(prepared));
+        let Ok(humanoid) = &analysis.reference.humanoid else { return Ok(Saved { settings, pairs }) };
 
-        let rig = Joined::rig_or(study.joined.as_deref(), &source.asset.rig);
-        let mut frozen = own.frozen.clone().filter(|_| study.is_frozen).unwrap_or_default();
-        frozen.rig = bone_offsets(rig, body);
-        if study.reference_is_fitted && own.source_rest.is_none() && settings.reference.is_empty() {
-            (frozen.reference, frozen.facing) = (named_rotations(study, rig), Some(Axis::nearest(study.world.forward)));
+        let rig = RepairedRig::rig_or(analysis.repaired.as_deref(), &source.asset.rig);
+        let mut frozen = own.frozen.clone().filter(|_| analysis.is_frozen).unwrap_or_default();
+        frozen.rig = bone_offsets(rig, humanoid);
+        if analysis.reference_is_fitted && own.source_rest.is_none() && settings.reference.is_empty() {
+            (frozen.reference, frozen.facing) =
+                (named_rotations(analysis, rig), Some(Axis::nearest(analysis.world.forward)));
         }
-        if !study.is_authored {
-            frozen.up = Some(Axis::nearest(study.world.up));
+        if !analysis.is_authored {
+            frozen.up = Some(Axis::nearest(analysis.world.up));
         }
         if settings.floor.is_none() {
             // The floor is measured again under the frozen reference, which it is stated against.
             let height = unmirrored(&Settings { frozen: Some(frozen.clone()), ..settings.clone() })?.height;
             if height.basis != Basis::Rigs {
                 frozen.floor = Some(height.source_floor + 0.0);
-            } else if study.states_floor {
+            } else if analysis.states_floor {
                 frozen.floor = Some(0.0);
             }
         }
@@ -61,22 +62,22 @@ impl Target {
 
 /// A target joint that shares its name with another cannot be named in a profile, and is left out.
 fn named_pairs(prepared: &Prepared) -> Vec<[String; 2]> {
-    let (plan, ours) = (&prepared.plan, prepared.recipe.character.skeleton());
+    let (plan, ours) = (&prepared.plan, prepared.config.character.skeleton());
     let pair = |joint: usize| {
-        let (name, drive) = (ours.name(joint), plan.drives[joint]?);
+        let (name, mapping) = (ours.name(joint), plan.mappings[joint]?);
         let is_unique = ours.joints().iter().filter(|other| other.name() == name).count() == 1;
         (is_unique && plan.pins.iter().all(|(pinned, _)| *pinned != joint))
-            .then(|| [name, prepared.study.reference.skeleton.name(drive.source)].map(str::to_owned))
+            .then(|| [name, prepared.analysis.reference.skeleton.name(mapping.source)].map(str::to_owned))
     };
     (0..ours.len()).filter_map(pair).collect()
 }
 
 /// The reference's local rotations; of one that was made from the file's nodes, only those that differ from them.
-fn named_rotations(study: &Study, rig: &Rig) -> BTreeMap<String, [f32; 4]> {
-    let (skeleton, pose) = (&study.reference.skeleton, &study.reference.pose);
+fn named_rotations(analysis: &SourceAnalysis, rig: &Rig) -> BTreeMap<String, [f32; 4]> {
+    let (skeleton, pose) = (&analysis.reference.skeleton, &analysis.reference.pose);
     let nodes = RigidPose::from_transforms(skeleton, rig.nodes.locals());
     let is_stored = |&joint: &usize| {
-        let differs = study.origin != RestOrigin::Nodes
+        let differs = analysis.origin != RestOrigin::Nodes
             || degrees_between(pose.locals[joint].rotation, nodes.locals[joint].rotation) > 1e-3;
         differs && skeleton.kind(joint) != JointKind::End && skeleton.find(skeleton.name(joint)) == Some(joint)
     };

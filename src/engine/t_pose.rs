@@ -8,38 +8,40 @@ use crate::formats::{Asset, TPose};
 use crate::model::{RestPose, Rigid};
 use crate::plan::Character;
 use crate::rig::stated::vrm_bones;
-use crate::rig::{Body, t_posed};
+use crate::rig::{HumanoidMap, t_posed};
 
 pub(super) fn t_pose(asset: &Asset, character: &Character) -> Result<TPose> {
     let needs = |what: &str| Error::settings(format!("VRMA needs {what}; choose another --format"));
-    let body = character.body.as_ref().map_err(|why| needs(&format!("a humanoid, and the target is none ({why})")))?;
-    if body.spine.is_empty() || body.head.is_none() {
+    let humanoid =
+        character.humanoid.as_ref().map_err(|why| needs(&format!("a humanoid, and the target is none ({why})")))?;
+    if humanoid.spine.is_empty() || humanoid.head.is_none() {
         return Err(needs("a spine and a head joint, and the target lacks one"));
     }
-    if character.joined.as_ref().is_some_and(|joined| joined.adds_wrists()) {
+    if character.repaired.as_ref().is_some_and(|repaired| repaired.adds_wrists()) {
         return Err(needs("hand joints, and the target lacks one"));
     }
     let (rest, scale) = (&character.rest, unit_of(character).1);
     // Players take an avatar's own rest for its T-pose, however far from one it is, and scale the hips' travel by
     // their height in it. They cannot do that with hips near zero.
     let (pose, floor) = match is_avatar(asset, character) {
-        true if rest.at(body.pelvis).y > 0.5 * body.leg_length(rest) => (asset.rest().clone(), 0.0),
+        true if rest.at(humanoid.pelvis).y > 0.5 * humanoid.leg_length(rest) => (asset.rest().clone(), 0.0),
         true => (asset.rest().clone(), character.floor_height()),
-        false => (made_t_pose(character, body)?, character.floor_height()),
+        false => (made_t_pose(character, humanoid)?, character.floor_height()),
     };
     let lift = Vec3::NEG_Y * floor * scale;
     Ok(TPose {
         pose,
-        to_vrm_space: Mat4::from_scale_rotation_translation(Vec3::splat(scale), character.to_stage(), lift),
-        bones: bones(asset, character, body),
+        to_vrm_space: Mat4::from_scale_rotation_translation(Vec3::splat(scale), character.to_canonical(), lift),
+        bones: bones(asset, character, humanoid),
     })
 }
 
 /// The names of the joints in the spine and the neck that VRM has no bone for.
 pub(super) fn joints_between_bones<'a>(asset: &'a Asset, character: &'a Character) -> impl Iterator<Item = &'a str> {
-    let between = character.body.iter().flat_map(|body| {
-        let mapped: Vec<usize> = bones(asset, character, body).iter().map(|bone| character.joint_of(bone.1)).collect();
-        body.spine.iter().chain(&body.neck).filter(move |joint| !mapped.contains(joint))
+    let between = character.humanoid.iter().flat_map(|humanoid| {
+        let mapped: Vec<usize> =
+            bones(asset, character, humanoid).iter().map(|bone| character.joint_of(bone.1)).collect();
+        humanoid.spine.iter().chain(&humanoid.neck).filter(move |joint| !mapped.contains(joint))
     });
     between.map(|&joint| character.skeleton().name(joint))
 }
@@ -50,21 +52,21 @@ fn is_avatar(asset: &Asset, character: &Character) -> bool {
 }
 
 /// VRM's names with the file's joints.
-fn bones(asset: &Asset, character: &Character, body: &Body) -> Vec<(String, usize)> {
+fn bones(asset: &Asset, character: &Character, humanoid: &HumanoidMap) -> Vec<(String, usize)> {
     if is_avatar(asset, character) {
         return asset.rig.humanoid.clone();
     }
-    let in_file = |joint: usize| character.joined.as_ref().map_or(joint, |joined| joined.from_file.origin(joint));
-    vrm_bones(body).into_iter().map(|(name, joint)| (name.to_owned(), in_file(joint))).collect()
+    let in_file = |joint: usize| character.repaired.as_ref().map_or(joint, |repaired| repaired.from_file.origin(joint));
+    vrm_bones(humanoid).into_iter().map(|(name, joint)| (name.to_owned(), in_file(joint))).collect()
 }
 
 /// On the file's own hierarchy.
-fn made_t_pose(character: &Character, body: &Body) -> Result<RestPose> {
-    let (skeleton, from_stage) = (character.skeleton(), Rigid::new(character.to_stage().conjugate(), Vec3::ZERO));
-    let pose = t_posed(skeleton, body, &character.rest).moved(skeleton, from_stage);
+fn made_t_pose(character: &Character, humanoid: &HumanoidMap) -> Result<RestPose> {
+    let (skeleton, from_stage) = (character.skeleton(), Rigid::new(character.to_canonical().conjugate(), Vec3::ZERO));
+    let pose = t_posed(skeleton, humanoid, &character.rest).moved(skeleton, from_stage);
     let locals = pose.to_transforms(skeleton, &character.locals);
-    match &character.joined {
-        Some(joined) => joined.to_file.rest().posed(joined.to_file.pose(&locals)),
+    match &character.repaired {
+        Some(repaired) => repaired.to_file.rest().posed(repaired.to_file.pose(&locals)),
         None => character.nodes.posed(locals),
     }
 }

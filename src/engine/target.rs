@@ -10,12 +10,13 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use super::Engine;
 use super::events::carry_events;
+use super::pipeline::{Fitted, fit};
 use super::writer::{output_note, writer_for};
+use crate::analysis::{RigCache, SourceAnalysis};
 use crate::error::{Error, Result};
-use crate::fit::{Figures, Fitted, Study, fit};
 use crate::formats::{Asset, Format, Writer};
 use crate::model::{Clip, FootContacts, JointTracks};
-use crate::plan::{Character, Plan, Recipe, Reference};
+use crate::plan::{Character, Config, Plan, Reference};
 use crate::program::{Job, Poses};
 use crate::settings::{Mirror, Settings};
 
@@ -36,13 +37,13 @@ pub struct Target {
     base: Arc<Variant>,
     /// By the tables that a clip matches.
     variants: Mutex<HashMap<Vec<usize>, Arc<Variant>>>,
-    figures: Figures,
+    rigs: RigCache,
 }
 
 /// The settings that some clips have, with the plans made under them.
 #[derive(Debug)]
 pub(super) struct Variant {
-    pub(super) recipe: Arc<Recipe>,
+    pub(super) config: Arc<Config>,
     /// Equal for settings under which a source is understood in the same way.
     source_key: u64,
     plans: Mutex<HashMap<u64, Arc<Plan>>>,
@@ -52,7 +53,7 @@ pub(super) struct Variant {
 pub(crate) struct Source<'a> {
     pub(super) asset: &'a Asset,
     clip: Option<&'a Clip>,
-    studies: Mutex<HashMap<u64, Arc<Study>>>,
+    analyses: Mutex<HashMap<u64, Arc<SourceAnalysis>>>,
 }
 
 /// A clip that is ready for a back end.
@@ -65,10 +66,10 @@ pub(crate) struct Prepared {
     /// What was done unasked, and what may be wrong.
     pub(crate) notes: Vec<String>,
     pub(crate) plan: Arc<Plan>,
-    pub(crate) study: Arc<Study>,
-    pub(crate) recipe: Arc<Recipe>,
+    pub(crate) analysis: Arc<SourceAnalysis>,
+    pub(crate) config: Arc<Config>,
     pub(crate) contacts: Option<Arc<[FootContacts]>>,
-    pub(super) height: crate::fit::Height,
+    pub(super) height: crate::analysis::Height,
     source_seconds: [f64; 2],
     events: Option<serde_json::Value>,
 }
@@ -103,7 +104,7 @@ impl Target {
             patterns: settings.clips.iter().map(pattern).collect::<Result<_>>()?,
             base: Arc::new(Variant::new(&character, &settings, &[])?),
             variants: Mutex::default(),
-            figures: Figures::default(),
+            rigs: RigCache::default(),
             asset: character,
             settings,
         };
@@ -123,7 +124,7 @@ impl Target {
 
     /// The way that clips take, as one sentence.
     pub fn route(&self) -> String {
-        self.base.recipe.sentence(&self.asset.path)
+        self.base.config.sentence(&self.asset.path)
     }
 
     /// A file's bytes for clips on this character, in the settings' format. Only GLB and FBX hold several.
@@ -136,7 +137,7 @@ impl Target {
 
     /// The character as it is understood, under the settings that hold for every clip.
     pub(crate) fn character(&self) -> &Character {
-        &self.base.recipe.character
+        &self.base.config.character
     }
 
     /// In the character's units. For one that has no legs, half its size.
@@ -144,15 +145,15 @@ impl Target {
         let rest = &self.character().rest;
         let radius =
             || rest.models.iter().map(|model| model.position.distance(rest.models[0].position)).fold(1e-3, f32::max);
-        self.character().body.as_ref().map_or_else(|_| radius() / 2.0, |body| body.leg_length(rest))
+        self.character().humanoid.as_ref().map_or_else(|_| radius() / 2.0, |humanoid| humanoid.leg_length(rest))
     }
 
     /// Every file that was read for it.
     pub(crate) fn files(&self) -> Vec<PathBuf> {
         let of_tables: Vec<PathBuf> =
-            locked(&self.variants).values().flat_map(|variant| variant.recipe.files()).collect();
+            locked(&self.variants).values().flat_map(|variant| variant.config.files()).collect();
         let mut files =
-            [vec![self.asset.path.clone()], self.asset.companions.clone(), self.base.recipe.files(), of_tables]
+            [vec![self.asset.path.clone()], self.asset.companions.clone(), self.base.config.files(), of_tables]
                 .concat();
         files.sort();
         files.dedup();
@@ -160,7 +161,7 @@ impl Target {
     }
 
     pub(crate) fn writer(&self) -> Result<Writer> {
-        writer_for(&self.asset, &self.base.recipe)
+        writer_for(&self.asset, &self.base.config)
     }
 
     /// One job, or two if the mirrored clip goes beside the original.
@@ -169,7 +170,7 @@ impl Target {
     }
 
     pub(super) fn prepare_under(&self, source: &Source, variant: &Variant) -> Result<Vec<Prepared>> {
-        let (recipe, rest) = (&variant.recipe, source.asset.rest());
+        let (config, rest) = (&variant.config, source.asset.rest());
         if let Some(wanted) = self.settings.performer.as_deref().filter(|wanted| !source.asset.is_performer(wanted)) {
             let number = source.asset.performer.number;
             return Err(Error::settings(format!(
@@ -184,43 +185,45 @@ impl Target {
                 &at_rest
             }
         };
-        let known = locked(&source.studies).get(&variant.source_key).cloned();
-        let study = known.map_or_else(|| Study::new(source.asset, clip, recipe, &self.figures).map(Arc::new), Ok)?;
-        locked(&source.studies).insert(variant.source_key, study.clone());
+        let known = locked(&source.analyses).get(&variant.source_key).cloned();
+        let analysis =
+            known.map_or_else(|| SourceAnalysis::new(source.asset, clip, config, &self.rigs).map(Arc::new), Ok)?;
+        locked(&source.analyses).insert(variant.source_key, analysis.clone());
 
-        let mirrored = || Arc::new(study.mirrored());
-        let studies = match recipe.settings.mirror.unwrap_or_default() {
-            Mirror::Off => vec![(study.clone(), "")],
+        let mirrored = || Arc::new(analysis.mirrored());
+        let analyses = match config.settings.mirror.unwrap_or_default() {
+            Mirror::Off => vec![(analysis.clone(), "")],
             Mirror::Only => vec![(mirrored(), "")],
             Mirror::Both => vec![
-                (study.clone(), ""),
-                (mirrored(), recipe.settings.mirror_suffix.as_deref().unwrap_or(MIRROR_SUFFIX)),
+                (analysis.clone(), ""),
+                (mirrored(), config.settings.mirror_suffix.as_deref().unwrap_or(MIRROR_SUFFIX)),
             ],
         };
         let wants_contacts = self.settings.format == Some(Format::Npz);
-        let prepare = |(study, suffix): (Arc<Study>, &str)| {
-            let plan = variant.plan(&study.reference)?;
-            let fitted = fit(clip, &study, &plan, recipe, wants_contacts)?;
-            let (events, of_events) = carry_events(clip, &study, &fitted, self.settings.format.unwrap_or_default());
+        let prepare = |(analysis, suffix): (Arc<SourceAnalysis>, &str)| {
+            let plan = variant.plan(&analysis.reference)?;
+            let fitted = fit(clip, &analysis, &plan, config, wants_contacts)?;
+            let (events, of_events) = carry_events(clip, &analysis, &fitted, self.settings.format.unwrap_or_default());
             let Fitted { job, height, contacts, source_seconds, notes } = fitted;
-            let of_source = [&clip.notes, &study.notes, &study.doubts, &plan.doubts].into_iter().flatten().cloned();
-            let of_target = recipe.character.doubts.iter().map(|doubt| format!("in the target, {doubt}"));
-            let of_target = of_target.chain(self.performer_note()).chain(output_note(&self.asset, &self.base.recipe));
+            let of_source =
+                [&clip.notes, &analysis.notes, &analysis.warnings, &plan.warnings].into_iter().flatten().cloned();
+            let of_target = config.character.warnings.iter().map(|warning| format!("in the target, {warning}"));
+            let of_target = of_target.chain(self.performer_note()).chain(output_note(&self.asset, &self.base.config));
             Ok(Prepared {
                 name: format!("{}{suffix}", clip.name()),
                 suffix: suffix.to_owned(),
                 notes: of_source.chain(of_target).chain(notes).chain(of_events).collect(),
                 events,
-                recipe: recipe.clone(),
+                config: config.clone(),
                 job,
                 plan,
-                study,
+                analysis,
                 contacts,
                 height,
                 source_seconds,
             })
         };
-        studies.into_iter().map(prepare).collect()
+        analyses.into_iter().map(prepare).collect()
     }
 
     /// Which of its file's characters the target is, unless that was stated or there is no other.
@@ -231,8 +234,8 @@ impl Target {
     }
 
     /// The settings that hold for a clip, with the `[[clips]]` tables that it matches applied.
-    pub(crate) fn recipe_for(&self, source: &Source) -> Result<Arc<Recipe>> {
-        Ok(self.variant_for(source)?.recipe.clone())
+    pub(crate) fn config_for(&self, source: &Source) -> Result<Arc<Config>> {
+        Ok(self.variant_for(source)?.config.clone())
     }
 
     /// A glob matches a clip's name, or any ending of its file's path.
@@ -265,7 +268,7 @@ impl Variant {
             tables.iter().fold(all.clone(), |settings, &table| settings.overridden_by(&all.clips[table]));
         (settings.clips, settings.pattern) = (Vec::new(), None);
         settings.check()?;
-        let recipe = Recipe::new(character, settings)?;
+        let config = Config::new(character, settings)?;
         let Settings {
             source_fps,
             source_rest,
@@ -278,8 +281,8 @@ impl Variant {
             floor,
             frozen,
             ..
-        } = &recipe.settings;
-        let bare_turn = (!recipe.aligns()).then(|| recipe.character.to_stage());
+        } = &config.settings;
+        let bare_turn = (!config.aligns()).then(|| config.character.to_canonical());
         let of_source = (
             source_fps,
             source_rest,
@@ -289,12 +292,12 @@ impl Variant {
             reference,
             provider_rig,
             limits,
-            &recipe.source_rig,
+            &config.source_rig,
             bare_turn,
             (floor, frozen),
         );
         let source_key = xxhash_rust::xxh3::xxh3_64(format!("{of_source:?}").as_bytes());
-        Ok(Self { recipe: Arc::new(recipe), source_key, plans: Mutex::default() })
+        Ok(Self { config: Arc::new(config), source_key, plans: Mutex::default() })
     }
 
     fn plan(&self, reference: &Reference) -> Result<Arc<Plan>> {
@@ -305,12 +308,12 @@ impl Variant {
         hasher.write(bytemuck::cast_slice(&numbers.collect::<Vec<[[f32; 4]; 3]>>()));
         (reference.skeleton.fingerprint(), &reference.moves, &reference.is_posed, reference.is_mirrored)
             .hash(&mut hasher);
-        reference.body.as_ref().map(crate::rig::Body::joints).hash(&mut hasher);
+        reference.humanoid.as_ref().map(crate::rig::HumanoidMap::joints).hash(&mut hasher);
         let key = hasher.finish();
         if let Some(known) = locked(&self.plans).get(&key) {
             return Ok(known.clone());
         }
-        let plan = Arc::new(Plan::new(reference, &self.recipe)?);
+        let plan = Arc::new(Plan::new(reference, &self.config)?);
         let mut plans = locked(&self.plans);
         if plans.len() >= MOST_PLANS {
             plans.clear();
@@ -323,7 +326,7 @@ impl Variant {
 impl<'a> Source<'a> {
     /// With no clip, the source is the file's rig at its default pose.
     pub(crate) fn new(asset: &'a Asset, clip: Option<&'a Clip>) -> Self {
-        Self { asset, clip, studies: Mutex::default() }
+        Self { asset, clip, analyses: Mutex::default() }
     }
 }
 
@@ -335,8 +338,8 @@ impl Prepared {
         clip.events.clone_from(&self.events);
         clip.contacts.clone_from(&self.contacts);
         clip.source_seconds = Some(self.source_seconds);
-        match &self.recipe.character.joined {
-            Some(joined) => joined.to_file.clip(&clip),
+        match &self.config.character.repaired {
+            Some(repaired) => repaired.to_file.clip(&clip),
             None => Ok(clip),
         }
     }

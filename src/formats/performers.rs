@@ -76,7 +76,7 @@ impl Asset {
     fn top_names(&self) -> Vec<&str> {
         let skeleton = self.rig.skeleton();
         let top = (0..skeleton.len()).find(|&joint| skeleton.kind(joint) == JointKind::Bone).unwrap_or(0);
-        skeleton.lineage(top).map(|joint| skeleton.name(joint)).collect::<Vec<_>>().into_iter().rev().collect()
+        skeleton.with_ancestors(top).map(|joint| skeleton.name(joint)).collect::<Vec<_>>().into_iter().rev().collect()
     }
 
     /// One asset that holds all of a file's performers, numbered and with their clips named.

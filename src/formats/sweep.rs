@@ -98,7 +98,7 @@ pub(super) fn check_valid(asset: &Asset) {
     let (rig, limits) = (&asset.rig, Limits::default());
     let skeleton = rig.skeleton();
     limits.check_joints(skeleton.len()).unwrap();
-    limits.check_depth((0..skeleton.len()).map(|joint| skeleton.lineage(joint).count()).max().unwrap()).unwrap();
+    limits.check_depth((0..skeleton.len()).map(|joint| skeleton.with_ancestors(joint).count()).max().unwrap()).unwrap();
     assert_eq!(rig.bind.len(), skeleton.len());
     assert!(rig.bind.iter().flatten().all(|matrix| matrix.is_finite()), "a bind matrix is not finite");
     assert!(rig.humanoid.iter().all(|(_, joint)| *joint < skeleton.len()), "a humanoid bone is out of range");

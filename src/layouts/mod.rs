@@ -81,7 +81,7 @@ fn soma_part(kept: &[usize]) -> RestPose {
     let row = |(place, &joint): (usize, &usize)| {
         let mut offset = Vec3::ZERO;
         let mut parent = "";
-        for above in full.skeleton().lineage(joint) {
+        for above in full.skeleton().with_ancestors(joint) {
             if kept[..place].contains(&above) {
                 parent = soma::JOINTS[above].0;
                 break;

@@ -64,9 +64,9 @@ impl Retiming {
             return Vec::new();
         }
         // One time past the clip's end puts the unit of all under its key in doubt, so a trial finds those first.
-        let mut trial = Walk::new(self, BTreeSet::new());
-        trial.value(&mut extras.clone(), "extras", None);
-        let mut walk = Walk::new(self, trial.out_of_range);
+        let mut evaluation = Walk::new(self, BTreeSet::new());
+        evaluation.value(&mut extras.clone(), "extras", None);
+        let mut walk = Walk::new(self, evaluation.out_of_range);
         walk.value(extras, "extras", None);
 
         let mut notes = Vec::new();

@@ -101,13 +101,13 @@ impl Skeleton {
     }
 
     /// The joint itself, then each ancestor up to its root.
-    pub(crate) fn lineage(&self, joint: usize) -> impl Iterator<Item = usize> + '_ {
+    pub(crate) fn with_ancestors(&self, joint: usize) -> impl Iterator<Item = usize> + '_ {
         std::iter::successors(Some(joint), |&joint| self.parent(joint))
     }
 
     /// Whether `joint` is `ancestor` or lies under it.
     pub(crate) fn is_within(&self, joint: usize, ancestor: usize) -> bool {
-        self.lineage(joint).take_while(|&above| above >= ancestor).any(|above| above == ancestor)
+        self.with_ancestors(joint).take_while(|&above| above >= ancestor).any(|above| above == ancestor)
     }
 
     /// Each joint's children, in order.

@@ -5,12 +5,12 @@
 
 use glam::Vec3;
 
-use super::compile::Drive;
-use super::{Recipe, Reference};
+use super::compile::Mapping;
+use super::{Config, Reference};
 use crate::error::{Error, Result};
 use crate::math::degrees_apart;
 use crate::model::{RigidPose, Skeleton};
-use crate::rig::Body;
+use crate::rig::HumanoidMap;
 
 /// A test turn of one joint may leave another behind by this share of the rig's size. Rigs of one family differ so,
 /// as in whether thighs hang from the pelvis or from the first joint of the spine.
@@ -22,23 +22,23 @@ const LEAST_FLAT_JOINTS: usize = 12;
 
 /// Fails, saying what it found, if the map would pull the target apart or point its limbs elsewhere. Returns what the
 /// user is told of one that will do. A map that a profile states is the user's to vouch for.
-pub(super) fn check_map(source: &Reference, recipe: &Recipe, drives: &[Option<Drive>]) -> Result<Option<String>> {
-    let character = &recipe.character;
-    let is_stated = recipe.settings.joints.values().any(|rule| rule.source.is_some());
-    let (Err(why), false) = (&character.body, is_stated) else { return Ok(None) };
-    let map = NameMap { source, target: character.skeleton(), rest: &character.rest, drives };
-    let body = source.body.as_ref().ok();
-    let of_limbs = |body: &Body| {
-        let unlike_rests = || map.unlike_rests(body).filter(|_| recipe.aligns());
-        map.broken_leg(body).or_else(unlike_rests)
+pub(super) fn check_map(source: &Reference, config: &Config, mappings: &[Option<Mapping>]) -> Result<Option<String>> {
+    let character = &config.character;
+    let is_stated = config.settings.joints.values().any(|rule| rule.source.is_some());
+    let (Err(why), false) = (&character.humanoid, is_stated) else { return Ok(None) };
+    let map = NameMap { source, target: character.skeleton(), rest: &character.rest, mappings };
+    let humanoid = source.humanoid.as_ref().ok();
+    let of_limbs = |humanoid: &HumanoidMap| {
+        let unlike_rests = || map.unlike_rests(humanoid).filter(|_| config.aligns());
+        map.broken_leg(humanoid).or_else(unlike_rests)
     };
-    if let Some(fault) = map.left_behind().or_else(|| map.flattened()).or_else(|| body.and_then(of_limbs)) {
+    if let Some(fault) = map.left_behind().or_else(|| map.flattened()).or_else(|| humanoid.and_then(of_limbs)) {
         return Err(Error::mismatch(format!(
             "the target is not a humanoid ({why}), so joints are paired by name, but {fault}; \
              to pair the joints yourself, list them under [joints] in a profile"
         )));
     }
-    Ok(body.map(|_| {
+    Ok(humanoid.map(|_| {
         format!("the target is not a humanoid ({why}), so joints are paired by name, with no alignment and no floor")
     }))
 }
@@ -46,20 +46,20 @@ pub(super) fn check_map(source: &Reference, recipe: &Recipe, drives: &[Option<Dr
 struct NameMap<'a> {
     source: &'a Reference,
     target: &'a Skeleton,
-    /// The target's, on the stage.
+    /// The target's, in canonical space.
     rest: &'a RigidPose,
-    drives: &'a [Option<Drive>],
+    mappings: &'a [Option<Mapping>],
 }
 
 impl NameMap<'_> {
     /// Each driven target joint, with its drive.
-    fn pairs(&self) -> impl Iterator<Item = (usize, &Drive)> {
-        self.drives.iter().enumerate().filter_map(|(joint, drive)| Some((joint, drive.as_ref()?)))
+    fn pairs(&self) -> impl Iterator<Item = (usize, &Mapping)> {
+        self.mappings.iter().enumerate().filter_map(|(joint, mapping)| Some((joint, mapping.as_ref()?)))
     }
 
     /// The target joint that a source joint drives.
     fn driven_by(&self, source: usize) -> Option<usize> {
-        self.pairs().find(|(_, drive)| drive.source == source).map(|(joint, _)| joint)
+        self.pairs().find(|(_, mapping)| mapping.source == source).map(|(joint, _)| joint)
     }
 
     /// The test pose turns each joint by 60°, which moves what it carries by that one's distance from it. A joint that
@@ -67,10 +67,10 @@ impl NameMap<'_> {
     fn left_behind(&self) -> Option<String> {
         let places = || self.pairs().map(|(joint, _)| self.rest.at(joint));
         let size = (places().fold(Vec3::MIN, Vec3::max) - places().fold(Vec3::MAX, Vec3::min)).max_element();
-        let gap = |(joint, drive): (usize, &Drive)| {
-            let mut carriers = self.source.skeleton.lineage(drive.source).skip(1);
+        let gap = |(joint, mapping): (usize, &Mapping)| {
+            let mut carriers = self.source.skeleton.with_ancestors(mapping.source).skip(1);
             let carrier = carriers.find_map(|above| self.driven_by(above))?;
-            let follows = self.target.is_within(joint, carrier) || drive.travel.is_some();
+            let follows = self.target.is_within(joint, carrier) || mapping.travel.is_some();
             (!follows).then(|| (self.rest.between(carrier, joint).length(), joint, carrier))
         };
         let (gap, joint, carrier) = self.pairs().filter_map(gap).max_by(|a, b| a.0.total_cmp(&b.0))?;
@@ -81,22 +81,23 @@ impl NameMap<'_> {
     }
 
     fn flattened(&self) -> Option<String> {
-        let is_loose = |joint: usize| self.target.lineage(joint).skip(1).all(|above| self.drives[above].is_none());
+        let is_loose =
+            |joint: usize| self.target.with_ancestors(joint).skip(1).all(|above| self.mappings[above].is_none());
         let (loose, all) = (self.pairs().filter(|(joint, _)| is_loose(*joint)).count(), self.pairs().count());
         (all >= LEAST_FLAT_JOINTS && 2 * loose > all)
             .then(|| format!("{loose} of the {all} paired joints hang from no other, and would only turn on the spot"))
     }
 
     /// A rig with legs is meant to walk, which takes a thigh, a bone below it, and a joint above it that travels.
-    fn broken_leg(&self, body: &Body) -> Option<String> {
-        body.legs.iter().find_map(|leg| {
+    fn broken_leg(&self, humanoid: &HumanoidMap) -> Option<String> {
+        humanoid.legs.iter().find_map(|leg| {
             let driven = leg.joints.map(|joint| self.driven_by(joint));
             let (index, &top) = driven.iter().enumerate().find_map(|(index, joint)| Some((index, joint.as_ref()?)))?;
             let (name, part) = (self.target.name(top), ["thigh", "shin", "foot"][index]);
-            let travels = |joint: usize| self.drives[joint].is_some_and(|drive| drive.travel.is_some());
+            let travels = |joint: usize| self.mappings[joint].is_some_and(|mapping| mapping.travel.is_some());
             if index > 0 {
                 Some(format!("its `{name}` would follow the source's {part}, and nothing would follow the thigh"))
-            } else if !self.target.lineage(top).any(travels) {
+            } else if !self.target.with_ancestors(top).any(travels) {
                 Some(format!("nothing above its `{name}` would follow the source's hips, so it would not travel"))
             } else {
                 let has_length = |&joint: &usize| self.rest.between(top, joint).length() > 0.0;
@@ -106,8 +107,8 @@ impl NameMap<'_> {
         })
     }
 
-    fn unlike_rests(&self, body: &Body) -> Option<String> {
-        body.arms.iter().chain(&body.legs).find_map(|limb| {
+    fn unlike_rests(&self, humanoid: &HumanoidMap) -> Option<String> {
+        humanoid.arms.iter().chain(&humanoid.legs).find_map(|limb| {
             let paired: Vec<[usize; 2]> = limb.joints.iter().filter_map(|&joint| Some([joint, self.driven_by(joint)?])).collect();
             paired.windows(2).find_map(|bone| {
                 let ([theirs, ours], [their_next, our_next]) = (bone[0], bone[1]);

@@ -8,7 +8,7 @@ use crate::program::{NONE, Program, SourceNode, TargetNode, TranslationRetarget}
 
 /// How a pair of joints was found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Found {
+pub(crate) enum PairedBy {
     /// Both are the same part of a body.
     Part,
     /// The chains differ in their number of joints, so the motion is shared out by length.
@@ -22,19 +22,19 @@ pub(crate) enum Found {
 
 /// What drives one target joint.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Drive {
+pub(crate) struct Mapping {
     pub(crate) source: usize,
     /// Another source joint, and its share of the rotation.
     pub(crate) second: Option<(usize, f32)>,
-    /// A direction at rest on the stage that confines that share to a roll, or zero.
+    /// A direction at rest in canonical space that confines that share to a roll, or zero.
     pub(crate) twist_axis: Vec3,
     /// If the joint translates: two source joints, whose midpoint that of two target joints follows.
     pub(crate) travel: Option<[[usize; 2]; 2]>,
-    pub(crate) found: Found,
+    pub(crate) found: PairedBy,
 }
 
-impl Drive {
-    pub(crate) fn new(source: usize, found: Found) -> Self {
+impl Mapping {
+    pub(crate) fn new(source: usize, found: PairedBy) -> Self {
         Self { source, second: None, twist_axis: Vec3::ZERO, travel: None, found }
     }
 
@@ -49,7 +49,7 @@ impl Drive {
     }
 }
 
-/// One of the two rigs, resting on the stage.
+/// One of the two rigs, resting in canonical space.
 pub(super) struct Side<'a> {
     pub(super) skeleton: &'a Skeleton,
     pub(super) rest: &'a RigidPose,
@@ -63,7 +63,7 @@ impl Side<'_> {
     fn nodes(&self, needed: impl Iterator<Item = usize>) -> Result<(Vec<usize>, Vec<u32>)> {
         let mut node_of = vec![NONE; self.skeleton.len()];
         for joint in needed.chain(self.also.iter().copied()) {
-            self.skeleton.lineage(joint).for_each(|above| node_of[above] = 0);
+            self.skeleton.with_ancestors(joint).for_each(|above| node_of[above] = 0);
         }
         let joints: Vec<usize> = (0..node_of.len()).filter(|&joint| node_of[joint] != NONE).collect();
         for (&joint, node) in joints.iter().zip(1..) {
@@ -77,12 +77,12 @@ impl Side<'_> {
 pub(super) struct Compiler<'a> {
     pub(super) source: Side<'a>,
     pub(super) target: Side<'a>,
-    /// From the target's model space to the stage.
-    pub(super) to_stage: Quat,
+    /// From the target's model space to canonical space.
+    pub(super) to_canonical: Quat,
     /// The local transform that each target joint has while nothing drives it.
     pub(super) held: &'a [Rigid],
     /// One for each target joint.
-    pub(super) drives: &'a [Option<Drive>],
+    pub(super) mappings: &'a [Option<Mapping>],
     /// Rotations added to driven target joints, in their own space.
     pub(super) offsets: &'a [(usize, Quat)],
     pub(super) scale: Vec3,
@@ -90,13 +90,14 @@ pub(super) struct Compiler<'a> {
 
 impl Compiler<'_> {
     pub(super) fn compile(&self) -> Result<Program> {
-        let driven = || self.drives.iter().enumerate().filter_map(|(joint, drive)| Some((joint, drive.as_ref()?)));
+        let driven =
+            || self.mappings.iter().enumerate().filter_map(|(joint, mapping)| Some((joint, mapping.as_ref()?)));
         if driven().next().is_none() {
             return Err(Error::mismatch(
                 "the joint map drives no joint of the target, so the result would be frozen at rest",
             ));
         }
-        let (source_joints, source_node) = self.source.nodes(driven().flat_map(|(_, drive)| drive.sources()))?;
+        let (source_joints, source_node) = self.source.nodes(driven().flat_map(|(_, mapping)| mapping.sources()))?;
         let (target_joints, target_node) = self.target.nodes(driven().map(|(joint, _)| joint))?;
         let parent = |skeleton: &Skeleton, node_of: &[u32], joint: usize| {
             skeleton.parent(joint).map_or(0, |parent| node_of[parent])
@@ -117,7 +118,7 @@ impl Compiler<'_> {
         };
         let mut program = Program {
             source: vec![SourceNode { parent: NONE, joint: NONE }],
-            target: vec![undriven(Rigid::new(self.to_stage, Vec3::ZERO), NONE, NONE)],
+            target: vec![undriven(Rigid::new(self.to_canonical, Vec3::ZERO), NONE, NONE)],
             translations: Vec::new(),
             ops: Vec::new(),
             rotated: Vec::new(),
@@ -130,18 +131,18 @@ impl Compiler<'_> {
         program.source.extend(source_joints.iter().map(source));
         for joint in target_joints {
             let mut node = undriven(self.held[joint], parent(self.target.skeleton, &target_node, joint), joint as u32);
-            if let Some(drive) = &self.drives[joint] {
+            if let Some(mapping) = &self.mappings[joint] {
                 let offset =
                     self.offsets.iter().find(|(offset, _)| *offset == joint).map_or(Quat::IDENTITY, |(_, turn)| *turn);
                 let rest = self.target.rest.rotation(joint) * offset;
                 let from = |source: usize| (self.source.rest.rotation(source).conjugate() * rest).normalize();
-                (node.first, node.from_first) = (source_node[drive.source], from(drive.source));
-                if let Some((second, share)) = drive.second {
+                (node.first, node.from_first) = (source_node[mapping.source], from(mapping.source));
+                if let Some((second, share)) = mapping.second {
                     (node.second, node.from_second, node.share) = (source_node[second], from(second), share);
-                    node.twist_axis = (rest.conjugate() * drive.twist_axis).normalize_or_zero();
+                    node.twist_axis = (rest.conjugate() * mapping.twist_axis).normalize_or_zero();
                 }
                 program.rotated.push(target_node[joint]);
-                if let Some(ends) = drive.travel {
+                if let Some(ends) = mapping.travel {
                     node.translation = program.translations.len() as u32;
                     program.translations.push(self.travel(joint, ends, &source_node, &target_node));
                     program.translated.push(target_node[joint]);
@@ -162,13 +163,14 @@ impl Compiler<'_> {
         target_node: &[u32],
     ) -> TranslationRetarget {
         let (source, target) = (self.source.rest, self.target.rest);
-        let above =
-            || self.target.skeleton.lineage(joint).skip(1).filter_map(|above| Some((above, self.drives[above]?)));
-        let is_carried = source_ends[0] == source_ends[1] && above().any(|(_, drive)| drive.travel.is_some());
+        let above = || {
+            self.target.skeleton.with_ancestors(joint).skip(1).filter_map(|above| Some((above, self.mappings[above]?)))
+        };
+        let is_carried = source_ends[0] == source_ends[1] && above().any(|(_, mapping)| mapping.travel.is_some());
         let base = above().next().filter(|_| is_carried);
         let (target_base, source_base) = match base {
-            Some((base, drive)) => (target.models[base], source.at(drive.source)),
-            None => (Rigid::new(self.to_stage, Vec3::ZERO), Vec3::ZERO),
+            Some((base, mapping)) => (target.models[base], source.at(mapping.source)),
+            None => (Rigid::new(self.to_canonical, Vec3::ZERO), Vec3::ZERO),
         };
         let gap = target.midpoint(target_ends)
             - target_base.point()
@@ -177,7 +179,7 @@ impl Compiler<'_> {
             rest_gap: target_base.rotation.conjugate() * gap,
             target_base: base.map_or(0, |(base, _)| target_node[base]),
             scale: self.scale,
-            source_base: base.map_or(0, |(_, drive)| source_node[drive.source]),
+            source_base: base.map_or(0, |(_, mapping)| source_node[mapping.source]),
             anchor: target.rotation(joint).conjugate() * (target.midpoint(target_ends) - target.at(joint)),
             padding: 0,
             source_ends: source_ends.map(|end| source_node[end]),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result, suggestion};
 use crate::model::{Rig, Skeleton};
 use crate::rig::stated::{ARMS, CLAVICLES, FINGERS, LEGS, NECK_CHAIN, SPINE_CHAIN, TOES};
-use crate::rig::{Body, FINGER_NAMES, SIDES};
+use crate::rig::{FINGER_NAMES, HumanoidMap, SIDES};
 use crate::settings::{FORMAT_VERSION, read_toml};
 
 /// The chains that can have goals, in the order of [`GoalKind::Limb`](super::GoalKind).
@@ -38,7 +38,7 @@ pub(crate) struct IkRig {
     goals: Vec<GoalEntry>,
 }
 
-type JointsOf = Box<dyn Fn(&Body) -> Vec<usize>>;
+type JointsOf = Box<dyn Fn(&HumanoidMap) -> Vec<usize>>;
 
 /// One kind of chain: its name, the humanoid bone that each of its joints is, and where a body has it.
 struct Kind {
@@ -48,25 +48,29 @@ struct Kind {
 }
 
 fn kinds() -> Vec<Kind> {
-    fn kind(name: impl Into<String>, bones: &[&'static str], joints: impl Fn(&Body) -> Vec<usize> + 'static) -> Kind {
+    fn kind(
+        name: impl Into<String>,
+        bones: &[&'static str],
+        joints: impl Fn(&HumanoidMap) -> Vec<usize> + 'static,
+    ) -> Kind {
         Kind { name: name.into(), bones: bones.to_vec(), joints: Box::new(joints) }
     }
     let mut kinds = vec![
-        kind("pelvis", &["hips"], |body| vec![body.pelvis]),
-        kind("spine", &[SPINE_CHAIN; 32], |body| body.spine.clone()),
-        kind("neck", &[NECK_CHAIN; 32], |body| body.neck.clone()),
-        kind("head", &["head"], |body| Vec::from_iter(body.head)),
+        kind("pelvis", &["hips"], |humanoid| vec![humanoid.pelvis]),
+        kind("spine", &[SPINE_CHAIN; 32], |humanoid| humanoid.spine.clone()),
+        kind("neck", &[NECK_CHAIN; 32], |humanoid| humanoid.neck.clone()),
+        kind("head", &["head"], |humanoid| Vec::from_iter(humanoid.head)),
     ];
     for (side, word) in SIDES.into_iter().enumerate() {
-        kinds.push(kind(format!("{word}_clavicle"), &[CLAVICLES[side]], move |body| {
-            Vec::from_iter(body.clavicles[side])
+        kinds.push(kind(format!("{word}_clavicle"), &[CLAVICLES[side]], move |humanoid| {
+            Vec::from_iter(humanoid.clavicles[side])
         }));
-        kinds.push(kind(format!("{word}_arm"), &ARMS[side], move |body| body.arms[side].joints.to_vec()));
-        kinds.push(kind(format!("{word}_leg"), &LEGS[side], move |body| body.legs[side].joints.to_vec()));
-        kinds.push(kind(format!("{word}_toe"), &[TOES[side]], move |body| Vec::from_iter(body.toes[side])));
+        kinds.push(kind(format!("{word}_arm"), &ARMS[side], move |humanoid| humanoid.arms[side].joints.to_vec()));
+        kinds.push(kind(format!("{word}_leg"), &LEGS[side], move |humanoid| humanoid.legs[side].joints.to_vec()));
+        kinds.push(kind(format!("{word}_toe"), &[TOES[side]], move |humanoid| Vec::from_iter(humanoid.toes[side])));
         for (number, finger) in FINGER_NAMES.into_iter().enumerate() {
-            kinds.push(kind(format!("{word}_{finger}"), &FINGERS[number][side], move |body| {
-                body.fingers[side][number].joints.clone()
+            kinds.push(kind(format!("{word}_{finger}"), &FINGERS[number][side], move |humanoid| {
+                humanoid.fingers[side][number].joints.clone()
             }));
         }
     }
@@ -75,9 +79,9 @@ fn kinds() -> Vec<Kind> {
 
 impl IkRig {
     /// With goals for the feet, and for the hands if asked.
-    pub(crate) fn of(skeleton: &Skeleton, body: &Body, hand_goals: bool) -> Self {
+    pub(crate) fn of(skeleton: &Skeleton, humanoid: &HumanoidMap, hand_goals: bool) -> Self {
         let names =
-            |kind: &Kind| (kind.joints)(body).into_iter().map(|joint| skeleton.name(joint).to_owned()).collect();
+            |kind: &Kind| (kind.joints)(humanoid).into_iter().map(|joint| skeleton.name(joint).to_owned()).collect();
         let chains = kinds().into_iter().map(|kind| Chain { joints: names(&kind), name: kind.name });
         let goal = |chain: &&str| GoalEntry {
             name: chain.replace("leg", "foot").replace("arm", "hand"),

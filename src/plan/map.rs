@@ -1,10 +1,10 @@
 //! A joint map that a program builds for itself.
 
-use super::compile::{Drive, Found};
+use super::compile::{Mapping, PairedBy};
 use super::pairing::{modes_for, pair_bodies};
 use crate::error::{Error, Result};
 use crate::model::{JointKind, RestPose, Rig, RigidPose, Skeleton};
-use crate::rig::{Body, Figure, Joined, aligned};
+use crate::rig::{HumanoidMap, RepairedRig, RigAnalysis, aligned};
 use crate::settings::Mode;
 
 /// Which source joint drives each target joint, and how.
@@ -12,13 +12,13 @@ use crate::settings::Mode;
 pub struct JointMap {
     pub(super) source: Skeleton,
     pub(super) target: Skeleton,
-    pub(super) drives: Vec<Option<Drive>>,
+    pub(super) mappings: Vec<Option<Mapping>>,
 }
 
 impl JointMap {
     /// A map that drives nothing yet.
     pub fn new(source: &Skeleton, target: &Skeleton) -> Self {
-        Self { source: source.clone(), target: target.clone(), drives: vec![None; target.len()] }
+        Self { source: source.clone(), target: target.clone(), mappings: vec![None; target.len()] }
     }
 
     /// Pairs the joints whose names are equal once `prefix` (which may be empty) is stripped from either.
@@ -31,7 +31,7 @@ impl JointMap {
             source.joints().iter().position(|other| bare(other.name()) == name)
         };
         let sources: Vec<Option<usize>> = (0..target.len()).map(namesake).collect();
-        Self { drives: drives_of(target, &sources, Found::Name), ..Self::new(source, target) }
+        Self { mappings: mappings_of(target, &sources, PairedBy::Name), ..Self::new(source, target) }
     }
 
     /// Pairs two humanoids part by part, whatever their joints are called. Spines and necks of different lengths
@@ -40,54 +40,54 @@ impl JointMap {
     /// Fails, saying why, if either is no humanoid.
     pub fn humanoid(source: &RestPose, target: &RestPose) -> Result<Self> {
         let (from, to) = (RestingBody::of(source, "source")?, RestingBody::of(target, "target")?);
-        let paired = pair_bodies((&from.body, &from.pose), (&to.body, &to.pose), false);
-        let drive = |joint: usize| {
-            let drive = paired[to.body_joint(joint)]?;
-            let second = drive.second.map(|(second, share)| (from.own_joint(second), share));
-            let drive = Drive { source: from.own_joint(drive.source), second, ..drive };
+        let paired = pair_bodies((&from.humanoid, &from.pose), (&to.humanoid, &to.pose), false);
+        let mapping = |joint: usize| {
+            let mapping = paired[to.body_joint(joint)]?;
+            let second = mapping.second.map(|(second, share)| (from.own_joint(second), share));
+            let mapping = Mapping { source: from.own_joint(mapping.source), second, ..mapping };
             // The bare formula moves the pelvis joint itself.
-            Some(if drive.travel.is_some() { drive.travelling(joint) } else { drive })
+            Some(if mapping.travel.is_some() { mapping.travelling(joint) } else { mapping })
         };
-        let drives = (0..target.skeleton().len()).map(drive).collect();
-        Ok(Self { drives, ..Self::new(source.skeleton(), target.skeleton()) })
+        let mappings = (0..target.skeleton().len()).map(mapping).collect();
+        Ok(Self { mappings, ..Self::new(source.skeleton(), target.skeleton()) })
     }
 
     /// Makes the source joint drive the target joint. An unknown name is an error with a suggestion.
     pub fn set(&mut self, target_joint: &str, source_joint: &str, mode: Mode) -> Result<()> {
         let (target, source) =
             (self.target.require(target_joint, "target")?, self.source.require(source_joint, "source")?);
-        self.drives[target] = drive_in(mode, source, target, Found::Stated);
+        self.mappings[target] = drive_in(mode, source, target, PairedBy::Stated);
         Ok(())
     }
 
     /// The index of the source joint that drives the target joint with this index, and how; `None` if it is ignored.
     /// For a joint that is shared between two, this is the first.
     pub fn get(&self, target_joint: usize) -> Option<(usize, Mode)> {
-        let drive = (*self.drives.get(target_joint)?)?;
-        Some((drive.source, if drive.travel.is_some() { Mode::RotationTranslation } else { Mode::Rotation }))
+        let mapping = (*self.mappings.get(target_joint)?)?;
+        Some((mapping.source, if mapping.travel.is_some() { Mode::RotationTranslation } else { Mode::Rotation }))
     }
 }
 
-pub(super) fn drive_in(mode: Mode, source: usize, target: usize, found: Found) -> Option<Drive> {
+pub(super) fn drive_in(mode: Mode, source: usize, target: usize, found: PairedBy) -> Option<Mapping> {
     match mode {
         Mode::Ignored => None,
-        Mode::Rotation => Some(Drive::new(source, found)),
-        Mode::RotationTranslation => Some(Drive::new(source, found).travelling(target)),
+        Mode::Rotation => Some(Mapping::new(source, found)),
+        Mode::RotationTranslation => Some(Mapping::new(source, found).travelling(target)),
     }
 }
 
 /// From each target joint's source joint, with the modes that suit their places.
-pub(super) fn drives_of(target: &Skeleton, sources: &[Option<usize>], found: Found) -> Vec<Option<Drive>> {
+pub(super) fn mappings_of(target: &Skeleton, sources: &[Option<usize>], found: PairedBy) -> Vec<Option<Mapping>> {
     let pairs = sources.iter().zip(modes_for(target, sources)).enumerate();
     pairs.map(|(joint, (source, mode))| drive_in(mode, (*source)?, joint, found)).collect()
 }
 
 /// The body in a rest pose that a program holds.
 pub(super) struct RestingBody {
-    pub(super) body: Body,
+    pub(super) humanoid: HumanoidMap,
     pub(super) pose: RigidPose,
-    /// Where its arms lack wrists. `body` and `pose` are then on this hierarchy.
-    with_wrists: Option<Joined>,
+    /// Where its arms lack wrists. `humanoid` and `pose` are then on this hierarchy.
+    with_wrists: Option<RepairedRig>,
 }
 
 impl RestingBody {
@@ -95,33 +95,33 @@ impl RestingBody {
     pub(super) fn of(rest: &RestPose, whose: &str) -> Result<Self> {
         let own = Rig::new(rest.clone());
         // Loose pieces need position keys to keep together, which the bare formula does not give.
-        let with_wrists = Joined::of(&own).filter(Joined::adds_wrists);
-        let rig = Joined::rig_or(with_wrists.as_ref(), &own);
+        let with_wrists = RepairedRig::of(&own).filter(RepairedRig::adds_wrists);
+        let rig = RepairedRig::rig_or(with_wrists.as_ref(), &own);
         let pose = RigidPose::from_transforms(rig.skeleton(), rig.nodes.locals());
-        match Figure::in_poses(rig, std::slice::from_ref(&pose)).body {
-            Ok(body) => Ok(Self { body, pose, with_wrists }),
+        match RigAnalysis::in_poses(rig, std::slice::from_ref(&pose)).humanoid {
+            Ok(humanoid) => Ok(Self { humanoid, pose, with_wrists }),
             Err(why) => Err(Error::mismatch(format!("the {whose} is not a humanoid: {why}"))),
         }
     }
 
     pub(super) fn leg_length(&self) -> f32 {
-        self.body.leg_length(&self.pose)
+        self.humanoid.leg_length(&self.pose)
     }
 
     /// `rest`, which this was found in, posed like another body.
     pub(super) fn aligned(&self, rest: &RestPose, like: &Self) -> Result<RestPose> {
-        let nodes = self.with_wrists.as_ref().map_or(rest, |joined| &joined.rig.nodes);
-        let pose = aligned(nodes.skeleton(), (&self.body, &self.pose), (&like.body, &like.pose));
+        let nodes = self.with_wrists.as_ref().map_or(rest, |repaired| &repaired.rig.nodes);
+        let pose = aligned(nodes.skeleton(), (&self.humanoid, &self.pose), (&like.humanoid, &like.pose));
         let locals = pose.to_transforms(nodes.skeleton(), nodes.locals());
-        rest.posed(self.with_wrists.as_ref().map(|joined| joined.to_file.pose(&locals)).unwrap_or(locals))
+        rest.posed(self.with_wrists.as_ref().map(|repaired| repaired.to_file.pose(&locals)).unwrap_or(locals))
     }
 
     /// The program's own joint for one of the body's. An added wrist turns as its forearm does.
     fn own_joint(&self, joint: usize) -> usize {
-        self.with_wrists.as_ref().map_or(joint, |joined| joined.from_file.origin(joint))
+        self.with_wrists.as_ref().map_or(joint, |repaired| repaired.from_file.origin(joint))
     }
 
     fn body_joint(&self, own: usize) -> usize {
-        self.with_wrists.as_ref().map_or(own, |joined| joined.to_file.origin(own))
+        self.with_wrists.as_ref().map_or(own, |repaired| repaired.to_file.origin(own))
     }
 }

@@ -2,15 +2,15 @@
 
 use glam::Vec3;
 
-use super::compile::Drive;
-use super::recipe::root_of;
+use super::compile::Mapping;
+use super::config::root_of;
 use super::retargeter::{IkChains, Step};
 use super::route::Follow;
-use super::{Character, GoalKind, Recipe};
+use super::{Character, Config, GoalKind};
 use crate::error::{Error, Result};
 use crate::model::{Rigid, Skeleton};
 use crate::program::{Op, Program, TwoBoneIk};
-use crate::rig::{Body, Limb, Name};
+use crate::rig::{HumanoidMap, Limb, Name};
 use crate::settings::{JointRule, RootMotion};
 
 /// One target joint following another.
@@ -25,20 +25,20 @@ pub(super) struct Pinned {
 
 /// Unreal's `ik_foot_*` and `ik_hand_*` joints follow the limbs that they mirror, and strays those that they lie on.
 /// Then come the stack's own pins.
-pub(super) fn pins(recipe: &Recipe, drives: &[Option<Drive>]) -> Result<Vec<Pinned>> {
-    let (character, skeleton) = (&recipe.character, recipe.character.skeleton());
+pub(super) fn pins(config: &Config, mappings: &[Option<Mapping>]) -> Result<Vec<Pinned>> {
+    let (character, skeleton) = (&config.character, config.character.skeleton());
     // A rule that names a source and yet drives nothing only repeats a pair that this clip has no use for.
     let leaves_free =
         |rule: &JointRule| rule.mode.is_none() && rule.source.as_ref().is_some_and(|name| !name.is_empty());
     let is_free = |joint: usize| {
-        drives[joint].is_none() && recipe.settings.joints.get(skeleton.name(joint)).is_none_or(leaves_free)
+        mappings[joint].is_none() && config.settings.joints.get(skeleton.name(joint)).is_none_or(leaves_free)
     };
-    let helper = |body: &Body, joint: usize| {
+    let helper = |humanoid: &HumanoidMap, joint: usize| {
         let name = Name::parse(skeleton.name(joint));
         let to = match (name.stem.as_str(), name.side) {
-            ("ikfoot", Some(side)) => body.feet()[side],
-            ("ikhand", Some(side)) => body.hands()[side],
-            ("ikhandgun", _) => body.hands()[1],
+            ("ikfoot", Some(side)) => humanoid.feet()[side],
+            ("ikhand", Some(side)) => humanoid.hands()[side],
+            ("ikhandgun", _) => humanoid.hands()[1],
             _ => return None,
         };
         (is_free(joint) && !skeleton.is_within(to, joint)).then_some(Pinned {
@@ -50,13 +50,13 @@ pub(super) fn pins(recipe: &Recipe, drives: &[Option<Drive>]) -> Result<Vec<Pinn
         })
     };
     let mut pins: Vec<Pinned> = character
-        .body
+        .humanoid
         .iter()
-        .flat_map(|body| (0..skeleton.len()).filter_map(move |joint| helper(body, joint)))
+        .flat_map(|humanoid| (0..skeleton.len()).filter_map(move |joint| helper(humanoid, joint)))
         .collect();
-    let strays = character.strays.iter().filter(|(joint, _)| is_free(*joint));
-    pins.extend(strays.map(|&(joint, to)| Pinned { joint, to, weight: 1.0, keep_offset: true, is_early: false }));
-    let steps = recipe.retargeter.as_ref().map_or(&[][..], |stack| &stack.ops);
+    let detached = character.detached.iter().filter(|(joint, _)| is_free(*joint));
+    pins.extend(detached.map(|&(joint, to)| Pinned { joint, to, weight: 1.0, keep_offset: true, is_early: false }));
+    let steps = config.retargeter.as_ref().map_or(&[][..], |stack| &stack.ops);
     for (index, step) in steps.iter().enumerate() {
         if let Step::Pin(pin) = step {
             let (joint, to) = (skeleton.require(&pin.joint, "target")?, skeleton.require(&pin.to, "target")?);
@@ -75,16 +75,16 @@ pub(super) struct Ops<'a> {
 }
 
 impl Ops<'_> {
-    pub(super) fn add_all(&mut self, recipe: &Recipe, traveller: Option<usize>, pins: &[Pinned]) -> Result<()> {
+    pub(super) fn add_all(&mut self, config: &Config, root_joint: Option<usize>, pins: &[Pinned]) -> Result<()> {
         pins.iter().filter(|pin| pin.is_early).for_each(|pin| self.pin(pin));
-        if let (Some(stack), Ok(body)) = (&recipe.retargeter, &self.character.body)
+        if let (Some(stack), Ok(humanoid)) = (&config.retargeter, &self.character.humanoid)
             && let Some(chains) = stack.ik_chains()
         {
-            self.solve(body, &chains, &stack.ops, recipe.goals);
+            self.solve(humanoid, &chains, &stack.ops, config.goals);
         }
-        let root_motion = recipe.settings.root_motion.unwrap_or_default();
+        let root_motion = config.settings.root_motion.unwrap_or_default();
         if root_motion != RootMotion::Keep {
-            let pelvis = traveller
+            let pelvis = root_joint
                 .ok_or_else(|| Error::settings(format!("--root-motion {root_motion} needs a joint that translates")))?;
             let op = match root_motion {
                 RootMotion::Extract => {
@@ -99,22 +99,22 @@ impl Ops<'_> {
         Ok(())
     }
 
-    fn solve(&mut self, body: &Body, chains: &IkChains, steps: &[Step], goals: [bool; 4]) {
+    fn solve(&mut self, humanoid: &HumanoidMap, chains: &IkChains, steps: &[Step], goals: [bool; 4]) {
         let has = |wanted: fn(&Step) -> bool| steps.iter().any(wanted);
         let keeps_floor = has(|step| matches!(step, Step::Floor(_)));
         let legs = keeps_floor || has(|step| matches!(step, Step::FootPlanting(_)));
         let avoids_body = has(|step| matches!(step, Step::AvoidBody(_)));
         let arms = has(|step| matches!(step, Step::HandGoals(_)));
-        let drop = Op::Offset { node: self.moved(body.pelvis), goal: self.goal(GoalKind::Drop) };
+        let drop = Op::Offset { node: self.moved(humanoid.pelvis), goal: self.goal(GoalKind::Drop) };
         self.program.ops.push(drop);
 
-        for (index, limb) in body.legs.iter().chain(&body.arms).enumerate() {
+        for (index, limb) in humanoid.legs.iter().chain(&humanoid.arms).enumerate() {
             let is_leg = index < 2;
             if !(goals[index] && if is_leg { legs } else { arms } || !is_leg && avoids_body) {
                 continue;
             }
             self.reach(limb, is_leg, chains.soft_degrees, GoalKind::Limb(index));
-            if let (true, Some(toe)) = (is_leg && keeps_floor, body.toes[index % 2]) {
+            if let (true, Some(toe)) = (is_leg && keeps_floor, humanoid.toes[index % 2]) {
                 let bend = Op::Offset { node: self.turned(toe), goal: self.goal(GoalKind::Toe(index)) };
                 self.program.ops.push(bend);
             }
@@ -140,7 +140,8 @@ impl Ops<'_> {
         let (character, skeleton) = (self.character, self.character.skeleton());
         let at_rest = character.rest.models[to].relative(&character.rest.models[joint]);
         let offset = Rigid::new(at_rest.rotation, if keep_offset { at_rest.point() } else { Vec3::ZERO });
-        let Some(body) = character.body.as_ref().ok().filter(|body| ends_bone(skeleton, body, joint)) else {
+        let Some(humanoid) = character.humanoid.as_ref().ok().filter(|humanoid| ends_bone(skeleton, humanoid, joint))
+        else {
             let (node, to) = (self.moved(joint), self.node(to));
             self.program.ops.push(Op::ParentConstraint {
                 node,
@@ -154,7 +155,7 @@ impl Ops<'_> {
         let goal = GoalKind::Pin(Follow { node: self.turned(joint), to: self.node(to), offset, weight });
         // A limb cannot reach for what it carries.
         let reaches = |(_, limb): &(usize, &Limb)| limb.joints[2] == joint && !skeleton.is_within(to, limb.joints[0]);
-        match body.legs.iter().chain(&body.arms).enumerate().find(reaches) {
+        match humanoid.legs.iter().chain(&humanoid.arms).enumerate().find(reaches) {
             Some((index, limb)) => self.reach(limb, index < 2, IkChains::default().soft_degrees, goal),
             None => {
                 let turn = Op::Offset { node: self.node(joint), goal: self.goal(goal) };
@@ -187,11 +188,11 @@ impl Ops<'_> {
 }
 
 /// Whether a joint under the pelvis is, or carries, a part of the body. A twist joint beside its limb is not.
-fn ends_bone(skeleton: &Skeleton, body: &Body, joint: usize) -> bool {
-    let mut twists = body.arms.iter().chain(&body.legs).flat_map(|limb| limb.twists.iter().flatten());
-    !skeleton.is_within(body.pelvis, joint)
+fn ends_bone(skeleton: &Skeleton, humanoid: &HumanoidMap, joint: usize) -> bool {
+    let mut twists = humanoid.arms.iter().chain(&humanoid.legs).flat_map(|limb| limb.twists.iter().flatten());
+    !skeleton.is_within(humanoid.pelvis, joint)
         && !twists.any(|twist| twist.joint == joint && !twist.in_chain)
-        && body.joints().into_iter().any(|part| skeleton.is_within(part, joint))
+        && humanoid.joints().into_iter().any(|part| skeleton.is_within(part, joint))
 }
 
 fn include(nodes: &mut Vec<u32>, node: u32) -> u32 {

@@ -1,23 +1,23 @@
 //! Decides which source joints drive each target joint.
 
-use super::compile::{Drive, Found};
+use super::compile::{Mapping, PairedBy};
 use crate::model::{JointKind, RigidPose, Skeleton};
-use crate::rig::{Body, Finger, Limb, Name};
+use crate::rig::{Finger, HumanoidMap, Limb, Name};
 use crate::settings::Mode;
 
 /// How much farther down a chain one last bone's middle must lie than another's to count as longer.
 const LONG_BONE_SHARE: f32 = 0.08;
 
 /// A body at rest.
-pub(super) type Resting<'a> = (&'a Body, &'a RigidPose);
+pub(super) type Resting<'a> = (&'a HumanoidMap, &'a RigidPose);
 
 /// Part by part. With `one_to_one`, chains of different lengths take the nearest joint and share nothing out.
-pub(super) fn pair_bodies(source: Resting, target: Resting, one_to_one: bool) -> Vec<Option<Drive>> {
+pub(super) fn pair_bodies(source: Resting, target: Resting, one_to_one: bool) -> Vec<Option<Mapping>> {
     let ((from, _), (to, rest)) = (source, target);
-    let mut drives: Vec<Option<Drive>> = vec![None; rest.locals.len()];
+    let mut mappings: Vec<Option<Mapping>> = vec![None; rest.locals.len()];
     let mut pair = |target: Option<usize>, source: Option<usize>| {
         if let Some((target, source)) = target.zip(source) {
-            drives[target] = Some(Drive::new(source, Found::Part));
+            mappings[target] = Some(Mapping::new(source, PairedBy::Part));
         }
     };
     pair(to.head, from.head.or(from.neck.last().copied()));
@@ -43,25 +43,27 @@ pub(super) fn pair_bodies(source: Resting, target: Resting, one_to_one: bool) ->
     // Where both rigs have a separate lower body, each half keeps its own rotation.
     let both_split = to.leg_carrier != to.pelvis && from.leg_carrier != from.pelvis;
     pair(Some(to.leg_carrier).filter(|_| both_split), Some(from.leg_carrier));
-    let pelvis = Drive::new(if both_split { from.pelvis } else { from.leg_carrier }, Found::Part);
-    drives[to.pelvis] = Some(Drive { travel: Some([from.thighs(), to.thighs()]), ..pelvis });
+    let pelvis = Mapping::new(if both_split { from.pelvis } else { from.leg_carrier }, PairedBy::Part);
+    mappings[to.pelvis] = Some(Mapping { travel: Some([from.thighs(), to.thighs()]), ..pelvis });
 
-    let spine = |(body, rest): Resting| Chain::new(rest, body.pelvis, &body.spine, rest.midpoint(body.shoulders()));
+    let spine = |(humanoid, rest): Resting| {
+        Chain::new(rest, humanoid.pelvis, &humanoid.spine, rest.midpoint(humanoid.shoulders()))
+    };
     // Without clavicles to carry the shoulders, the chest must turn just as the source's does.
     let chest_is_free = to.clavicles.iter().chain(&from.clavicles).all(Option::is_some);
-    share_out(&spine(source), &spine(target), one_to_one, chest_is_free, &mut drives);
-    let neck = |(body, rest): Resting| {
-        let joints: Vec<usize> = body.neck.iter().chain(&body.head).copied().collect();
-        Chain::new(rest, body.chest(), &joints, rest.at(joints.last().copied().unwrap_or(body.chest())))
+    share_out(&spine(source), &spine(target), one_to_one, chest_is_free, &mut mappings);
+    let neck = |(humanoid, rest): Resting| {
+        let joints: Vec<usize> = humanoid.neck.iter().chain(&humanoid.head).copied().collect();
+        Chain::new(rest, humanoid.chest(), &joints, rest.at(joints.last().copied().unwrap_or(humanoid.chest())))
     };
-    share_out(&neck(source), &neck(target), one_to_one, false, &mut drives);
+    share_out(&neck(source), &neck(target), one_to_one, false, &mut mappings);
 
     for side in 0..2 {
         let shoulder = from.clavicles[side].unwrap_or(from.chest());
-        share_roll(&to.arms[side], &from.arms[side], shoulder, rest, &mut drives);
-        share_roll(&to.legs[side], &from.legs[side], from.leg_carrier, rest, &mut drives);
+        share_roll(&to.arms[side], &from.arms[side], shoulder, rest, &mut mappings);
+        share_roll(&to.legs[side], &from.legs[side], from.leg_carrier, rest, &mut mappings);
     }
-    drives
+    mappings
 }
 
 fn twists_alike(a: &Limb, b: &Limb) -> bool {
@@ -106,33 +108,33 @@ impl Chain {
 }
 
 /// The last joint takes the source's last; unless it is free, and its bone is so long that it spans several of the source's.
-fn share_out(source: &Chain, target: &Chain, one_to_one: bool, last_is_free: bool, drives: &mut [Option<Drive>]) {
+fn share_out(source: &Chain, target: &Chain, one_to_one: bool, last_is_free: bool, mappings: &mut [Option<Mapping>]) {
     let (source, target) = (&source.0, &target.0);
     for (index, &(joint, place)) in target.iter().enumerate().skip(1) {
         let after =
             source.partition_point(|&(_, other)| other < place).clamp(1.min(source.len() - 1), source.len() - 1);
         let ((low, low_place), (high, high_place)) = (source[after.saturating_sub(1)], source[after]);
         let share = (place - low_place) / (high_place - low_place).max(f32::MIN_POSITIVE);
-        drives[joint] = Some(if source.len() == target.len() {
-            Drive::new(source[index].0, Found::Part)
+        mappings[joint] = Some(if source.len() == target.len() {
+            Mapping::new(source[index].0, PairedBy::Part)
         } else if index == target.len() - 1
             && !(last_is_free
                 && !one_to_one
                 && target.len() < source.len()
                 && source[source.len() - 1].1 - place > LONG_BONE_SHARE)
         {
-            Drive::new(source[source.len() - 1].0, Found::Part)
+            Mapping::new(source[source.len() - 1].0, PairedBy::Part)
         } else if one_to_one || low == high || !(0.02..0.98).contains(&share) {
-            Drive::new(if share < 0.5 { low } else { high }, Found::Shared)
+            Mapping::new(if share < 0.5 { low } else { high }, PairedBy::Shared)
         } else {
-            Drive { second: Some((high, share)), ..Drive::new(low, Found::Shared) }
+            Mapping { second: Some((high, share)), ..Mapping::new(low, PairedBy::Shared) }
         });
     }
 }
 
 /// Along a lower bone the roll grows towards the hand or foot. Along an upper bone, which has all its roll
 /// already, twist joints take some back towards the shoulder or hip.
-fn share_roll(ours: &Limb, theirs: &Limb, their_base: usize, rest: &RigidPose, drives: &mut [Option<Drive>]) {
+fn share_roll(ours: &Limb, theirs: &Limb, their_base: usize, rest: &RigidPose, mappings: &mut [Option<Mapping>]) {
     for (bone, twists) in ours.twists.iter().enumerate() {
         for twist in twists {
             let (own, second) = match bone {
@@ -143,10 +145,10 @@ fn share_roll(ours: &Limb, theirs: &Limb, their_base: usize, rest: &RigidPose, d
             // About the line to the next joint, so that a twist joint inside the chain does not move it.
             let from = if twist.in_chain && twist.along < 0.9 { twist.joint } else { ours.joints[bone] };
             let twist_axis = rest.between(from, ours.joints[bone + 1]);
-            drives[twist.joint].get_or_insert(Drive {
+            mappings[twist.joint].get_or_insert(Mapping {
                 second: Some(second),
                 twist_axis,
-                ..Drive::new(own, Found::Roll)
+                ..Mapping::new(own, PairedBy::Roll)
             });
         }
     }
@@ -205,13 +207,17 @@ pub(super) fn modes_for(target: &Skeleton, sources: &[Option<usize>]) -> Vec<Mod
 }
 
 /// How much larger the target is, by the summed length of the paired bones. `None` if they have none.
-pub(super) fn size_ratio(source: &RigidPose, target: (&Skeleton, &RigidPose), drives: &[Option<Drive>]) -> Option<f32> {
+pub(super) fn size_ratio(
+    source: &RigidPose,
+    target: (&Skeleton, &RigidPose),
+    mappings: &[Option<Mapping>],
+) -> Option<f32> {
     let (mut theirs, mut ours) = (0.0, 0.0);
-    for (joint, drive) in drives.iter().enumerate().filter_map(|(joint, drive)| Some((joint, (*drive)?))) {
-        let above = target.0.lineage(joint).skip(1).find_map(|above| Some((above, drives[above]?)));
-        if let Some((above, above_drive)) = above.filter(|_| drive.travel.is_none()) {
+    for (joint, mapping) in mappings.iter().enumerate().filter_map(|(joint, mapping)| Some((joint, (*mapping)?))) {
+        let above = target.0.with_ancestors(joint).skip(1).find_map(|above| Some((above, mappings[above]?)));
+        if let Some((above, above_mapping)) = above.filter(|_| mapping.travel.is_none()) {
             ours += target.1.between(above, joint).length();
-            theirs += source.between(above_drive.source, drive.source).length();
+            theirs += source.between(above_mapping.source, mapping.source).length();
         }
     }
     Some(ours / theirs).filter(|ratio: &f32| ratio.is_finite() && *ratio > 0.0)

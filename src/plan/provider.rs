@@ -8,7 +8,7 @@ use crate::layouts;
 use crate::limits::Limits;
 use crate::math::percentile;
 use crate::model::{Rig, RigidPose, Skeleton};
-use crate::rig::{Body, Figure};
+use crate::rig::{HumanoidMap, RigAnalysis};
 
 pub(crate) const SOMA: &str = "soma";
 pub(crate) const CUSTOM: &str = "custom";
@@ -21,7 +21,7 @@ const LISTED: usize = 6;
 #[derive(Clone, Debug)]
 pub(crate) struct Provider {
     pub(crate) rest: RestFile,
-    body: Body,
+    humanoid: HumanoidMap,
 }
 
 impl Provider {
@@ -52,8 +52,8 @@ impl Provider {
         let identity = vec![crate::model::Transform::IDENTITY; rest.skeleton.len()];
         let nodes =
             crate::model::RestPose::new(rest.skeleton.clone(), rest.pose.to_transforms(&rest.skeleton, &identity))?;
-        match Figure::in_poses(&Rig::new(nodes), std::slice::from_ref(&rest.pose)).body {
-            Ok(body) => Ok(Self { rest, body }),
+        match RigAnalysis::in_poses(&Rig::new(nodes), std::slice::from_ref(&rest.pose)).humanoid {
+            Ok(humanoid) => Ok(Self { rest, humanoid }),
             Err(why) => Err(Error::settings(format!("this provider rig is not a humanoid: {why}")).in_file(&rest.path)),
         }
     }
@@ -70,10 +70,10 @@ impl Provider {
     }
 
     fn misfit(&self, skeleton: &Skeleton, pose: &RigidPose) -> Option<String> {
-        let (ours, rest, body) = (&self.rest.skeleton, &self.rest.pose, &self.body);
-        let in_hand = |joint: usize| body.hands().iter().any(|&hand| joint != hand && ours.is_within(joint, hand));
+        let (ours, rest, humanoid) = (&self.rest.skeleton, &self.rest.pose, &self.humanoid);
+        let in_hand = |joint: usize| humanoid.hands().iter().any(|&hand| joint != hand && ours.is_within(joint, hand));
         let joints: Vec<usize> =
-            body.parts().into_iter().map(|(joint, _)| joint).filter(|&joint| !in_hand(joint)).collect();
+            humanoid.parts().into_iter().map(|(joint, _)| joint).filter(|&joint| !in_hand(joint)).collect();
         let twin = |joint: usize| skeleton.find(ours.name(joint));
         let list = |mut items: Vec<String>| {
             let more = items.split_off(items.len().min(LISTED)).len();
@@ -86,8 +86,8 @@ impl Provider {
             return Some(format!("it has no {missing}"));
         }
         let mut bones = Vec::new();
-        for &joint in joints.iter().filter(|&&joint| joint != body.pelvis) {
-            let above = ours.lineage(joint).skip(1).find(|above| joints.contains(above))?;
+        for &joint in joints.iter().filter(|&&joint| joint != humanoid.pelvis) {
+            let above = ours.with_ancestors(joint).skip(1).find(|above| joints.contains(above))?;
             if !skeleton.is_within(twin(joint)?, twin(above)?) {
                 return Some(format!("its `{}` does not lie under `{}`", ours.name(joint), ours.name(above)));
             }
@@ -100,9 +100,9 @@ impl Provider {
         }
         let mut ratios: Vec<f32> = bones.iter().map(|bone| bone.2 / bone.3).filter(|ratio| ratio.is_finite()).collect();
         let units = percentile(&mut ratios, 0.5)?;
-        let centimetre = body.centimetre(rest);
+        let units_per_cm = humanoid.units_per_cm(rest);
         let unlike = bones.iter().filter(|(.., expected, found)| {
-            (found * units - expected).abs() > LENGTH_SHARE * expected + LENGTH_CM * centimetre
+            (found * units - expected).abs() > LENGTH_SHARE * expected + LENGTH_CM * units_per_cm
         });
         let describe = |&(from, to, expected, found): &(usize, usize, f32, f32)| {
             format!(

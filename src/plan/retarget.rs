@@ -64,7 +64,7 @@ impl Retarget {
         let by_legs = RestingBody::of(source_rest, "source")
             .and_then(|from| Ok(RestingBody::of(target_rest, "target")?.leg_length() / from.leg_length()));
         let translation_scale =
-            by_legs.ok().or_else(|| size_ratio(&source, (&map.target, &target), &map.drives)).unwrap_or(1.0);
+            by_legs.ok().or_else(|| size_ratio(&source, (&map.target, &target), &map.mappings)).unwrap_or(1.0);
         Ok(Self {
             program: Arc::new(compile(&map, source_rest, target_rest, translation_scale)?),
             output: Output::new(target_rest.clone(), target_rest.locals().to_vec()),
@@ -173,9 +173,9 @@ fn compile(map: &JointMap, source_rest: &RestPose, target_rest: &RestPose, scale
     let compiler = Compiler {
         source: Side { skeleton: &map.source, rest: &source.0, scales: &source.1, also: Vec::new() },
         target: Side { skeleton: &map.target, rest: &target.0, scales: &target.1, also: Vec::new() },
-        to_stage: Quat::IDENTITY,
+        to_canonical: Quat::IDENTITY,
         held: &target.0.locals,
-        drives: &map.drives,
+        mappings: &map.mappings,
         offsets: &[],
         scale: Vec3::splat(scale),
     };

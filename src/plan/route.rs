@@ -4,24 +4,24 @@ use std::sync::Arc;
 
 use glam::Vec3;
 
-use super::Recipe;
+use super::Config;
 use super::check::check_map;
-use super::compile::{Compiler, Drive, Side};
+use super::compile::{Compiler, Mapping, Side};
 use super::ops::{Ops, pins};
 use super::pairing::size_ratio;
-use super::rules::{JointDrives, check_limbs, hold, joint_map};
+use super::rules::{JointMappings, check_limbs, hold, joint_map};
 use crate::error::Result;
 use crate::model::{InheritedScale, Rigid, RigidPose, Skeleton};
 use crate::program::{Output, Program};
-use crate::rig::{Body, aligned};
+use crate::rig::{HumanoidMap, aligned};
 
 /// All that a plan needs to know of a source. Clips with equal references share a plan.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Reference {
     pub(crate) skeleton: Skeleton,
     /// The body, or why the rig is no humanoid.
-    pub(crate) body: Result<Body, String>,
-    /// The pose that motion is measured from, on the stage.
+    pub(crate) humanoid: Result<HumanoidMap, String>,
+    /// The pose that motion is measured from, in canonical space.
     pub(crate) pose: RigidPose,
     pub(crate) scales: Vec<InheritedScale>,
     /// Whether each joint turns during the clip.
@@ -62,76 +62,77 @@ pub(crate) struct Plan {
     pub(crate) output: Output,
     pub(crate) goals: Vec<GoalKind>,
     /// One for each target joint.
-    pub(crate) drives: Vec<Option<Drive>>,
+    pub(crate) mappings: Vec<Option<Mapping>>,
     /// Target joints, each with the target joint that it follows.
     pub(crate) pins: Vec<(usize, usize)>,
     /// Target joints that hold a hand pose.
     pub(crate) filled: Vec<usize>,
-    /// The source's reference as it was aligned, on the stage.
+    /// The source's reference as it was aligned, in canonical space.
     pub(crate) reference: RigidPose,
     /// Target units for each source unit.
     pub(crate) scale: f32,
     /// The target joint that travels through the world.
-    pub(crate) traveller: Option<usize>,
-    pub(crate) doubts: Vec<String>,
+    pub(crate) root_joint: Option<usize>,
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Plan {
-    pub(crate) fn new(source: &Reference, recipe: &Recipe) -> Result<Self> {
-        let (character, stack) = (&recipe.character, recipe.retargeter.as_ref());
-        let bodies = source.body.as_ref().ok().zip(character.body.as_ref().ok());
-        let reference = match bodies.filter(|_| recipe.aligns()) {
+    pub(crate) fn new(source: &Reference, config: &Config) -> Result<Self> {
+        let (character, stack) = (&config.character, config.retargeter.as_ref());
+        let humanoids = source.humanoid.as_ref().ok().zip(character.humanoid.as_ref().ok());
+        let reference = match humanoids.filter(|_| config.aligns()) {
             Some((from, to)) => aligned(&source.skeleton, (from, &source.pose), (to, &character.rest)),
             None => source.pose.clone(),
         };
-        let JointDrives { mut drives, offsets } = joint_map(source, &reference, recipe)?;
-        let mut doubts = check_limbs(character, recipe, &drives)?;
-        doubts.extend(check_map(source, recipe, &drives)?);
-        let (held, filled) = hold(source, recipe, &offsets, &mut drives)?;
+        let JointMappings { mut mappings, offsets } = joint_map(source, &reference, config)?;
+        let mut warnings = check_limbs(character, config, &mappings)?;
+        warnings.extend(check_map(source, config, &mappings)?);
+        let (held, filled) = hold(source, config, &offsets, &mut mappings)?;
 
-        let by_legs = bodies.map(|(from, to)| to.leg_length(&character.rest) / from.leg_length(&reference));
-        let by_bones = || size_ratio(&reference, (character.skeleton(), &character.rest), &drives);
-        let scale = recipe.settings.scale.or(by_legs).or_else(by_bones).unwrap_or(1.0);
+        let by_legs = humanoids.map(|(from, to)| to.leg_length(&character.rest) / from.leg_length(&reference));
+        let by_bones = || size_ratio(&reference, (character.skeleton(), &character.rest), &mappings);
+        let scale = config.settings.scale.or(by_legs).or_else(by_bones).unwrap_or(1.0);
         let motion =
             stack.map(|stack| stack.pelvis_motion().map_or([0.0; 2], |op| [op.horizontal_scale, op.vertical_scale]));
         let [horizontal, vertical] = motion.unwrap_or([1.0; 2]);
 
-        let travels = |joint: &usize| drives[*joint].is_some_and(|drive| drive.travel.is_some());
-        let traveller = bodies.map(|(_, to)| to.pelvis).filter(travels).or_else(|| (0..drives.len()).rfind(travels));
-        let pins = pins(recipe, &drives)?;
+        let travels = |joint: &usize| mappings[*joint].is_some_and(|mapping| mapping.travel.is_some());
+        let root_joint =
+            humanoids.map(|(_, to)| to.pelvis).filter(travels).or_else(|| (0..mappings.len()).rfind(travels));
+        let pins = pins(config, &mappings)?;
         let pinned = pins.iter().flat_map(|pin| [pin.joint, pin.to]);
         let compiler = Compiler {
             source: Side {
                 skeleton: &source.skeleton,
                 rest: &reference,
                 scales: &source.scales,
-                also: source.body.iter().flat_map(Body::landmarks).collect(),
+                also: source.humanoid.iter().flat_map(HumanoidMap::landmarks).collect(),
             },
             target: Side {
                 skeleton: character.skeleton(),
                 rest: &character.rest,
                 scales: &character.scales,
-                also: character.body.iter().flat_map(Body::landmarks).chain(pinned).collect(),
+                also: character.humanoid.iter().flat_map(HumanoidMap::landmarks).chain(pinned).collect(),
             },
-            to_stage: character.to_stage(),
+            to_canonical: character.to_canonical(),
             held: &RigidPose::from_transforms(character.skeleton(), &held).locals,
-            drives: &drives,
+            mappings: &mappings,
             offsets: &offsets,
             scale: scale * Vec3::new(horizontal, vertical, horizontal),
         };
         let mut ops = Ops { program: compiler.compile()?, goals: Vec::new(), character };
-        ops.add_all(recipe, traveller, &pins)?;
+        ops.add_all(config, root_joint, &pins)?;
         Ok(Self {
             program: Arc::new(ops.program),
             output: Output::new(character.nodes.clone(), held),
             goals: ops.goals,
             pins: pins.iter().map(|pin| (pin.joint, pin.to)).collect(),
-            drives,
+            mappings,
             filled,
             reference,
             scale,
-            traveller,
-            doubts,
+            root_joint,
+            warnings,
         })
     }
 }

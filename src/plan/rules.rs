@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use glam::{EulerRot, Quat};
 
-use super::compile::{Drive, Found};
-use super::map::{drive_in, drives_of};
+use super::compile::{Mapping, PairedBy};
+use super::map::{drive_in, mappings_of};
 use super::pairing::{namesakes, pair_bodies};
 use super::retargeter::ChainMode;
-use super::{Character, Recipe, Reference};
+use super::{Character, Config, Reference};
 use crate::error::{Error, Result};
 use crate::model::{JointKind, RigidPose, Skeleton, Transform};
-use crate::rig::{Body, Name};
+use crate::rig::{HumanoidMap, Name};
 use crate::settings::{JointRule, Mode};
 
 const WRITE_A_MAP: &str = "to pair the joints yourself, list them under [joints] in a profile";
@@ -19,36 +19,37 @@ const WRITE_A_MAP: &str = "to pair the joints yourself, list them under [joints]
 /// By target joint.
 type Rules = BTreeMap<String, JointRule>;
 
-pub(super) struct JointDrives {
+pub(super) struct JointMappings {
     /// One for each target joint.
-    pub(super) drives: Vec<Option<Drive>>,
+    pub(super) mappings: Vec<Option<Mapping>>,
     /// Rotations that the profile adds to target joints.
     pub(super) offsets: Vec<(usize, Quat)>,
 }
 
 /// What drives each target joint, and the profile's rotation offsets.
-pub(super) fn joint_map(source: &Reference, reference: &RigidPose, recipe: &Recipe) -> Result<JointDrives> {
-    let rules = effective_rules(source, reference, recipe);
-    let mut drives = automatic_drives(source, reference, recipe, &rules)?;
-    let offsets = apply_rules(source, recipe, &rules, &mut drives)?;
-    Ok(JointDrives { drives, offsets })
+pub(super) fn joint_map(source: &Reference, reference: &RigidPose, config: &Config) -> Result<JointMappings> {
+    let rules = effective_rules(source, reference, config);
+    let mut mappings = automatic_mappings(source, reference, config, &rules)?;
+    let offsets = apply_rules(source, config, &rules, &mut mappings)?;
+    Ok(JointMappings { mappings, offsets })
 }
 
 /// The profile's `[joints]`, less each `source` that only repeats what is found and has no `mode`. Such a joint keeps
 /// its share of a bend or a roll, which one name cannot state.
-fn effective_rules(source: &Reference, reference: &RigidPose, recipe: &Recipe) -> Rules {
-    let (target, mut rules) = (recipe.character.skeleton(), recipe.settings.joints.clone());
+fn effective_rules(source: &Reference, reference: &RigidPose, config: &Config) -> Rules {
+    let (target, mut rules) = (config.character.skeleton(), config.settings.joints.clone());
     if rules.is_empty() {
         return rules;
     }
     // A saved map is that of the unmirrored clip, and which namesakes it has depends on what that clip poses.
     let named = namesakes(&source.skeleton, target, false);
-    let found: Vec<Vec<Option<usize>>> = match (&source.body, &recipe.character.body) {
+    let found: Vec<Vec<Option<usize>>> = match (&source.humanoid, &config.character.humanoid) {
         (Ok(from), Ok(to)) => {
             let from = if source.is_mirrored { from.sides_swapped() } else { from.clone() };
             let sources = |is_posed: bool| {
-                let drives = humanoid_drives(&source.skeleton, (&from, reference), to, recipe, &named, |_| is_posed);
-                drives.iter().map(|drive| drive.map(|drive| drive.source)).collect()
+                let mappings =
+                    humanoid_mappings(&source.skeleton, (&from, reference), to, config, &named, |_| is_posed);
+                mappings.iter().map(|mapping| mapping.map(|mapping| mapping.source)).collect()
             };
             vec![sources(false), sources(true)]
         }
@@ -61,28 +62,28 @@ fn effective_rules(source: &Reference, reference: &RigidPose, recipe: &Recipe) -
     rules
 }
 
-fn automatic_drives(
+fn automatic_mappings(
     source: &Reference,
     reference: &RigidPose,
-    recipe: &Recipe,
+    config: &Config,
     rules: &Rules,
-) -> Result<Vec<Option<Drive>>> {
-    let (character, stack) = (&recipe.character, recipe.retargeter.as_ref());
+) -> Result<Vec<Option<Mapping>>> {
+    let (character, stack) = (&config.character, config.retargeter.as_ref());
     let target = character.skeleton();
-    let has_own_map = recipe.settings.joints.values().any(|rule| rule.source.is_some());
+    let has_own_map = config.settings.joints.values().any(|rule| rule.source.is_some());
     let named = namesakes(&source.skeleton, target, source.is_mirrored);
-    match (&source.body, &character.body) {
-        (Ok(from), Ok(to)) => {
-            Ok(humanoid_drives(&source.skeleton, (from, reference), to, recipe, &named, |joint| source.is_posed[joint]))
-        }
+    match (&source.humanoid, &character.humanoid) {
+        (Ok(from), Ok(to)) => Ok(humanoid_mappings(&source.skeleton, (from, reference), to, config, &named, |joint| {
+            source.is_posed[joint]
+        })),
         (Err(why), Ok(_)) if !has_own_map || stack.is_some() => {
             Err(Error::mismatch(format!("the source is not a humanoid ({why}) and the target is; {WRITE_A_MAP}")))
         }
-        (_, body) => {
+        (_, humanoid) => {
             let bones =
                 |skeleton: &Skeleton| skeleton.joints().iter().filter(|joint| joint.kind == JointKind::Bone).count();
             let (matched, fewest) = (named.iter().flatten().count(), bones(target).min(bones(&source.skeleton)));
-            if let (Err(why), true) = (body, !has_own_map && 2 * matched <= fewest) {
+            if let (Err(why), true) = (humanoid, !has_own_map && 2 * matched <= fewest) {
                 return Err(Error::mismatch(format!(
                     "the target is not a humanoid ({why}), so joints are paired by name, and only {matched} of {fewest} \
                      names match; {WRITE_A_MAP}"
@@ -90,35 +91,37 @@ fn automatic_drives(
             }
             let stated = |joint: usize| source.skeleton.find(rules.get(target.name(joint))?.source.as_ref()?);
             let sources: Vec<Option<usize>> = (0..target.len()).map(|joint| stated(joint).or(named[joint])).collect();
-            Ok(drives_of(target, &sources, Found::Name))
+            Ok(mappings_of(target, &sources, PairedBy::Name))
         }
     }
 }
 
 /// `named` has each target joint's namesake in the source, and `is_posed` says whether the clip poses a source joint.
-fn humanoid_drives(
+fn humanoid_mappings(
     source: &Skeleton,
-    (from, reference): (&Body, &RigidPose),
-    to: &Body,
-    recipe: &Recipe,
+    (from, reference): (&HumanoidMap, &RigidPose),
+    to: &HumanoidMap,
+    config: &Config,
     named: &[Option<usize>],
     is_posed: impl Fn(usize) -> bool,
-) -> Vec<Option<Drive>> {
-    let (character, stack) = (&recipe.character, recipe.retargeter.as_ref());
+) -> Vec<Option<Mapping>> {
+    let (character, stack) = (&config.character, config.retargeter.as_ref());
     let target = character.skeleton();
     let chains = stack.map_or(Some(ChainMode::Interpolated), |stack| stack.fk_chains().map(|op| op.mode));
-    let mut drives = pair_bodies((from, reference), (to, &character.rest), chains == Some(ChainMode::OneToOne));
+    let mut mappings = pair_bodies((from, reference), (to, &character.rest), chains == Some(ChainMode::OneToOne));
     // Biped's first spine joint carries the thighs, which must turn with the pelvis alone.
     if source != target {
         let carries_legs = |joint: &&usize| target.is_within(to.thighs()[0], **joint);
-        to.spine.iter().filter(carries_legs).for_each(|&joint| drives[joint] = None);
+        to.spine.iter().filter(carries_legs).for_each(|&joint| mappings[joint] = None);
     }
     // Joints outside the body (eyes, hair, props, animated twist joints) follow a namesake that hangs in the same place.
-    let mut stands_for: Vec<Option<usize>> =
-        drives.iter().map(|drive| drive.filter(|drive| drive.found == Found::Part).map(|drive| drive.source)).collect();
+    let mut stands_for: Vec<Option<usize>> = mappings
+        .iter()
+        .map(|mapping| mapping.filter(|mapping| mapping.found == PairedBy::Part).map(|mapping| mapping.source))
+        .collect();
     for (joint, namesake) in named.iter().enumerate().filter_map(|(joint, namesake)| Some((joint, (*namesake)?))) {
-        let is_free =
-            drives[joint].is_none_or(|drive| drive.found == Found::Roll) && !stands_for.contains(&Some(namesake));
+        let is_free = mappings[joint].is_none_or(|mapping| mapping.found == PairedBy::Roll)
+            && !stands_for.contains(&Some(namesake));
         let same_place = target
             .parent(joint)
             .and_then(|parent| stands_for[parent])
@@ -128,25 +131,25 @@ fn humanoid_drives(
         if is_free && same_place && is_meant && !is_part {
             stands_for[joint] = Some(namesake);
             // A rig onto itself plays back as it was made.
-            if is_posed(namesake) || (drives[joint].is_some() && source == target) {
-                drives[joint] = Some(Drive::new(namesake, Found::Name));
+            if is_posed(namesake) || (mappings[joint].is_some() && source == target) {
+                mappings[joint] = Some(Mapping::new(namesake, PairedBy::Name));
             }
         }
     }
     if chains.is_none() {
-        drives.iter_mut().for_each(|drive| *drive = drive.filter(|drive| drive.travel.is_some()));
+        mappings.iter_mut().for_each(|mapping| *mapping = mapping.filter(|mapping| mapping.travel.is_some()));
     }
-    drives
+    mappings
 }
 
 /// Applies the profile's `[joints]`, and returns its rotation offsets.
 fn apply_rules(
     source: &Reference,
-    recipe: &Recipe,
+    config: &Config,
     rules: &Rules,
-    drives: &mut [Option<Drive>],
+    mappings: &mut [Option<Mapping>],
 ) -> Result<Vec<(usize, Quat)>> {
-    let (target, mut offsets) = (recipe.character.skeleton(), Vec::new());
+    let (target, mut offsets) = (config.character.skeleton(), Vec::new());
     let mirror_image = source.is_mirrored.then(|| mirror_images(source));
     for (name, rule) in rules {
         let joint = target.require(name, "target")?;
@@ -157,8 +160,8 @@ fn apply_rules(
             .map(|name| source.skeleton.require(name, "source"))
             .transpose()?;
         let stated = stated.map(|joint| mirror_image.as_ref().map_or(joint, |images| images[joint]));
-        let found = drives[joint];
-        drives[joint] = match (stated.or(found.map(|drive| drive.source)), rule.mode) {
+        let found = mappings[joint];
+        mappings[joint] = match (stated.or(found.map(|mapping| mapping.source)), rule.mode) {
             _ if rule.source.as_deref() == Some("") => None,
             (_, Some(Mode::Ignored)) | (None, None) => None,
             (None, Some(mode)) => {
@@ -168,19 +171,19 @@ fn apply_rules(
             }
             (_, None) if stated.is_none() => found,
             (Some(from), mode) => {
-                let travel = found.and_then(|drive| drive.travel);
+                let travel = found.and_then(|mapping| mapping.travel);
                 let mode = mode.unwrap_or(if travel.is_some() { Mode::RotationTranslation } else { Mode::Rotation });
                 // A pelvis goes on being placed by its thighs.
                 let by_thighs = travel.filter(|[ends, _]| ends[0] != ends[1] && mode == Mode::RotationTranslation);
-                drive_in(mode, from, joint, Found::Stated)
-                    .map(|drive| Drive { travel: by_thighs.or(drive.travel), ..drive })
+                drive_in(mode, from, joint, PairedBy::Stated)
+                    .map(|mapping| Mapping { travel: by_thighs.or(mapping.travel), ..mapping })
             }
         };
         if let Some([x, y, z]) = rule.offset.map(|degrees| degrees.map(f32::to_radians)) {
             if !(x + y + z).is_finite() {
                 return Err(Error::settings(format!("the offset of `{name}` is not finite")));
             }
-            offsets.push((joint, recipe.character.scales[joint].flip(Quat::from_euler(EulerRot::XYZEx, x, y, z))));
+            offsets.push((joint, config.character.scales[joint].flip(Quat::from_euler(EulerRot::XYZEx, x, y, z))));
         }
     }
     Ok(offsets)
@@ -190,9 +193,9 @@ fn apply_rules(
 fn mirror_images(source: &Reference) -> Vec<usize> {
     let by_name = namesakes(&source.skeleton, &source.skeleton, true);
     let mut images: Vec<usize> = by_name.iter().enumerate().map(|(joint, image)| image.unwrap_or(joint)).collect();
-    if let Ok(body) = &source.body {
-        let swapped = body.sides_swapped().parts();
-        for (joint, part) in body.parts() {
+    if let Ok(humanoid) = &source.humanoid {
+        let swapped = humanoid.sides_swapped().parts();
+        for (joint, part) in humanoid.parts() {
             images[joint] = swapped.iter().find(|(_, other)| *other == part).map_or(joint, |(image, _)| *image);
         }
     }
@@ -200,54 +203,55 @@ fn mirror_images(source: &Reference) -> Vec<usize> {
 }
 
 /// A limb of a humanoid target that nothing drives is an error, unless the user said so: then it is a doubt.
-pub(super) fn check_limbs(character: &Character, recipe: &Recipe, drives: &[Option<Drive>]) -> Result<Vec<String>> {
-    let (Ok(body), mut doubts) = (&character.body, Vec::new()) else { return Ok(Vec::new()) };
-    if recipe.retargeter.as_ref().is_some_and(|stack| stack.fk_chains().is_none()) {
+pub(super) fn check_limbs(character: &Character, config: &Config, mappings: &[Option<Mapping>]) -> Result<Vec<String>> {
+    let (Ok(humanoid), mut warnings) = (&character.humanoid, Vec::new()) else { return Ok(Vec::new()) };
+    if config.retargeter.as_ref().is_some_and(|stack| stack.fk_chains().is_none()) {
         return Ok(vec!["the retargeter has no `fk_chains` op, so the limbs stay at rest".to_owned()]);
     }
-    for (joint, part) in body.parts() {
+    for (joint, part) in humanoid.parts() {
         let (name, is_limb) = (
             character.skeleton().name(joint),
-            body.arms.iter().chain(&body.legs).any(|limb| limb.joints[..2].contains(&joint)),
+            humanoid.arms.iter().chain(&humanoid.legs).any(|limb| limb.joints[..2].contains(&joint)),
         );
-        if is_limb && drives[joint].is_none() {
-            if !recipe.settings.joints.contains_key(name) {
+        if is_limb && mappings[joint].is_none() {
+            if !config.settings.joints.contains_key(name) {
                 return Err(Error::mismatch(format!(
                     "nothing drives `{name}`, the target's {part}, so that limb would be frozen at rest; \
                      give it a source under [joints], or set its mode to \"ignored\" if that is meant"
                 )));
             }
-            doubts.push(format!("the profile ignores `{name}`, so the {part} stays at rest"));
+            warnings.push(format!("the profile ignores `{name}`, so the {part} stays at rest"));
         }
     }
-    Ok(doubts)
+    Ok(warnings)
 }
 
 /// What each undriven joint holds, and which of them hold a hand pose. That comes last, and never overrides a joint
 /// that moves; but a finger that never moves in the source counts as untracked.
 pub(super) fn hold(
     source: &Reference,
-    recipe: &Recipe,
+    config: &Config,
     offsets: &[(usize, Quat)],
-    drives: &mut [Option<Drive>],
+    mappings: &mut [Option<Mapping>],
 ) -> Result<(Vec<Transform>, Vec<usize>)> {
-    let character = &recipe.character;
+    let character = &config.character;
     let (mut held, mut filled) = (character.locals.clone(), Vec::new());
-    if let Some(fill) = &recipe.fill {
-        for finger in character.body.iter().flat_map(|body| body.fingers.iter().flatten()) {
-            if !finger.all().any(|joint| drives[joint].is_some_and(|drive| source.moves[drive.source])) {
-                finger.all().for_each(|joint| drives[joint] = None);
+    if let Some(fill) = &config.fill {
+        for finger in character.humanoid.iter().flat_map(|humanoid| humanoid.fingers.iter().flatten()) {
+            if !finger.all().any(|joint| mappings[joint].is_some_and(|mapping| source.moves[mapping.source])) {
+                finger.all().for_each(|joint| mappings[joint] = None);
             }
         }
-        let under_driven = |joint: usize| character.skeleton().lineage(joint).any(|above| drives[above].is_some());
-        for joint in (0..held.len()).filter(|&joint| drives[joint].is_none() && under_driven(joint)) {
+        let under_driven =
+            |joint: usize| character.skeleton().with_ancestors(joint).any(|above| mappings[above].is_some());
+        for joint in (0..held.len()).filter(|&joint| mappings[joint].is_none() && under_driven(joint)) {
             if let Some(rotation) = fill.rotation(joint)? {
                 held[joint].rotation = rotation;
                 filled.push(joint);
             }
         }
     }
-    for &(joint, offset) in offsets.iter().filter(|(joint, _)| drives[*joint].is_none()) {
+    for &(joint, offset) in offsets.iter().filter(|(joint, _)| mappings[*joint].is_none()) {
         held[joint].rotation *= character.scales[joint].flip(offset);
     }
     Ok((held, filled))

@@ -73,7 +73,7 @@ impl JudgedClip {
             position: local(joint).point(),
             parent: poser.skeleton.parent(joint).map_or(0, |parent| parent as u32 + 1),
             rest_position: rest.point(),
-            per_unit: poser.centimetre.recip(),
+            per_unit: poser.units_per_cm.recip(),
             rotation_track: NONE,
             position_track: NONE,
             padding: [0; 2],

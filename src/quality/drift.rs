@@ -6,15 +6,15 @@ use super::footing::Footing;
 use super::ground::gait;
 use super::posing::{Paths, Poser};
 use super::verdict::Found;
+use crate::analysis::vertical_scale;
 use crate::engine::Prepared;
-use crate::fit::vertical_scale;
 use crate::math::degrees_apart;
 use crate::model::JointKind;
 use crate::program::Frames;
-use crate::rig::Body;
+use crate::rig::HumanoidMap;
 use crate::settings::RootMotion;
 
-/// The source on the stage, in the result's frames and at the target's size.
+/// The source in canonical space, in the result's frames and at the target's size.
 pub(crate) struct Original<'a> {
     pub(crate) prepared: &'a Prepared,
     pub(crate) paths: Paths,
@@ -23,24 +23,24 @@ pub(crate) struct Original<'a> {
 }
 
 impl<'a> Original<'a> {
-    /// `centimetre` is in the target's units.
-    pub(super) fn new(prepared: &'a Prepared, count: usize, centimetre: f32) -> Self {
-        let (reference, job) = (&prepared.study.reference, &prepared.job);
+    /// `units_per_cm` is in the target's units.
+    pub(super) fn new(prepared: &'a Prepared, count: usize, units_per_cm: f32) -> Self {
+        let (reference, job) = (&prepared.analysis.reference, &prepared.job);
         let skeleton = &reference.skeleton;
-        let (joints, centimetre) = match &reference.body {
-            Ok(body) => {
-                let trunk = body.spine.iter().chain(&body.neck).chain(&body.head).chain(&body.head_tip);
-                let knuckles = body.fingers.iter().filter_map(|hand| hand[2].joints.first());
-                let more = trunk.chain(body.clavicles.iter().flatten()).chain(knuckles).copied();
-                (body.landmarks().into_iter().chain(more).collect(), body.centimetre(&reference.pose))
+        let (joints, units_per_cm) = match &reference.humanoid {
+            Ok(humanoid) => {
+                let trunk = humanoid.spine.iter().chain(&humanoid.neck).chain(&humanoid.head).chain(&humanoid.head_tip);
+                let knuckles = humanoid.fingers.iter().filter_map(|hand| hand[2].joints.first());
+                let more = trunk.chain(humanoid.clavicles.iter().flatten()).chain(knuckles).copied();
+                (humanoid.landmarks().into_iter().chain(more).collect(), humanoid.units_per_cm(&reference.pose))
             }
             Err(_) => {
                 let joints = (0..skeleton.len()).filter(|&joint| skeleton.kind(joint) != JointKind::Container);
-                (joints.collect::<Vec<usize>>(), centimetre / prepared.plan.scale.max(f32::EPSILON))
+                (joints.collect::<Vec<usize>>(), units_per_cm / prepared.plan.scale.max(f32::EPSILON))
             }
         };
         let (poser, frames) = (
-            Poser { skeleton, to_canonical: job.placement.source_rotation, centimetre },
+            Poser { skeleton, to_canonical: job.placement.source_rotation, units_per_cm },
             Frames { count, ..job.frames },
         );
         let (paths, _) = poser.paths(&job.motion, (0..count).map(|frame| frames.locate(frame)), &joints, &[]);
@@ -48,34 +48,39 @@ impl<'a> Original<'a> {
     }
 
     /// When the source's feet are down and on what level, in the target's centimetres. `None` for no humanoid.
-    pub(super) fn footing(&self, rate: f64, centimetre: f32) -> Option<Footing> {
-        let Prepared { study, plan, job, .. } = self.prepared;
-        let (body, rest) = (study.reference.body.as_ref().ok()?, &study.reference.pose);
-        let own_centimetre = body.centimetre(rest);
-        let gait = gait(body, &self.paths, |joint| rest.at(joint).y / own_centimetre, rate);
-        let scale = (vertical_scale(plan) * own_centimetre).max(f32::MIN_POSITIVE);
+    pub(super) fn footing(&self, rate: f64, units_per_cm: f32) -> Option<Footing> {
+        let Prepared { analysis, plan, job, .. } = self.prepared;
+        let (humanoid, rest) = (analysis.reference.humanoid.as_ref().ok()?, &analysis.reference.pose);
+        let own_per_cm = humanoid.units_per_cm(rest);
+        let gait = gait(humanoid, &self.paths, |joint| rest.at(joint).y / own_per_cm, rate);
+        let scale = (vertical_scale(plan) * own_per_cm).max(f32::MIN_POSITIVE);
         let mut footing =
-            Footing::new(&gait, -job.placement.root_offset.y / scale, study.states_floor && study.is_authored);
-        footing.levels.iter_mut().for_each(|level| *level *= scale / centimetre);
+            Footing::new(&gait, -job.placement.root_offset.y / scale, analysis.states_floor && analysis.is_authored);
+        footing.levels.iter_mut().for_each(|level| *level *= scale / units_per_cm);
         Some(footing)
     }
 
     /// Pose, path and heading error.
-    pub(super) fn errors(&self, body: &Body, paths: &Paths, centimetre: f32) -> [Result<Found, String>; 3] {
-        let Prepared { study, recipe, plan, .. } = self.prepared;
-        let Ok(source) = &study.reference.body else {
+    pub(super) fn errors(
+        &self,
+        humanoid: &HumanoidMap,
+        paths: &Paths,
+        units_per_cm: f32,
+    ) -> [Result<Found, String>; 3] {
+        let Prepared { analysis, config, plan, .. } = self.prepared;
+        let Ok(source) = &analysis.reference.humanoid else {
             return std::array::from_fn(|_| Err("the source is no humanoid".to_owned()));
         };
-        let stack = recipe.retargeter.as_ref().and_then(|stack| stack.pelvis_motion());
+        let stack = config.retargeter.as_ref().and_then(|stack| stack.pelvis_motion());
         let stride =
-            plan.scale * stack.map_or(1.0, |op| op.horizontal_scale) * source.centimetre(&study.reference.pose)
-                / centimetre;
+            plan.scale * stack.map_or(1.0, |op| op.horizontal_scale) * source.units_per_cm(&analysis.reference.pose)
+                / units_per_cm;
         let (mut pose, mut worst, mut path, mut heading) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let limbs = body.arms.iter().chain(&body.legs).flat_map(|limb| [limb.joints[0], limb.joints[1]]);
-        let bone_joints: Vec<usize> = [body.chest()].into_iter().chain(limbs).collect();
-        let starts = [Figure::at(source, &self.paths, 0).root, Figure::at(body, paths, 0).root];
-        for frame in 0..paths[body.pelvis].len() {
-            let (theirs, ours) = (Figure::at(source, &self.paths, frame), Figure::at(body, paths, frame));
+        let limbs = humanoid.arms.iter().chain(&humanoid.legs).flat_map(|limb| [limb.joints[0], limb.joints[1]]);
+        let bone_joints: Vec<usize> = [humanoid.chest()].into_iter().chain(limbs).collect();
+        let starts = [BodyFrame::at(source, &self.paths, 0).root, BodyFrame::at(humanoid, paths, 0).root];
+        for frame in 0..paths[humanoid.pelvis].len() {
+            let (theirs, ours) = (BodyFrame::at(source, &self.paths, frame), BodyFrame::at(humanoid, paths, frame));
             let yaw = theirs.yaw_to(&ours);
             let turn = Quat::from_rotation_y(yaw);
             let angles = theirs.bones.iter().zip(ours.bones).map(|(&theirs, ours)| degrees_apart(turn * theirs, ours));
@@ -84,7 +89,7 @@ impl<'a> Original<'a> {
             path.push(((ours.root - starts[1]) - (theirs.root - starts[0]) * stride).with_y(0.0).length());
             heading.push(yaw.abs().to_degrees());
         }
-        let path = match recipe.settings.root_motion {
+        let path = match config.settings.root_motion {
             Some(RootMotion::Strip) => Err("the root's travel is stripped".to_owned()),
             _ => Ok(Found::peak(path)),
         };
@@ -93,7 +98,7 @@ impl<'a> Original<'a> {
 }
 
 /// One frame of a body.
-struct Figure {
+struct BodyFrame {
     /// Between the thighs.
     root: Vec3,
     hip_line: Vec3,
@@ -101,11 +106,12 @@ struct Figure {
     bones: [Vec3; 9],
 }
 
-impl Figure {
-    fn at(body: &Body, paths: &Paths, frame: usize) -> Self {
+impl BodyFrame {
+    fn at(humanoid: &HumanoidMap, paths: &Paths, frame: usize) -> Self {
         let at = |joint: usize| paths[joint][frame];
-        let ([left, right], shoulders) = (body.thighs().map(at), body.shoulders().map(at));
-        let (root, limbs) = (left.midpoint(right), [&body.arms[0], &body.arms[1], &body.legs[0], &body.legs[1]]);
+        let ([left, right], shoulders) = (humanoid.thighs().map(at), humanoid.shoulders().map(at));
+        let (root, limbs) =
+            (left.midpoint(right), [&humanoid.arms[0], &humanoid.arms[1], &humanoid.legs[0], &humanoid.legs[1]]);
         let bone = |index: usize| match index.checked_sub(1) {
             None => shoulders[0].midpoint(shoulders[1]) - root,
             Some(bone) => at(limbs[bone / 2].joints[bone % 2 + 1]) - at(limbs[bone / 2].joints[bone % 2]),

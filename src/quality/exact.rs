@@ -40,24 +40,26 @@ fn a_hands_depth_is_near_the_exact_one() {
     for (name, share) in [("ue5_body_apose", 0.0_f32), ("ue_names_male_tpose", 0.0), ("ue_names_bunny_giant", 0.4)] {
         let character = Asset::load(corpus.join(format!("gltf/{name}.glb"))).unwrap();
         let judge = Judge::new(Target::new(character, Settings::default()).unwrap()).unwrap();
-        let trial = judge.try_clip(&engine, None, &engine.retarget(&walk, judge.target()).unwrap()[0], None).unwrap();
+        let evaluation =
+            judge.try_clip(&engine, None, &engine.retarget(&walk, judge.target()).unwrap()[0], None).unwrap();
         let (surface, proxies) = (judge.surface.as_ref().unwrap(), judge.proxies.as_ref().unwrap());
-        let part = |vertex: usize| if let Owner::Body { part, .. } = surface.owners[vertex] { part } else { 0 };
+        let part = |vertex: usize| if let Owner::HumanoidMap { part, .. } = surface.owners[vertex] { part } else { 0 };
         let (mut models, mut moves, mut pairs) = (Vec::new(), Vec::new(), Vec::new());
         // From a middling frame to the deepest. Evenly spaced ones can all fall on one phase of the walk.
         for (index, percent) in [50, 60, 70, 80, 90, 100].into_iter().enumerate() {
-            let (hand, penetrations) = (ARMS[index % 2] + 2, trial.penetrations.as_ref().unwrap());
+            let (hand, penetrations) = (ARMS[index % 2] + 2, evaluation.penetrations.as_ref().unwrap());
             let mut frames: Vec<usize> = (0..penetrations.len()).collect();
             frames.sort_by(|&a, &b| penetrations[a].depth(hand).0.total_cmp(&penetrations[b].depth(hand).0));
             let frame = frames[(frames.len() - 1) * percent / 100];
-            judge.poser().pose(&trial.motion, (frame, 0.0), &mut models);
+            judge.poser().pose(&evaluation.motion, (frame, 0.0), &mut models);
             proxies.skinning_transforms(&models, &mut moves);
             let points: Vec<Vec3A> = surface.vertices.iter().map(|vertex| vertex.skinned(&moves)).collect();
-            let body =
+            let humanoid =
                 surface.triangles.iter().filter(|corners| !(ARMS[0]..ARMS[1] + 3).contains(&part(corners[0] as usize)));
-            let body: Vec<[Vec3A; 3]> = body.map(|corners| corners.map(|corner| points[corner as usize])).collect();
+            let humanoid: Vec<[Vec3A; 3]> =
+                humanoid.map(|corners| corners.map(|corner| points[corner as usize])).collect();
             let own = (0..points.len()).into_par_iter().filter(|&vertex| part(vertex) == hand);
-            let exact = own.map(|vertex| exact_depth(points[vertex], &body)).reduce(|| 0.0, f32::max);
+            let exact = own.map(|vertex| exact_depth(points[vertex], &humanoid)).reduce(|| 0.0, f32::max);
             pairs.push((penetrations[frame].depth(hand).0, exact));
         }
         #[expect(clippy::print_stdout, reason = "the figures in docs/judging.md")]

@@ -22,6 +22,7 @@ mod collision;
 #[cfg(feature = "gpu")]
 mod device;
 mod drift;
+mod evaluation;
 #[cfg(test)]
 mod exact;
 mod flow;
@@ -32,7 +33,6 @@ mod posing;
 mod rebind;
 #[cfg(test)]
 mod tests;
-mod trial;
 mod verdict;
 
 use std::sync::Arc;
@@ -40,8 +40,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 pub(crate) use backend::compute_and_collide;
 pub(crate) use collision::Penetration;
+pub(crate) use evaluation::{Evaluation, INSIDE_CM};
 use posing::Poser;
-pub(crate) use trial::{INSIDE_CM, Trial};
 pub use verdict::{Reading, Verdict};
 
 use crate::engine::{Engine, Prepared, Source, Target};
@@ -63,10 +63,10 @@ pub struct Judge {
     pub(crate) surface: Option<Surface>,
     /// Or why there are none.
     proxies: Result<Arc<Proxies>, String>,
-    /// Each joint's model transform at rest, on the stage and in centimetres.
+    /// Each joint's model transform at rest, in canonical space and in centimetres.
     pub(crate) rest: Vec<Rigid>,
     /// In the character's units.
-    centimetre: f32,
+    units_per_cm: f32,
     pub(crate) floor_cm: f32,
     /// Tells its clips from another judge's in one batch.
     #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
@@ -79,11 +79,11 @@ impl Judge {
         static MADE: AtomicU32 = AtomicU32::new(0);
         let target: Arc<Target> = target.into();
         gates::check_gates(target.settings())?;
-        let (character, centimetre) = (target.character(), target.leg_length() / STANDARD_LEG_CM);
+        let (character, units_per_cm) = (target.character(), target.leg_length() / STANDARD_LEG_CM);
         let mesh = character.mesh(target.asset(), &target.settings().limits.clone().unwrap_or_default())?;
-        let surface = mesh.map(|mesh| character.surface(&mesh, centimetre));
+        let surface = mesh.map(|mesh| character.surface(&mesh, units_per_cm));
         let proxies = character.proxies(surface.as_ref()).map(Arc::new);
-        let floor_cm = character.floor_height() / centimetre;
+        let floor_cm = character.floor_height() / units_per_cm;
         let soles =
             proxies.iter().flat_map(|proxies| &proxies.samples).map(|sample| sample.position.y).reduce(f32::min);
         Ok(Self {
@@ -92,13 +92,13 @@ impl Judge {
                 .rest
                 .models
                 .iter()
-                .map(|model| Rigid { position: model.position / centimetre, ..*model })
+                .map(|model| Rigid { position: model.position / units_per_cm, ..*model })
                 .collect(),
             number: MADE.fetch_add(1, Ordering::Relaxed),
             target,
             surface,
             proxies,
-            centimetre,
+            units_per_cm,
         })
     }
 
@@ -141,16 +141,16 @@ impl Judge {
         file: Option<&Asset>,
         clip: &Clip,
         source: Option<&'a Prepared>,
-    ) -> Result<Trial<'a>> {
-        let recipe = match source {
-            Some(prepared) => prepared.recipe.clone(),
-            None => self.target.recipe_for(&Source::new(file.unwrap_or(self.target.asset()), Some(clip)))?,
+    ) -> Result<Evaluation<'a>> {
+        let config = match source {
+            Some(prepared) => prepared.config.clone(),
+            None => self.target.config_for(&Source::new(file.unwrap_or(self.target.asset()), Some(clip)))?,
         };
-        let motion = rebind::rebind(clip, self.target.character(), &recipe.limits)?;
+        let motion = rebind::rebind(clip, self.target.character(), &config.limits)?;
         let (penetrations, notice) = self.collide(engine, &motion)?;
-        let mut trial = Trial::new(self, motion, clip.rate(), penetrations, source, &recipe.settings.gates)?;
-        trial.verdict.notice = notice;
-        Ok(trial)
+        let mut evaluation = Evaluation::new(self, motion, clip.rate(), penetrations, source, &config.settings.gates)?;
+        evaluation.verdict.notice = notice;
+        Ok(evaluation)
     }
 
     /// A run's result, with what [`compute_and_collide`] found of it.
@@ -160,18 +160,18 @@ impl Judge {
         clip: &Clip,
         prepared: &'a Prepared,
         penetrations: Option<Vec<Penetration>>,
-    ) -> Result<Trial<'a>> {
-        let mut motion = rebind::rebind(clip, self.target.character(), &prepared.recipe.limits)?;
+    ) -> Result<Evaluation<'a>> {
+        let mut motion = rebind::rebind(clip, self.target.character(), &prepared.config.limits)?;
         // A clip in which nothing moves has no keys to count its frames by.
         motion.key_count = prepared.job.frames.count;
         let penetrations = penetrations.or_else(|| self.collide_on_cpu(engine, &motion));
-        Trial::new(
+        Evaluation::new(
             self,
             motion,
             prepared.job.frames.rate,
             penetrations,
             Some(prepared),
-            &prepared.recipe.settings.gates,
+            &prepared.config.settings.gates,
         )
     }
 
@@ -187,6 +187,10 @@ impl Judge {
 
     pub(crate) fn poser(&self) -> Poser<'_> {
         let character = self.target.character();
-        Poser { skeleton: character.skeleton(), to_canonical: character.to_stage(), centimetre: self.centimetre }
+        Poser {
+            skeleton: character.skeleton(),
+            to_canonical: character.to_canonical(),
+            units_per_cm: self.units_per_cm,
+        }
     }
 }

@@ -13,13 +13,13 @@ pub(crate) struct Poser<'a> {
     pub(crate) skeleton: &'a Skeleton,
     pub(crate) to_canonical: Quat,
     /// In the skeleton's units.
-    pub(crate) centimetre: f32,
+    pub(crate) units_per_cm: f32,
 }
 
 impl Poser<'_> {
     /// Every joint's model transform, a fraction of the way from a key to the next.
     pub(crate) fn pose(&self, motion: &Motion, (key, fraction): (usize, f32), models: &mut Vec<Rigid>) {
-        let (world, per_unit) = (Rigid::new(self.to_canonical, Vec3::ZERO), self.centimetre.recip());
+        let (world, per_unit) = (Rigid::new(self.to_canonical, Vec3::ZERO), self.units_per_cm.recip());
         self.skeleton.forward_kinematics(world, models, |joint, _| {
             let local = motion.between_keys(joint, key, fraction);
             Rigid { position: local.position * per_unit, ..local }

@@ -19,9 +19,10 @@ const SAME_UNITS_RATIO: f32 = 2.0;
 /// The clip's keys, by the character's joints. Joints are matched by name, in model space, since formats differ in
 /// the nodes above a skeleton, in units, and (BVH) in the axes of joints.
 pub(super) fn rebind(clip: &Clip, character: &Character, limits: &Limits) -> Result<Motion> {
-    let on_file = character.joined.as_ref().filter(|joined| joined.to_file.rest().skeleton() == clip.rest().skeleton());
-    if let Some(joined) = on_file {
-        return Motion::of_clip(&joined.clip(clip, limits)?, limits);
+    let on_file =
+        character.repaired.as_ref().filter(|repaired| repaired.to_file.rest().skeleton() == clip.rest().skeleton());
+    if let Some(repaired) = on_file {
+        return Motion::of_clip(&repaired.clip(clip, limits)?, limits);
     }
     let (theirs, ours, motion) = (clip.rest().skeleton(), character.skeleton(), Motion::of_clip(clip, limits)?);
     if theirs == ours {
@@ -37,14 +38,15 @@ pub(super) fn rebind(clip: &Clip, character: &Character, limits: &Limits) -> Res
     let is_bone = |joint: &usize| ours.kind(*joint) == JointKind::Bone;
     let matched: Vec<Option<usize>> =
         (0..ours.len()).map(|joint| find(ours.name(joint)).filter(|_| is_bone(&joint))).collect();
-    let needed = character.body.as_ref().map_or_else(
+    let needed = character.humanoid.as_ref().map_or_else(
         |_| (0..ours.len()).filter(is_bone).collect::<Vec<usize>>(),
-        |body| {
-            body.arms
+        |humanoid| {
+            humanoid
+                .arms
                 .iter()
-                .chain(&body.legs)
+                .chain(&humanoid.legs)
                 .flat_map(|limb| limb.joints)
-                .chain([body.pelvis])
+                .chain([humanoid.pelvis])
                 .filter(is_bone)
                 .collect()
         },

@@ -47,7 +47,7 @@ fn missed(verdict: &Verdict) -> Vec<&'static str> {
 
 /// A body of boxes: the trunk is 24 cm deep, and the left hand a 4 cm cube.
 fn boxes() -> SkinnedMesh {
-    let (mut mesh, parts, cm) = (BODY.mesh(), BODY.parts(), JUDGE.centimetre);
+    let (mut mesh, parts, cm) = (BODY.mesh(), BODY.parts(), JUDGE.units_per_cm);
     (mesh.vertices, mesh.triangles) = (Vec::new(), Vec::new());
     let (chest, hand) = (parts.spine[2], parts.sides[0].arm[2]);
     for (joint, half) in [(chest, Vec3::new(18.0, 25.0, 12.0)), (hand, Vec3::splat(2.0))] {
@@ -76,7 +76,7 @@ fn a_hand_pushed_a_known_depth_into_a_known_torso_reads_that_depth() {
     let pushed = clip(None, |frame, locals| {
         let depth_cm = 9.0 - 0.75 * frame.abs_diff(20) as f32;
         let place = judge.rest[chest].point() + Vec3::new(0.0, 6.0, 12.0 + 2.0 - depth_cm);
-        locals[hand].translation += (place - judge.rest[hand].point()) * judge.centimetre;
+        locals[hand].translation += (place - judge.rest[hand].point()) * judge.units_per_cm;
     });
     for engine in ENGINES.iter() {
         let verdict = judge.measure(engine, &pushed).unwrap();
@@ -108,7 +108,7 @@ fn an_arm_through_the_chest_misses_the_default_gate_and_rest_does_not() {
 fn sliding_sinking_floating_and_popping_read_as_they_were_made() {
     let hips = BODY.parts().hips;
     let moved = |by: &dyn Fn(f32) -> Vec3| {
-        clip(None, |frame, locals| locals[hips].translation += by(frame as f32) * JUDGE.centimetre)
+        clip(None, |frame, locals| locals[hips].translation += by(frame as f32) * JUDGE.units_per_cm)
     };
     for engine in ENGINES.iter() {
         let measure = |by: &dyn Fn(f32) -> Vec3| JUDGE.measure(engine, &moved(by)).unwrap();
@@ -129,12 +129,12 @@ fn sliding_sinking_floating_and_popping_read_as_they_were_made() {
 fn a_shake_reads_as_its_size_and_names_its_joint() {
     let (walk, parts) = (BODY.clip(Motion::Walk, 1.0, 30.0), BODY.parts());
     assert_reads(&JUDGE.measure(&ENGINES[0], &walk).unwrap(), "jitter_cm", 0.0, 0.05);
-    let head = JUDGE.target.character().body.as_ref().unwrap().head.unwrap();
-    let shaking = clip(None, |frame, locals| locals[head].translation.x += [2.0, -2.0][frame % 2] * JUDGE.centimetre);
+    let head = JUDGE.target.character().humanoid.as_ref().unwrap().head.unwrap();
+    let shaking = clip(None, |frame, locals| locals[head].translation.x += [2.0, -2.0][frame % 2] * JUDGE.units_per_cm);
     let verdict = JUDGE.measure(&ENGINES[0], &shaking).unwrap();
     assert_reads(&verdict, "jitter_cm", 2.0, 0.01);
     let culprit = usize::from(verdict.reading("jitter_cm").unwrap().culprits()[15].unwrap());
-    assert!(BODY.rig().skeleton().lineage(culprit).any(|joint| joint == head));
+    assert!(BODY.rig().skeleton().with_ancestors(culprit).any(|joint| joint == head));
 
     let mut random = fastrand::Rng::with_seed(1);
     let noise: Vec<Quat> =
@@ -148,7 +148,7 @@ fn a_shake_reads_as_its_size_and_names_its_joint() {
 
 #[test]
 fn a_knee_or_an_elbow_that_bends_backwards_reads_its_angle() {
-    let body = JUDGE.target.character().body.as_ref().unwrap();
+    let body = JUDGE.target.character().humanoid.as_ref().unwrap();
     for (name, joint, axis) in [
         ("knee_backwards_degrees", body.legs[1].joints[1], Vec3::X),
         ("elbow_backwards_degrees", body.arms[0].joints[1], Vec3::NEG_Y),
@@ -177,7 +177,7 @@ fn a_wrong_turn_a_wrong_path_and_a_wrong_pose_are_told_apart() {
     let astray = against(&|locals| locals[parts.hips].translation = quarter * locals[parts.hips].translation);
     let bent = against(&|locals| locals[parts.sides[0].arm[1]].rotation *= quarter);
     let travel = walk.locals_at(1.0)[parts.hips].translation - walk.locals_at(0.0)[parts.hips].translation;
-    let stray_cm = f64::from(travel.with_y(0.0).length() / JUDGE.centimetre) * 2_f64.sqrt();
+    let stray_cm = f64::from(travel.with_y(0.0).length() / JUDGE.units_per_cm) * 2_f64.sqrt();
     for (verdict, [pose, path, heading]) in
         [(turned, [0.0, 0.0, 90.0]), (astray, [0.0, stray_cm, 0.0]), (bent, [10.0, 0.0, 0.0])]
     {
@@ -223,8 +223,9 @@ fn back_ends_agree_on_a_batch_with_several_characters() {
         assert_eq!(penetrations[0].is_some(), engine.backend() == Backend::Gpu);
         let mut figures = Vec::new();
         for (((prepared, judge), poses), penetrations) in prepared.iter().zip(computed.poses).zip(penetrations) {
-            let trial = judge.try_result(engine, &prepared.finish(poses).unwrap(), prepared, penetrations).unwrap();
-            for penetration in trial.penetrations.unwrap() {
+            let evaluation =
+                judge.try_result(engine, &prepared.finish(poses).unwrap(), prepared, penetrations).unwrap();
+            for penetration in evaluation.penetrations.unwrap() {
                 figures.push((
                     penetration.lowest_cm(),
                     (0..15).map(|part| penetration.depth(part).0).collect::<Vec<f32>>(),

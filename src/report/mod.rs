@@ -20,7 +20,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use self::page::PAGE;
 use crate::error::{Error, Result};
 use crate::quality::gates::MEASURES;
-use crate::quality::{Judge, Trial};
+use crate::quality::{Evaluation, Judge};
 
 const INDEX: &str = "index.html";
 const ROWS: &str = "clips";
@@ -87,8 +87,14 @@ impl Report {
     }
 
     /// Writes what the player needs of a clip. `character` counts the judges that the report was made with.
-    pub(crate) fn add_motion(&self, name: &str, character: usize, judge: &Judge, trial: &Trial) -> Result<()> {
-        self.deliver(name, &scene::motion(&self.characters[character], judge, trial).to_string())
+    pub(crate) fn add_motion(
+        &self,
+        name: &str,
+        character: usize,
+        judge: &Judge,
+        evaluation: &Evaluation,
+    ) -> Result<()> {
+        self.deliver(name, &scene::motion(&self.characters[character], judge, evaluation).to_string())
     }
 
     /// Adds a clip's event to the table. A fault comes out of [`close`](Self::close).

@@ -1,4 +1,4 @@
-//! Geometry and keys in the form that the page draws: centimetres on the stage, as Base64 of little-endian numbers.
+//! Geometry and keys in the form that the page draws: centimetres in canonical space, as Base64 of little-endian numbers.
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use crate::demo::mannequin;
 use crate::model::Skeleton;
-use crate::quality::{INSIDE_CM, Judge, Penetration, Trial};
-use crate::rig::Body;
+use crate::quality::{Evaluation, INSIDE_CM, Judge, Penetration};
+use crate::rig::HumanoidMap;
 use crate::rig::proxies::{ARMS, Owner, PART_NAMES, Surface};
 
 /// The part of a vertex that belongs to none.
@@ -29,13 +29,13 @@ pub(super) fn character(judge: &Judge) -> Value {
         Some(surface) => surface,
         None => {
             let rest = character.nodes.posed(character.locals.clone());
-            stand_in = character.surface(&mannequin(rest.as_ref().unwrap_or(&character.nodes)), poser.centimetre);
+            stand_in = character.surface(&mannequin(rest.as_ref().unwrap_or(&character.nodes)), poser.units_per_cm);
             &stand_in
         }
     };
     let vertices =
         surface.vertices.iter().zip(&surface.owners).zip(normals(surface)).map(|((vertex, owner), normal)| {
-            let part = if let Owner::Body { part, .. } = owner { *part as f32 } else { NO_PART };
+            let part = if let Owner::HumanoidMap { part, .. } = owner { *part as f32 } else { NO_PART };
             [
                 vertex.position.extend(part).to_array(),
                 normal.extend(0.0).to_array(),
@@ -43,17 +43,17 @@ pub(super) fn character(judge: &Judge) -> Value {
                 vertex.weights,
             ]
         });
-    let body = character.body.as_ref().ok();
+    let humanoid = character.humanoid.as_ref().ok();
     json!({
         "parents": poser.skeleton.joints().iter().map(|joint| joint.parent().map_or(-1, |parent| parent as i64)).collect::<Vec<_>>(),
         "names": poser.skeleton.joints().iter().map(|joint| joint.name()).collect::<Vec<_>>(),
-        "jointParts": body.map(|body| joint_parts(poser.skeleton, body)),
+        "jointParts": humanoid.map(|humanoid| joint_parts(poser.skeleton, humanoid)),
         "toStage": poser.to_canonical,
         "floor": judge.floor_cm,
         "restRotations": packed(judge.rest.iter().map(|model| model.rotation)),
         "restPositions": packed(judge.rest.iter().map(|model| model.point())),
-        "thighs": body.map(|body| body.thighs()),
-        "feet": body.map(|body| [0, 1].map(|side| [body.feet()[side], body.toes[side].unwrap_or(body.feet()[side])])),
+        "thighs": humanoid.map(|humanoid| humanoid.thighs()),
+        "feet": humanoid.map(|humanoid| [0, 1].map(|side| [humanoid.feet()[side], humanoid.toes[side].unwrap_or(humanoid.feet()[side])])),
         "height": surface.vertices.iter().map(|vertex| vertex.position.y - judge.floor_cm).fold(1.0, f32::max),
         "vertices": packed(vertices),
         "triangles": packed(surface.triangles.iter().copied()),
@@ -61,14 +61,14 @@ pub(super) fn character(judge: &Judge) -> Value {
 }
 
 /// For each joint, the place in [`PART_NAMES`] of the part that it moves or hangs from.
-fn joint_parts(skeleton: &Skeleton, body: &Body) -> Vec<Option<usize>> {
-    let trunk = [Some(body.pelvis), Some(body.chest()), body.neck.first().copied().or(body.head)];
-    let limbs = body.arms.iter().chain(&body.legs).flat_map(|limb| limb.joints).zip(ARMS[0]..);
+fn joint_parts(skeleton: &Skeleton, humanoid: &HumanoidMap) -> Vec<Option<usize>> {
+    let trunk = [Some(humanoid.pelvis), Some(humanoid.chest()), humanoid.neck.first().copied().or(humanoid.head)];
+    let limbs = humanoid.arms.iter().chain(&humanoid.legs).flat_map(|limb| limb.joints).zip(ARMS[0]..);
     let own = |joint: usize| {
         let of_limb = limbs.clone().find(|&(first, _)| first == joint).map(|(_, part)| part);
         of_limb.or_else(|| trunk.iter().position(|&first| first == Some(joint)))
     };
-    (0..skeleton.len()).map(|joint| skeleton.lineage(joint).find_map(own)).collect()
+    (0..skeleton.len()).map(|joint| skeleton.with_ancestors(joint).find_map(own)).collect()
 }
 
 fn normals(surface: &Surface) -> impl Iterator<Item = Vec3> {
@@ -81,10 +81,10 @@ fn normals(surface: &Surface) -> impl Iterator<Item = Vec3> {
 }
 
 /// A clip's keys, its source's joints, and each measure frame by frame.
-pub(super) fn motion(character: &str, judge: &Judge, trial: &Trial) -> Value {
-    let (motion, centimetre) = (&trial.motion, judge.poser().centimetre);
+pub(super) fn motion(character: &str, judge: &Judge, evaluation: &Evaluation) -> Value {
+    let (motion, units_per_cm) = (&evaluation.motion, judge.poser().units_per_cm);
     let rotations = motion.rotations.iter().flat_map(|keys| keys.iter());
-    let readings = trial.verdict.readings().iter().map(|reading| {
+    let readings = evaluation.verdict.readings().iter().map(|reading| {
         json!({
             "name": reading.name(),
             "value": reading.value().ok(),
@@ -96,21 +96,21 @@ pub(super) fn motion(character: &str, judge: &Judge, trial: &Trial) -> Value {
             "culprits": packed(reading.culprits().iter().map(|joint| joint.unwrap_or(NO_JOINT))),
         })
     });
-    let penetrations = || trial.penetrations.iter().flatten();
+    let penetrations = || evaluation.penetrations.iter().flatten();
     json!({
         "character": character,
         "frames": motion.key_count,
-        "rate": trial.rate,
+        "rate": evaluation.rate,
         "rotationKeys": motion.rotations.iter().map(|keys| keys.len()).collect::<Vec<_>>(),
         "rotations": packed(rotations.map(|key| key.to_array().map(|number| (number * f32::from(i16::MAX)).round() as i16))),
         "offsetKeys": motion.offsets.iter().map(|keys| keys.len()).collect::<Vec<_>>(),
-        "offsets": packed(motion.offsets.iter().flat_map(|keys| keys.iter()).map(|&key| key / centimetre)),
-        "planted": packed(trial.planted.iter().map(|feet| feet.map(u8::from))),
+        "offsets": packed(motion.offsets.iter().flat_map(|keys| keys.iter()).map(|&key| key / units_per_cm)),
+        "planted": packed(evaluation.planted.iter().map(|feet| feet.map(u8::from))),
         "inside": packed(penetrations().map(parts_inside)),
         "pairs": packed(penetrations().map(|penetration| [penetration.deepest_part() as u8, penetration.depth(penetration.deepest_part()).1 as u8])),
         "parts": PART_NAMES,
         "readings": readings.collect::<Vec<_>>(),
-        "source": source(judge, trial),
+        "source": source(judge, evaluation),
     })
 }
 
@@ -126,20 +126,21 @@ fn parts_inside(penetration: &Penetration) -> u32 {
     inside.fold(0, |bits, part| bits | 1 << part | 1 << (16 + penetration.depth(part).1))
 }
 
-fn source(judge: &Judge, trial: &Trial) -> Option<Value> {
-    let source = trial.source.as_ref()?;
-    let (reference, joints) = (&source.prepared.study.reference, &source.joints);
+fn source(judge: &Judge, evaluation: &Evaluation) -> Option<Value> {
+    let source = evaluation.source.as_ref()?;
+    let (reference, joints) = (&source.prepared.analysis.reference, &source.joints);
     let place = |joint: usize| joints.iter().position(|&shown| shown == joint);
-    let bone =
-        |(index, &joint): (usize, &usize)| Some([reference.skeleton.lineage(joint).skip(1).find_map(place)?, index]);
-    let body = reference.body.as_ref().ok();
-    let lift = Vec3::Y * (source.prepared.job.placement.root_offset.y / judge.poser().centimetre + judge.floor_cm);
-    let frames = 0..trial.motion.key_count;
+    let bone = |(index, &joint): (usize, &usize)| {
+        Some([reference.skeleton.with_ancestors(joint).skip(1).find_map(place)?, index])
+    };
+    let humanoid = reference.humanoid.as_ref().ok();
+    let lift = Vec3::Y * (source.prepared.job.placement.root_offset.y / judge.poser().units_per_cm + judge.floor_cm);
+    let frames = 0..evaluation.motion.key_count;
     Some(json!({
         "joints": joints.len(),
         "bones": joints.iter().enumerate().filter_map(bone).collect::<Vec<_>>(),
-        "thighs": body.map(|body| body.thighs().map(place)),
-        "head": body.and_then(|body| place(body.head?)),
+        "thighs": humanoid.map(|humanoid| humanoid.thighs().map(place)),
+        "head": humanoid.and_then(|humanoid| place(humanoid.head?)),
         "positions": packed(frames.flat_map(|frame| joints.iter().map(move |&joint| source.paths[joint][frame] + lift))),
     }))
 }

@@ -2,8 +2,8 @@
 
 use glam::{Quat, Vec3};
 
-use super::body::Body;
-use super::stance::Stance;
+use super::axes::Axes;
+use super::humanoid::HumanoidMap;
 use crate::math::{degrees_apart, swing, turn_pair};
 use crate::model::{Rigid, RigidPose, Skeleton};
 
@@ -19,27 +19,27 @@ const ANATOMICAL_LEAN_DEGREES: [f32; 2] = [-7.0, 5.0];
 /// directions differ by anatomy and not by pose, and matching one direction would leave their twist free.
 pub(crate) fn aligned(
     skeleton: &Skeleton,
-    (body, source): (&Body, &RigidPose),
-    (like, target): (&Body, &RigidPose),
+    (humanoid, source): (&HumanoidMap, &RigidPose),
+    (like, target): (&HumanoidMap, &RigidPose),
 ) -> RigidPose {
-    let (from, to) = (Stance::of(body, source), Stance::of(like, target));
+    let (from, to) = (Axes::of(humanoid, source), Axes::of(like, target));
     let mut pose = source.clone();
-    pose.turn(skeleton, body.pelvis, turn_pair([from.up, from.forward], [to.up, to.forward]));
-    ease_lean(&mut pose, skeleton, body, to, lean_degrees(like, target, to));
+    pose.turn(skeleton, humanoid.pelvis, turn_pair([from.up, from.forward], [to.up, to.forward]));
+    ease_lean(&mut pose, skeleton, humanoid, to, lean_degrees(like, target, to));
     for side in 0..2 {
-        let foot = body.feet()[side];
+        let foot = humanoid.feet()[side];
         let flat = pose.rotation(foot);
-        for (limb, theirs) in [(&body.arms[side], &like.arms[side]), (&body.legs[side], &like.legs[side])] {
+        for (limb, theirs) in [(&humanoid.arms[side], &like.arms[side]), (&humanoid.legs[side], &like.legs[side])] {
             for (bone, direction) in theirs.bones(target).into_iter().enumerate() {
                 point(&mut pose, skeleton, [limb.joints[bone], limb.joints[bone + 1]], direction);
             }
         }
         pose.turn(skeleton, foot, flat * pose.rotation(foot).conjugate());
 
-        let hand = body.hands()[side];
-        let (fingers, theirs) = (&body.fingers[side], &like.fingers[side]);
-        if let Some(outer) = body.outer_fingers(like, side) {
-            pose.turn(skeleton, hand, turn_pair(palm(body, &pose, side, outer), palm(like, target, side, outer)));
+        let hand = humanoid.hands()[side];
+        let (fingers, theirs) = (&humanoid.fingers[side], &like.fingers[side]);
+        if let Some(outer) = humanoid.outer_fingers(like, side) {
+            pose.turn(skeleton, hand, turn_pair(palm(humanoid, &pose, side, outer), palm(like, target, side, outer)));
         }
         for (finger, theirs) in fingers.iter().zip(theirs) {
             for (index, (&joint, &their_joint)) in finger.joints.iter().zip(&theirs.joints).enumerate() {
@@ -50,36 +50,36 @@ pub(crate) fn aligned(
         }
     }
     // The hips stay over the same spot, and the ankles at the same height.
-    let drift = source.midpoint(body.thighs()) - pose.midpoint(body.thighs());
-    let sink = source.midpoint(body.feet()).dot(from.up) - pose.midpoint(body.feet()).dot(to.up);
-    let pelvis = pose.models[body.pelvis];
+    let drift = source.midpoint(humanoid.thighs()) - pose.midpoint(humanoid.thighs());
+    let sink = source.midpoint(humanoid.feet()).dot(from.up) - pose.midpoint(humanoid.feet()).dot(to.up);
+    let pelvis = pose.models[humanoid.pelvis];
     pose.place(
         skeleton,
-        body.pelvis,
+        humanoid.pelvis,
         Rigid::new(pelvis.rotation, pelvis.point() + drift.reject_from(to.up) + to.up * sink),
     );
     pose
 }
 
 /// How far the line from hips to shoulders leans forwards.
-fn lean_degrees(body: &Body, pose: &RigidPose, stance: Stance) -> f32 {
-    let trunk = body.trunk(pose);
-    trunk.dot(stance.forward).atan2(trunk.dot(stance.up)).to_degrees()
+fn lean_degrees(humanoid: &HumanoidMap, pose: &RigidPose, axes: Axes) -> f32 {
+    let trunk = humanoid.trunk(pose);
+    trunk.dot(axes.forward).atan2(trunk.dot(axes.up)).to_degrees()
 }
 
 /// Takes out of the trunk whatever lean is beyond both anatomy and the target's own. Zero poses from capture can lean
 /// back 16°, which would tip the target's trunk that far forward of the source's in every frame.
-fn ease_lean(pose: &mut RigidPose, skeleton: &Skeleton, body: &Body, stance: Stance, their_lean: f32) {
-    let lean = lean_degrees(body, pose, stance);
+fn ease_lean(pose: &mut RigidPose, skeleton: &Skeleton, humanoid: &HumanoidMap, axes: Axes, their_lean: f32) {
+    let lean = lean_degrees(humanoid, pose, axes);
     let excess =
         lean - lean.max(their_lean.min(ANATOMICAL_LEAN_DEGREES[0])).min(their_lean.max(ANATOMICAL_LEAN_DEGREES[1]));
     if excess == 0.0 {
         return;
     }
-    let arms = [0, 1].map(|side| body.clavicles[side].unwrap_or(body.shoulders()[side]));
-    let carried = body.neck.iter().chain(&body.head).copied().chain(arms).chain(body.thighs());
+    let arms = [0, 1].map(|side| humanoid.clavicles[side].unwrap_or(humanoid.shoulders()[side]));
+    let carried = humanoid.neck.iter().chain(&humanoid.head).copied().chain(arms).chain(humanoid.thighs());
     let kept: Vec<(usize, Quat)> = carried.map(|joint| (joint, pose.rotation(joint))).collect();
-    pose.turn(skeleton, body.pelvis, Quat::from_scaled_axis(stance.forward.cross(stance.up) * excess.to_radians()));
+    pose.turn(skeleton, humanoid.pelvis, Quat::from_scaled_axis(axes.forward.cross(axes.up) * excess.to_radians()));
     kept.into_iter()
         .for_each(|(joint, rotation)| pose.turn(skeleton, joint, rotation * pose.rotation(joint).conjugate()));
 }
@@ -90,19 +90,21 @@ fn point(pose: &mut RigidPose, skeleton: &Skeleton, [joint, next]: [usize; 2], d
 }
 
 /// A rest with +Y up that faces +Z, as VRM's T-pose: arms and fingers level, palms down, thumbs 45° forward.
-pub(crate) fn t_posed(skeleton: &Skeleton, body: &Body, rest: &RigidPose) -> RigidPose {
+pub(crate) fn t_posed(skeleton: &Skeleton, humanoid: &HumanoidMap, rest: &RigidPose) -> RigidPose {
     let mut pose = rest.clone();
     for (side, outward) in [Vec3::X, Vec3::NEG_X].into_iter().enumerate() {
-        for (limb, direction) in [(&body.arms[side], outward), (&body.legs[side], Vec3::NEG_Y)] {
+        for (limb, direction) in [(&humanoid.arms[side], outward), (&humanoid.legs[side], Vec3::NEG_Y)] {
             point(&mut pose, skeleton, [limb.joints[0], limb.joints[1]], direction);
             point(&mut pose, skeleton, [limb.joints[1], limb.joints[2]], direction);
         }
-        let foot = body.feet()[side];
+        let foot = humanoid.feet()[side];
         pose.turn(skeleton, foot, rest.rotation(foot) * pose.rotation(foot).conjugate());
-        if let Some([along, across]) = body.outer_fingers(body, side).map(|outer| palm(body, &pose, side, outer)) {
-            pose.turn(skeleton, body.hands()[side], turn_pair([along, across], [outward, Vec3::Z]));
+        if let Some([along, across]) =
+            humanoid.outer_fingers(humanoid, side).map(|outer| palm(humanoid, &pose, side, outer))
+        {
+            pose.turn(skeleton, humanoid.hands()[side], turn_pair([along, across], [outward, Vec3::Z]));
         }
-        for (number, finger) in body.fingers[side].iter().enumerate() {
+        for (number, finger) in humanoid.fingers[side].iter().enumerate() {
             for (index, &joint) in finger.joints.iter().enumerate() {
                 if let Some(next) = finger.after(index) {
                     point(&mut pose, skeleton, [joint, next], if number == 0 { outward + Vec3::Z } else { outward });
@@ -110,28 +112,30 @@ pub(crate) fn t_posed(skeleton: &Skeleton, body: &Body, rest: &RigidPose) -> Rig
             }
         }
     }
-    let pelvis = pose.models[body.pelvis];
-    let sink = rest.midpoint(body.feet()).y - pose.midpoint(body.feet()).y;
-    pose.place(skeleton, body.pelvis, Rigid::new(pelvis.rotation, pelvis.point() + Vec3::Y * sink));
+    let pelvis = pose.models[humanoid.pelvis];
+    let sink = rest.midpoint(humanoid.feet()).y - pose.midpoint(humanoid.feet()).y;
+    pose.place(skeleton, humanoid.pelvis, Rigid::new(pelvis.rotation, pelvis.point() + Vec3::Y * sink));
     pose
 }
 
 /// Along the hand, and across its knuckles towards the thumb.
-fn palm(body: &Body, pose: &RigidPose, side: usize, outer_fingers: [usize; 2]) -> [Vec3; 2] {
+fn palm(humanoid: &HumanoidMap, pose: &RigidPose, side: usize, outer_fingers: [usize; 2]) -> [Vec3; 2] {
     let [index, little] =
-        outer_fingers.map(|finger| pose.between(body.hands()[side], body.fingers[side][finger].joints[0]));
+        outer_fingers.map(|finger| pose.between(humanoid.hands()[side], humanoid.fingers[side][finger].joints[0]));
     [index + little, index - little]
 }
 
 /// The rest with its fingers curled as a hand at ease holds them. A finger that is already so bent stays.
-pub(crate) fn relaxed_fingers(skeleton: &Skeleton, body: &Body, rest: &RigidPose) -> RigidPose {
+pub(crate) fn relaxed_fingers(skeleton: &Skeleton, humanoid: &HumanoidMap, rest: &RigidPose) -> RigidPose {
     let mut pose = rest.clone();
     for (side, handedness) in [-1.0, 1.0].into_iter().enumerate() {
-        let Some([along, across]) = body.outer_fingers(body, side).map(|outer| palm(body, rest, side, outer)) else {
+        let Some([along, across]) =
+            humanoid.outer_fingers(humanoid, side).map(|outer| palm(humanoid, rest, side, outer))
+        else {
             continue;
         };
         let axis = across.reject_from(along).normalize_or_zero() * handedness;
-        for (number, finger) in body.fingers[side].iter().enumerate().skip(1) {
+        for (number, finger) in humanoid.fingers[side].iter().enumerate().skip(1) {
             let (mut before, mut bent) = (along, 0.0);
             for (index, &joint) in finger.joints.iter().enumerate() {
                 if let Some(next) = finger.after(index) {

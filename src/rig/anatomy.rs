@@ -2,9 +2,9 @@
 
 use glam::{Vec2, Vec3};
 
-use super::body::{Body, Limb, Twist};
 use super::hands::find_fingers;
 use super::hocks::{from_true_thighs, hock_note};
+use super::humanoid::{HumanoidMap, Limb, Twist};
 use super::limbs::{FourLimbs, find_limbs};
 use super::names::Role;
 use super::plausible::{check_bone_lengths, check_proportions};
@@ -18,7 +18,7 @@ const FAINT_FORWARD: f32 = 0.015;
 
 /// The body in a skeleton, with any doubts about it; or why it is no humanoid. `poses` is not empty, and all of
 /// them are poses that the body could hold.
-pub(super) fn find_body(rig: &Rig, poses: &[RigidPose]) -> Result<(Body, Vec<String>), String> {
+pub(super) fn find_body(rig: &Rig, poses: &[RigidPose]) -> Result<(HumanoidMap, Vec<String>), String> {
     let shape = Shape::new(rig, &poses[poses.len() / 2]);
     check_bone_lengths(&shape)?;
     let Some((mut limbs, about_arms)) = find_limbs(&shape, &[]) else {
@@ -26,17 +26,17 @@ pub(super) fn find_body(rig: &Rig, poses: &[RigidPose]) -> Result<(Body, Vec<Str
     };
     limbs.legs = from_true_thighs(&shape, limbs.legs).unwrap_or(limbs.legs);
     let about_sides = sort_sides(&shape, poses, &mut limbs);
-    let body = complete(&shape, &limbs).ok_or("its limbs do not meet")?;
-    if goes_on_all_fours(&shape, poses, &body) {
+    let humanoid = complete(&shape, &limbs).ok_or("its limbs do not meet")?;
+    if goes_on_all_fours(&shape, poses, &humanoid) {
         return Err("it stands on four legs".to_owned());
     }
     check_proportions(&shape, &limbs)?;
-    let about_hocks = hock_note(&shape, poses, &body);
-    Ok((body, [about_arms, about_sides, about_hocks].into_iter().flatten().collect()))
+    let about_hocks = hock_note(&shape, poses, &humanoid);
+    Ok((humanoid, [about_arms, about_sides, about_hocks].into_iter().flatten().collect()))
 }
 
 /// Everything else, given limbs in left, right order.
-pub(super) fn complete(shape: &Shape, limbs: &FourLimbs) -> Option<Body> {
+pub(super) fn complete(shape: &Shape, limbs: &FourLimbs) -> Option<HumanoidMap> {
     let fork = |pair: &[[usize; 3]; 2]| shape.common_ancestor(pair[0][0], pair[1][0]);
     let (leg_fork, arm_fork) = (fork(&limbs.legs)?, fork(&limbs.arms)?);
     let base = shape.common_ancestor(leg_fork, arm_fork)?;
@@ -58,7 +58,7 @@ pub(super) fn complete(shape: &Shape, limbs: &FourLimbs) -> Option<Body> {
         neck.splice(..0, spine.pop());
     }
 
-    Some(Body {
+    Some(HumanoidMap {
         pelvis,
         leg_carrier: if leg_fork == base { pelvis } else { leg_fork },
         spine,
@@ -101,15 +101,15 @@ fn sort_sides(shape: &Shape, poses: &[RigidPose], limbs: &mut FourLimbs) -> Opti
     let by_name: i32 =
         votes.filter_map(|(joint, side)| shape.names[joint].side.map(|named| if named == side { 1 } else { -1 })).sum();
 
-    let (first_is_left, doubt) = if knees * toes < 0.0 && knees.abs().min(toes.abs()) > CLEAR_FORWARD {
+    let (first_is_left, warning) = if knees * toes < 0.0 && knees.abs().min(toes.abs()) > CLEAR_FORWARD {
         let first_is_left = if by_name == 0 { toes > 0.0 } else { by_name > 0 };
-        let doubt = match first_is_left == (toes > 0.0) {
+        let warning = match first_is_left == (toes > 0.0) {
             true => {
                 "its knees bend backwards, and legs are matched bone by bone, so one rig's knees will bend the wrong way"
             }
             false => "its toes point backwards",
         };
-        (first_is_left, Some(doubt))
+        (first_is_left, Some(warning))
     } else if by_shape.abs() > CLEAR_FORWARD && by_shape * (by_name as f32) < 0.0 {
         (
             by_shape > 0.0,
@@ -120,14 +120,14 @@ fn sort_sides(shape: &Shape, poses: &[RigidPose], limbs: &mut FourLimbs) -> Opti
     } else if by_shape.abs() > FAINT_FORWARD {
         (by_shape > 0.0, None)
     } else {
-        let doubt = "neither its shape nor its names tell left from right, so left was taken to be +X; name one side's joints to settle it";
-        (across(shape.pose, &limbs.legs).x >= 0.0, Some(doubt))
+        let warning = "neither its shape nor its names tell left from right, so left was taken to be +X; name one side's joints to settle it";
+        (across(shape.pose, &limbs.legs).x >= 0.0, Some(warning))
     };
     if !first_is_left {
         limbs.arms.reverse();
         limbs.legs.reverse();
     }
-    doubt.map(str::to_owned)
+    warning.map(str::to_owned)
 }
 
 /// Where legs and spine meet, unless that is a spine joint with the true pelvis just above it in the tree (Biped).
@@ -258,23 +258,23 @@ fn limb(shape: &Shape, joints: [usize; 3]) -> Limb {
 }
 
 /// A person can crawl too, so it also takes a tail or a hock, or a file whose one pose is on all fours.
-fn goes_on_all_fours(shape: &Shape, poses: &[RigidPose], body: &Body) -> bool {
+fn goes_on_all_fours(shape: &Shape, poses: &[RigidPose], humanoid: &HumanoidMap) -> bool {
     let on_all_fours = |pose: &&RigidPose| {
         let (legs, arms): (Vec3, Vec3) = (
-            pose.midpoint(body.feet()) - pose.midpoint(body.thighs()),
-            pose.midpoint(body.hands()) - pose.midpoint(body.shoulders()),
+            pose.midpoint(humanoid.feet()) - pose.midpoint(humanoid.thighs()),
+            pose.midpoint(humanoid.hands()) - pose.midpoint(humanoid.shoulders()),
         );
         let down = legs.normalize_or_zero() + arms.normalize_or_zero();
-        degrees_apart(legs, arms) < 60.0 && (55.0..125.0).contains(&degrees_apart(down, body.trunk(pose)))
+        degrees_apart(legs, arms) < 60.0 && (55.0..125.0).contains(&degrees_apart(down, humanoid.trunk(pose)))
     };
-    let leg = body.leg_length(shape.pose);
+    let leg = humanoid.leg_length(shape.pose);
     let is_tail = |&joint: &usize| {
-        let carries_body = [body.chest(), body.thighs()[0], body.thighs()[1]]
+        let carries_body = [humanoid.chest(), humanoid.thighs()[0], humanoid.thighs()[1]]
             .iter()
             .any(|&part| shape.skeleton.is_within(part, joint));
         !carries_body && !shape.children[joint].is_empty() && shape.reach[joint] > 0.4 * leg
     };
-    let has_tail = shape.children[body.pelvis].iter().any(is_tail);
-    let has_hock = body.feet().iter().all(|&foot| shape.reach[foot] > 0.4 * leg);
+    let has_tail = shape.children[humanoid.pelvis].iter().any(is_tail);
+    let has_hock = humanoid.feet().iter().all(|&foot| shape.reach[foot] > 0.4 * leg);
     (has_tail || has_hock) && 4 * poses.iter().filter(on_all_fours).count() > 3 * poses.len()
 }

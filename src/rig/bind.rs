@@ -2,8 +2,8 @@
 
 use glam::{Mat3, Mat4, Quat, Vec3};
 
-use super::body::Body;
-use super::stance::{STANDING_CM, Stance, is_restful, sole_height, stands_on_floor};
+use super::axes::{Axes, STANDING_CM, is_restful, sole_height, stands_on_floor};
+use super::humanoid::HumanoidMap;
 use crate::math::{degrees_apart, degrees_between, nearest_axis, percentile, turn_pair};
 use crate::model::{InheritedScale, Rig, Rigid, RigidPose};
 
@@ -53,14 +53,15 @@ pub(super) fn bind_poses(rig: &Rig, nodes: &RigidPose) -> Vec<RigidPose> {
     else {
         return Vec::new();
     };
-    let above = skeleton.lineage(top).skip(1).map(|joint| nodes.models[joint]);
+    let above = skeleton.with_ancestors(top).skip(1).map(|joint| nodes.models[joint]);
     let spaces =
         [Rigid::IDENTITY].into_iter().chain(above).chain([nodes.models[top] * top_bind.relative(&Rigid::IDENTITY)]);
     // Joints travel only down to where the skeleton first branches into limbs.
     let carries_limbs = |joint: usize| children[joint].iter().filter(|&&child| !children[child].is_empty()).count() > 1;
     let may_travel = |joint: usize| {
-        skeleton.lineage(joint).skip(1).all(|above| bound[above].is_none() || !carries_limbs(above))
-            || carries_limbs(joint) && skeleton.lineage(joint).filter(|&above| bound[above].is_some()).count() <= 3
+        skeleton.with_ancestors(joint).skip(1).all(|above| bound[above].is_none() || !carries_limbs(above))
+            || carries_limbs(joint)
+                && skeleton.with_ancestors(joint).filter(|&above| bound[above].is_some()).count() <= 3
     };
     let in_space = |space: Rigid| {
         let mut pose = nodes.clone();
@@ -83,73 +84,77 @@ pub(super) fn bind_poses(rig: &Rig, nodes: &RigidPose) -> Vec<RigidPose> {
 
 /// The bind pose of a body: in the space where it stands up along +Y and lies nearest to its nodes, and on
 /// their floor.
-pub(crate) fn bind_pose(rig: &Rig, nodes: &RigidPose, body: Option<&Body>) -> Option<RigidPose> {
+pub(crate) fn bind_pose(rig: &Rig, nodes: &RigidPose, humanoid: Option<&HumanoidMap>) -> Option<RigidPose> {
     let poses = bind_poses(rig, nodes);
-    let Some(body) = body else { return poses.into_iter().next_back() };
-    let stands_up = |pose: &&RigidPose| degrees_apart(body.trunk(pose), Vec3::Y) < 45.0;
-    let faces_alike = |pose: &&RigidPose| degrees_apart(body.hip_line(pose), body.hip_line(nodes)) < 60.0;
+    let Some(humanoid) = humanoid else { return poses.into_iter().next_back() };
+    let stands_up = |pose: &&RigidPose| degrees_apart(humanoid.trunk(pose), Vec3::Y) < 45.0;
+    let faces_alike = |pose: &&RigidPose| degrees_apart(humanoid.hip_line(pose), humanoid.hip_line(nodes)) < 60.0;
     // The last space lays the bind pose over the nodes, which is right only if those are not themselves turned.
     let stated = || poses[..poses.len().saturating_sub(1)].iter().filter(stands_up);
     if let Some(pose) = stated().find(faces_alike).or_else(|| stated().next()) {
-        let is_astray = is_astray(body, pose, nodes);
-        return Some(if is_astray { stood_with_nodes(rig, body, pose.clone(), nodes) } else { pose.clone() });
+        let is_astray = is_astray(humanoid, pose, nodes);
+        return Some(if is_astray { stood_with_nodes(rig, humanoid, pose.clone(), nodes) } else { pose.clone() });
     }
     let (unturned, overlaid) = poses.first().zip(poses.last())?;
-    if !stands_up(&overlaid) || is_restful(body, nodes) || topmost_bound(rig, body) != body.pelvis {
+    if !stands_up(&overlaid) || is_restful(humanoid, nodes) || topmost_bound(rig, humanoid) != humanoid.pelvis {
         return Some(overlaid.clone());
     }
     // Laid over the hips of an action pose it would lean as they do, so its own axes are stood up.
-    let (own, facing) = (Stance::of(body, unturned).squared(), nearest_axis(body.hip_line(nodes).cross(Vec3::Y)));
+    let (own, facing) = (Axes::of(humanoid, unturned).squared(), nearest_axis(humanoid.hip_line(nodes).cross(Vec3::Y)));
     let mut pose = unturned.clone();
-    pose.turn(rig.skeleton(), body.pelvis, turn_pair([own.up, own.forward], [Vec3::Y, facing]));
-    Some(stood_with_nodes(rig, body, pose, nodes))
+    pose.turn(rig.skeleton(), humanoid.pelvis, turn_pair([own.up, own.forward], [Vec3::Y, facing]));
+    Some(stood_with_nodes(rig, humanoid, pose, nodes))
 }
 
 /// Whether an upright bind pose stands where no character would. Its matrices count from the mesh's origin, which
 /// can be anywhere.
-fn is_astray(body: &Body, bind: &RigidPose, nodes: &RigidPose) -> bool {
-    let centimetre = body.centimetre(nodes);
-    let [soles_cm, nodes_soles_cm] = [bind, nodes].map(|pose| sole_height(body, pose) / centimetre);
+fn is_astray(humanoid: &HumanoidMap, bind: &RigidPose, nodes: &RigidPose) -> bool {
+    let units_per_cm = humanoid.units_per_cm(nodes);
+    let [soles_cm, nodes_soles_cm] = [bind, nodes].map(|pose| sole_height(humanoid, pose) / units_per_cm);
     let sinks = soles_cm < STANDING_CM[0] && nodes_soles_cm > STANDING_CM[0];
-    let hovers = stands_on_floor(body, nodes) && soles_cm > nodes_soles_cm.max(0.0) + HOVERING_CM;
-    let hips = bind.midpoint(body.thighs());
-    let is_apart = |from: Vec3| (hips - from).with_y(0.0).length() > ASIDE_CM * centimetre;
-    sinks || hovers || (is_apart(Vec3::ZERO) && is_apart(nodes.midpoint(body.thighs())))
+    let hovers = stands_on_floor(humanoid, nodes) && soles_cm > nodes_soles_cm.max(0.0) + HOVERING_CM;
+    let hips = bind.midpoint(humanoid.thighs());
+    let is_apart = |from: Vec3| (hips - from).with_y(0.0).length() > ASIDE_CM * units_per_cm;
+    sinks || hovers || (is_apart(Vec3::ZERO) && is_apart(nodes.midpoint(humanoid.thighs())))
 }
 
 /// An upright bind pose, moved to stand where the nodes do.
-fn stood_with_nodes(rig: &Rig, body: &Body, mut bind: RigidPose, nodes: &RigidPose) -> RigidPose {
-    let top = topmost_bound(rig, body);
+fn stood_with_nodes(rig: &Rig, humanoid: &HumanoidMap, mut bind: RigidPose, nodes: &RigidPose) -> RigidPose {
+    let top = topmost_bound(rig, humanoid);
     let shift = |bind: &mut RigidPose, by: Vec3| {
         bind.place(rig.skeleton(), top, Rigid::new(bind.rotation(top), bind.at(top) + by))
     };
     // A root joint is in the same place in both poses, and so gives the mesh's origin exactly.
-    if top != body.pelvis {
+    if top != humanoid.pelvis {
         let to_root = nodes.at(top) - bind.at(top);
         shift(&mut bind, to_root);
-        if stands_on_floor(body, &bind) || to_root.length() < body.centimetre(nodes) {
+        if stands_on_floor(humanoid, &bind) || to_root.length() < humanoid.units_per_cm(nodes) {
             return bind;
         }
     }
     // Nodes in mid-air stand over y = 0, unless they are so far from it that it is no floor of theirs.
-    let soles = sole_height(body, nodes);
-    let is_airborne = (PLANTED_CM * body.centimetre(nodes)..body.leg_length(nodes)).contains(&soles);
+    let soles = sole_height(humanoid, nodes);
+    let is_airborne = (PLANTED_CM * humanoid.units_per_cm(nodes)..humanoid.leg_length(nodes)).contains(&soles);
     let floor = if is_airborne {
         0.0
-    } else if stands_on_floor(body, nodes) {
+    } else if stands_on_floor(humanoid, nodes) {
         soles.max(0.0)
     } else {
         soles
     };
-    let across = nodes.midpoint(body.thighs()) - bind.midpoint(body.thighs());
-    let by = across.with_y(floor - sole_height(body, &bind));
+    let across = nodes.midpoint(humanoid.thighs()) - bind.midpoint(humanoid.thighs());
+    let by = across.with_y(floor - sole_height(humanoid, &bind));
     shift(&mut bind, by);
     bind
 }
 
 /// The first joint that the skin binds on the way down to the pelvis.
-fn topmost_bound(rig: &Rig, body: &Body) -> usize {
-    rig.skeleton().lineage(body.pelvis).filter(|&joint| rig.bind[joint].is_some()).last().unwrap_or(body.pelvis)
+fn topmost_bound(rig: &Rig, humanoid: &HumanoidMap) -> usize {
+    rig.skeleton()
+        .with_ancestors(humanoid.pelvis)
+        .filter(|&joint| rig.bind[joint].is_some())
+        .last()
+        .unwrap_or(humanoid.pelvis)
 }
 
 /// How far a bind pose is from the nodes' default pose.
@@ -167,17 +172,17 @@ pub(crate) struct RestGap {
 }
 
 impl RestGap {
-    pub(crate) fn of(rig: &Rig, body: Option<&Body>) -> Option<Self> {
+    pub(crate) fn of(rig: &Rig, humanoid: Option<&HumanoidMap>) -> Option<Self> {
         let skeleton = rig.skeleton();
         let nodes = RigidPose::from_transforms(skeleton, rig.nodes.locals());
-        let bind = bind_pose(rig, &nodes, body)?;
+        let bind = bind_pose(rig, &nodes, humanoid)?;
         let bound = || (0..skeleton.len()).filter(|&joint| rig.bind[joint].is_some());
         let gaps = bound().map(|joint| (joint, degrees_between(nodes.rotation(joint), bind.rotation(joint))));
         // Joints below the one that differs inherit its gap, so the first of those that tie is the cause.
         let (joint, degrees) = gaps.reduce(|worst, next| if next.1 > worst.1 + 0.01 { next } else { worst })?;
-        let pelvis = body.map(|body| body.pelvis).or(bound().next())?;
+        let pelvis = humanoid.map(|humanoid| humanoid.pelvis).or(bound().next())?;
         let pelvis_distance = nodes.at(pelvis).distance(bind.at(pelvis));
-        let size = body.map_or(f32::INFINITY, |body| body.centimetre(&nodes));
+        let size = humanoid.map_or(f32::INFINITY, |humanoid| humanoid.units_per_cm(&nodes));
         let is_bone = |joint: &usize| skeleton.kind(*joint) == crate::model::JointKind::Bone;
         Some(Self {
             joint: skeleton.name(joint).to_owned(),

@@ -1,6 +1,6 @@
 //! Tells fingers apart, and their knuckles from the joints inside the palm.
 
-use super::body::Finger;
+use super::humanoid::Finger;
 use super::names::Role;
 use super::shape::Shape;
 use crate::model::JointKind;

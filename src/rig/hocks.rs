@@ -5,7 +5,7 @@
 
 use glam::Vec3;
 
-use super::body::Body;
+use super::humanoid::HumanoidMap;
 use super::names::Role;
 use super::shape::Shape;
 use crate::math::degrees_apart;
@@ -37,16 +37,18 @@ pub(super) fn from_true_thighs(shape: &Shape, legs: [[usize; 3]; 2]) -> Option<[
 }
 
 /// What the user is told of a body whose ankles are hocks in every pose.
-pub(super) fn hock_note(shape: &Shape, poses: &[RigidPose], body: &Body) -> Option<String> {
+pub(super) fn hock_note(shape: &Shape, poses: &[RigidPose], humanoid: &HumanoidMap) -> Option<String> {
     let is_hocked = |pose: &RigidPose, side: usize| {
-        let (leg, Some(front)) = (&body.legs[side], body.toes[side].or(body.foot_tips[side])) else { return false };
+        let (leg, Some(front)) = (&humanoid.legs[side], humanoid.toes[side].or(humanoid.foot_tips[side])) else {
+            return false;
+        };
         let ([thigh, shin], foot) = (leg.bones(pose), pose.between(leg.joints[2], front));
         degrees_apart(thigh, shin) > 2.0 * LEAST_BEND_DEGREES
             && foot.length() > 0.6 * shin.length()
             && foot.dot((thigh + shin + foot).normalize_or_zero()) > LEAST_HOCK_HEIGHT * leg.length(pose)
     };
     poses.iter().all(|pose| is_hocked(pose, 0) && is_hocked(pose, 1)).then(|| {
-        let [_, knee, hock] = body.legs[0].joints.map(|joint| shape.skeleton.name(joint));
+        let [_, knee, hock] = humanoid.legs[0].joints.map(|joint| shape.skeleton.name(joint));
         format!(
             "its legs have three bones; `{knee}` was taken for a knee and the hock `{hock}` for an ankle, \
              so both rigs' knees bend alike, however straight or crouched each one rests"

@@ -6,9 +6,9 @@
 
 use glam::{Quat, Vec3, Vec4};
 
-use super::body::{Body, Limb};
-use super::figure::RestOrigin;
-use super::stance::stood_at_origin;
+use super::analysis::RestOrigin;
+use super::axes::stood_at_origin;
+use super::humanoid::{HumanoidMap, Limb};
 use crate::layouts;
 use crate::math::{degrees_apart, nearest_axis, percentile, turn_pair};
 use crate::model::{Rigid, RigidPose, Skeleton};
@@ -25,7 +25,7 @@ const PLANTED_CM: f32 = 1.5;
 /// A T-pose with +Y up, facing +Z, standing at the origin. `base` gives bone lengths; `up` is that of `poses`.
 pub(crate) fn infer_rest(
     skeleton: &Skeleton,
-    body: &Body,
+    humanoid: &HumanoidMap,
     base: &RigidPose,
     poses: &[RigidPose],
     up: Vec3,
@@ -35,10 +35,10 @@ pub(crate) fn infer_rest(
             limb.joints.into_iter().zip(limb.bones(base)).map(|(joint, bone)| base.rotation(joint).conjugate() * bone);
         bones.into_iter().all(|bone| degrees_apart(bone, nearest_axis(bone)) < 6.0)
     };
-    let layout = Layout::soma(skeleton, body);
+    let layout = Layout::soma(skeleton, humanoid);
     let origin = if layout.is_some() { RestOrigin::Layout("SOMA") } else { RestOrigin::Inferred };
-    let snaps = body.arms.iter().chain(&body.legs).all(on_axis);
-    let mut evidence = Evidence { body, poses, snaps, layout, rotations: vec![None; skeleton.len()] };
+    let snaps = humanoid.arms.iter().chain(&humanoid.legs).all(on_axis);
+    let mut evidence = Evidence { humanoid, poses, snaps, layout, rotations: vec![None; skeleton.len()] };
     evidence.trunk();
     let mut locals: Vec<Rigid> = base.locals.clone();
     for (joint, local) in locals.iter_mut().enumerate() {
@@ -46,11 +46,11 @@ pub(crate) fn infer_rest(
     }
     for side in 0..2 {
         let outward = if side == 0 { Vec3::X } else { Vec3::NEG_X };
-        let elbow = evidence.limb(&body.arms[side], outward, 1.0);
+        let elbow = evidence.limb(&humanoid.arms[side], outward, 1.0);
         evidence.hand(side, outward, elbow);
-        let knee = evidence.limb(&body.legs[side], Vec3::NEG_Y, -1.0);
+        let knee = evidence.limb(&humanoid.legs[side], Vec3::NEG_Y, -1.0);
         let planted = evidence.foot(side, up, knee);
-        if let (Some(toe), false) = (body.toes[side], planted.is_empty()) {
+        if let (Some(toe), false) = (humanoid.toes[side], planted.is_empty()) {
             locals[toe].rotation = mean_local(planted.into_iter(), toe);
         }
     }
@@ -60,7 +60,7 @@ pub(crate) fn infer_rest(
             pose.turn(skeleton, joint, *rotation * pose.rotation(joint).conjugate());
         }
     }
-    (origin, stood_at_origin(skeleton, body, &pose))
+    (origin, stood_at_origin(skeleton, humanoid, &pose))
 }
 
 fn mean_local<'a>(poses: impl Iterator<Item = &'a RigidPose>, joint: usize) -> Quat {
@@ -80,18 +80,18 @@ struct Layout {
 }
 
 impl Layout {
-    fn soma(skeleton: &Skeleton, body: &Body) -> Option<Self> {
+    fn soma(skeleton: &Skeleton, humanoid: &HumanoidMap) -> Option<Self> {
         let rest = layouts::soma77();
         let pose = RigidPose::from_transforms(rest.skeleton(), rest.locals());
         let positions: Vec<Option<Vec3>> =
             skeleton.joints().iter().map(|joint| Some(pose.at(rest.skeleton().find(joint.name())?))).collect();
-        let has_all = body.parts().iter().all(|(joint, _)| positions[*joint].is_some());
-        (has_all && body.neck.len() == 2).then_some(Self { positions })
+        let has_all = humanoid.parts().iter().all(|(joint, _)| positions[*joint].is_some());
+        (has_all && humanoid.neck.len() == 2).then_some(Self { positions })
     }
 }
 
 struct Evidence<'a> {
-    body: &'a Body,
+    humanoid: &'a HumanoidMap,
     poses: &'a [RigidPose],
     snaps: bool,
     layout: Option<Layout>,
@@ -125,39 +125,49 @@ impl<'a> Evidence<'a> {
     }
 
     fn trunk(&mut self) {
-        let (body, first) = (self.body, &self.poses[0]);
+        let (humanoid, first) = (self.humanoid, &self.poses[0]);
         let shoulder_line =
-            |pose: &RigidPose| pose.between(body.shoulders()[1], body.shoulders()[0]).normalize_or_zero();
-        let hip_line = |pose: &RigidPose| body.hip_line(pose).normalize_or_zero();
-        for joint in [body.pelvis, body.leg_carrier] {
+            |pose: &RigidPose| pose.between(humanoid.shoulders()[1], humanoid.shoulders()[0]).normalize_or_zero();
+        let hip_line = |pose: &RigidPose| humanoid.hip_line(pose).normalize_or_zero();
+        for joint in [humanoid.pelvis, humanoid.leg_carrier] {
             let left = self.mean(joint, hip_line);
-            let lower_back = body.spine.get(1).or(body.spine.first()).copied().unwrap_or(body.shoulders()[0]);
+            let lower_back =
+                humanoid.spine.get(1).or(humanoid.spine.first()).copied().unwrap_or(humanoid.shoulders()[0]);
             let up = self
-                .mean(joint, |pose| pose.at(lower_back) - pose.midpoint(body.thighs()))
+                .mean(joint, |pose| pose.at(lower_back) - pose.midpoint(humanoid.thighs()))
                 .reject_from_normalized(left);
             self.rotations[joint] =
                 Some(turn_pair([self.snapped(left, 10.0), self.snapped(up, 30.0)], [Vec3::X, Vec3::Y]));
         }
-        let chain: Vec<usize> =
-            body.spine.iter().chain(&body.neck).chain(&body.head).chain(&body.head_tip).copied().collect();
-        for (index, &joint) in chain.iter().enumerate().filter(|(_, joint)| Some(**joint) != body.head_tip) {
-            let share = ((index + 1) as f32 / body.spine.len().max(1) as f32).min(1.0);
+        let chain: Vec<usize> = humanoid
+            .spine
+            .iter()
+            .chain(&humanoid.neck)
+            .chain(&humanoid.head)
+            .chain(&humanoid.head_tip)
+            .copied()
+            .collect();
+        for (index, &joint) in chain.iter().enumerate().filter(|(_, joint)| Some(**joint) != humanoid.head_tip) {
+            let share = ((index + 1) as f32 / humanoid.spine.len().max(1) as f32).min(1.0);
             let left = self.mean(joint, |pose| hip_line(pose).lerp(shoulder_line(pose), share));
-            let usual = if body.neck.contains(&joint) { NECK_DIRECTION } else { Vec3::Y };
-            match chain[index..].iter().find(|&&next| first.between(joint, next).length() > body.centimetre(first)) {
+            let usual = if humanoid.neck.contains(&joint) { NECK_DIRECTION } else { Vec3::Y };
+            match chain[index..]
+                .iter()
+                .find(|&&next| first.between(joint, next).length() > humanoid.units_per_cm(first))
+            {
                 Some(&next) => self.aim(joint, next, usual, [left, Vec3::X]),
                 None => {
-                    let up = self.snapped(self.mean(joint, |pose| body.trunk(pose)), 30.0);
+                    let up = self.snapped(self.mean(joint, |pose| humanoid.trunk(pose)), 30.0);
                     self.rotations[joint] = Some(turn_pair([up, self.snapped(left, 35.0)], [Vec3::Y, Vec3::X]));
                 }
             }
         }
         // Without a layout a clavicle rests at its mean, since its direction differs from rig to rig.
-        for (clavicle, upper_arm) in body.clavicles.into_iter().zip(body.shoulders()) {
+        for (clavicle, upper_arm) in humanoid.clavicles.into_iter().zip(humanoid.shoulders()) {
             if let Some((clavicle, bone)) =
                 clavicle.and_then(|clavicle| Some((clavicle, self.known(clavicle, upper_arm)?)))
             {
-                self.aim(clavicle, upper_arm, bone, [self.mean(clavicle, |pose| body.trunk(pose)), Vec3::Y]);
+                self.aim(clavicle, upper_arm, bone, [self.mean(clavicle, |pose| humanoid.trunk(pose)), Vec3::Y]);
             }
         }
     }
@@ -165,10 +175,10 @@ impl<'a> Evidence<'a> {
     /// `bends` is 1 for a limb that folds forwards and -1 for one that folds backwards. Returns the hinge in the
     /// space of the limb's end, and at rest.
     fn limb(&mut self, limb: &Limb, direction: Vec3, bends: f32) -> [Vec3; 2] {
-        let body = self.body;
+        let humanoid = self.humanoid;
         let hinge = |pose: &RigidPose| {
             let [upper, lower] = limb.bones(pose).map(Vec3::normalize_or_zero);
-            let forward = body.hip_line(pose).cross(body.trunk(pose)).normalize_or_zero();
+            let forward = humanoid.hip_line(pose).cross(humanoid.trunk(pose)).normalize_or_zero();
             upper.cross(lower + forward * bends * FAINT_BEND)
         };
         let at_rest = direction.cross(Vec3::Z * bends);
@@ -183,25 +193,25 @@ impl<'a> Evidence<'a> {
     }
 
     fn hand(&mut self, side: usize, outward: Vec3, [hinge, hinge_at_rest]: [Vec3; 2]) {
-        let arm = &self.body.arms[side];
+        let arm = &self.humanoid.arms[side];
         let along = self.snapped(self.mean(arm.joints[2], |pose| arm.bones(pose)[1]), 40.0);
         self.rotations[arm.joints[2]] = Some(turn_pair([along, self.snapped(hinge, 35.0)], [outward, hinge_at_rest]));
     }
 
     /// Returns the poses in which the foot lies flat on the floor.
     fn foot(&mut self, side: usize, up: Vec3, hinge: [Vec3; 2]) -> Vec<&'a RigidPose> {
-        let (body, poses) = (self.body, self.poses);
-        let (ankle, front) = (body.feet()[side], body.toes[side].or(body.foot_tips[side]));
-        let centimetre = body.centimetre(&poses[0]);
+        let (humanoid, poses) = (self.humanoid, self.poses);
+        let (ankle, front) = (humanoid.feet()[side], humanoid.toes[side].or(humanoid.foot_tips[side]));
+        let units_per_cm = humanoid.units_per_cm(&poses[0]);
         let lowest = |joint: usize| {
             percentile(&mut poses.iter().map(|pose| pose.at(joint).dot(up)).collect::<Vec<f32>>(), 0.1).unwrap_or(0.0)
         };
         let lows: Vec<(usize, f32)> = [ankle].into_iter().chain(front).map(|joint| (joint, lowest(joint))).collect();
         let is_planted = |pose: &&RigidPose| {
-            let stands = degrees_apart(body.legs[side].bones(pose)[1], -up) < 40.0;
-            stands && lows.iter().all(|&(joint, low)| pose.at(joint).dot(up) < low + PLANTED_CM * centimetre)
+            let stands = degrees_apart(humanoid.legs[side].bones(pose)[1], -up) < 40.0;
+            stands && lows.iter().all(|&(joint, low)| pose.at(joint).dot(up) < low + PLANTED_CM * units_per_cm)
         };
-        let reaches_floor = lowest(ankle) < lowest(body.feet()[1 - side]) + 3.0 * centimetre;
+        let reaches_floor = lowest(ankle) < lowest(humanoid.feet()[1 - side]) + 3.0 * units_per_cm;
         let planted: Vec<&RigidPose> = poses.iter().filter(is_planted).filter(|_| reaches_floor).collect();
 
         let vertical: Vec3 = planted.iter().map(|pose| pose.rotation(ankle).conjugate() * up).sum();

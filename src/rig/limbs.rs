@@ -63,23 +63,23 @@ pub(super) fn find_limbs(shape: &Shape, open_arms: &[OpenArm]) -> Option<(FourLi
         scored
     };
     let (all_legs, all_arms) = (scored(LEG_ROLES, as_legs), scored(ARM_ROLES, as_arms));
-    let bodies = all_legs.iter().flat_map(|legs| all_arms.iter().map(move |arms| (legs, arms)));
-    let bodies: Vec<(f32, &Pair, &Pair)> = bodies
+    let humanoids = all_legs.iter().flat_map(|legs| all_arms.iter().map(move |arms| (legs, arms)));
+    let humanoids: Vec<(f32, &Pair, &Pair)> = humanoids
         .filter_map(|(legs, arms)| Some((legs.score + arms.score + as_body(shape, legs, arms)?, legs, arms)))
         .filter(|(score, ..)| *score > LEAST_SCORE)
         .collect();
-    let &(best, legs, arms) = bodies.iter().max_by(|a, b| a.0.total_cmp(&b.0))?;
-    let rival = bodies
+    let &(best, legs, arms) = humanoids.iter().max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let rival = humanoids
         .iter()
-        .filter(|body| body.1.limbs == legs.limbs)
+        .filter(|humanoid| humanoid.1.limbs == legs.limbs)
         .find(|(score, _, other)| best - score < CLOSE_SCORE && !overlap(shape, arms, other));
-    let doubt = rival.map(|(_, _, other)| {
+    let warning = rival.map(|(_, _, other)| {
         let [taken, other] = [arms, other].map(|pair| shape.skeleton.name(pair.limbs[0][0]));
         format!(
             "`{taken}` was taken for an upper arm, but `{other}` could be one too; name the arms' joints to settle it"
         )
     });
-    Some((FourLimbs { arms: arms.limbs, legs: legs.limbs }, doubt))
+    Some((FourLimbs { arms: arms.limbs, legs: legs.limbs }, warning))
 }
 
 /// Whether a limb of either pair hangs from a limb of the other.

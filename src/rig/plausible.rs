@@ -24,7 +24,7 @@ pub(super) fn check_bone_lengths(shape: &Shape) -> Result<(), String> {
     for (side, [top, _, end]) in [0, 1].into_iter().flat_map(|side| [(side, LEG_ROLES), (side, ARM_ROLES)]) {
         let is = |joint: usize, role: Role| shape.role(joint) == Some(role) && shape.names[joint].side == Some(side);
         let chain = |last: usize| {
-            let first = shape.skeleton.lineage(last).filter(|&joint| is(joint, top)).last()?;
+            let first = shape.skeleton.with_ancestors(last).filter(|&joint| is(joint, top)).last()?;
             let mut joints = [vec![first], shape.between(first, last), vec![last]].concat();
             joints.retain(|&joint| !matches!(shape.role(joint), Some(Role::Twist | Role::Helper)));
             joints.truncate(joints.iter().position(|&joint| is(joint, end))? + 1);

@@ -70,7 +70,8 @@ impl<'a> Shape<'a> {
 
     /// The joints strictly between an ancestor and a joint, from the top.
     pub(super) fn between(&self, ancestor: usize, joint: usize) -> Vec<usize> {
-        let mut path: Vec<usize> = self.skeleton.lineage(joint).skip(1).take_while(|&above| above > ancestor).collect();
+        let mut path: Vec<usize> =
+            self.skeleton.with_ancestors(joint).skip(1).take_while(|&above| above > ancestor).collect();
         path.reverse();
         path
     }
@@ -100,7 +101,7 @@ impl<'a> Shape<'a> {
 
     /// The ancestors that a straight bone ending at `end` can start from, each with the cost of what it skips.
     pub(super) fn bone_starts(&self, end: usize) -> Vec<(usize, f32)> {
-        let above: Vec<usize> = self.skeleton.lineage(end).skip(1).take(MOST_SKIPPED + 1).collect();
+        let above: Vec<usize> = self.skeleton.with_ancestors(end).skip(1).take(MOST_SKIPPED + 1).collect();
         let cost = |index: usize| -> Option<f32> {
             let skip = |&joint: &usize| {
                 let (along, off) = self.place_on_bone(joint, [above[index], end]);

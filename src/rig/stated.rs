@@ -1,7 +1,7 @@
 //! Bodies that a file states, in VRM 1.0's bone names.
 
 use super::anatomy::complete;
-use super::body::{Body, Finger, SIDES};
+use super::humanoid::{Finger, HumanoidMap, SIDES};
 use super::limbs::FourLimbs;
 use super::shape::Shape;
 use crate::model::{Rig, RigidPose};
@@ -27,7 +27,7 @@ pub(crate) const SPINE_CHAIN: &str = "spineChain";
 pub(crate) const NECK_CHAIN: &str = "neckChain";
 
 /// The body that the rig's own map describes. What the map leaves out is found from the shape.
-pub(super) fn stated_body(rig: &Rig, pose: &RigidPose) -> Result<Body, String> {
+pub(super) fn stated_body(rig: &Rig, pose: &RigidPose) -> Result<HumanoidMap, String> {
     let (shape, skeleton) = (Shape::new(rig, pose), rig.skeleton());
     let stated = |bone: &str| rig.humanoid.iter().find(|(name, _)| name == bone).map(|(_, joint)| *joint);
     let pair = |names: [[&str; 3]; 2]| -> Result<[[usize; 3]; 2], String> {
@@ -48,17 +48,19 @@ pub(super) fn stated_body(rig: &Rig, pose: &RigidPose) -> Result<Body, String> {
         Ok(limbs)
     };
     let limbs = FourLimbs { arms: pair(ARMS)?, legs: pair(LEGS)? };
-    let mut body = complete(&shape, &limbs).ok_or("the limbs of its own humanoid map do not meet")?;
+    let mut humanoid = complete(&shape, &limbs).ok_or("the limbs of its own humanoid map do not meet")?;
 
-    if let Some(hips) = stated("hips").filter(|&hips| skeleton.is_within(body.pelvis, hips)) {
-        body.leg_carrier = if body.leg_carrier == body.pelvis { hips } else { body.leg_carrier };
-        body.pelvis = hips;
+    if let Some(hips) = stated("hips").filter(|&hips| skeleton.is_within(humanoid.pelvis, hips)) {
+        humanoid.leg_carrier = if humanoid.leg_carrier == humanoid.pelvis { hips } else { humanoid.leg_carrier };
+        humanoid.pelvis = hips;
     }
-    if let Some(head) = stated("head").filter(|&head| head != body.chest() && skeleton.is_within(head, body.chest())) {
-        body.head_tip = body.head_tip.filter(|_| body.head == Some(head));
-        (body.neck, body.head) = (shape.between(body.chest(), head), Some(head));
+    if let Some(head) =
+        stated("head").filter(|&head| head != humanoid.chest() && skeleton.is_within(head, humanoid.chest()))
+    {
+        humanoid.head_tip = humanoid.head_tip.filter(|_| humanoid.head == Some(head));
+        (humanoid.neck, humanoid.head) = (shape.between(humanoid.chest(), head), Some(head));
     }
-    for (chain, bone) in [(&mut body.spine, SPINE_CHAIN), (&mut body.neck, NECK_CHAIN)] {
+    for (chain, bone) in [(&mut humanoid.spine, SPINE_CHAIN), (&mut humanoid.neck, NECK_CHAIN)] {
         let listed: Vec<usize> =
             rig.humanoid.iter().filter(|(name, _)| name == bone).map(|(_, joint)| *joint).collect();
         if !listed.is_empty() {
@@ -69,49 +71,49 @@ pub(super) fn stated_body(rig: &Rig, pose: &RigidPose) -> Result<Body, String> {
         let (upper_arm, hand, foot) = (limbs.arms[side][0], limbs.arms[side][2], limbs.legs[side][2]);
         let under =
             |bone: &str, top: usize| stated(bone).filter(|&joint| joint != top && skeleton.is_within(joint, top));
-        let clavicle = under(CLAVICLES[side], body.chest())
+        let clavicle = under(CLAVICLES[side], humanoid.chest())
             .filter(|&joint| joint != upper_arm && skeleton.is_within(upper_arm, joint));
-        body.clavicles[side] = clavicle.or(body.clavicles[side]);
+        humanoid.clavicles[side] = clavicle.or(humanoid.clavicles[side]);
         // A toe that the map leaves out is not to be moved, but still shows where the foot ends.
         let toe = under(TOES[side], foot);
-        if toe != body.toes[side] {
-            body.foot_tips[side] = toe.map_or(body.toes[side], |toe| shape.main_child(toe));
-            body.toes[side] = toe;
+        if toe != humanoid.toes[side] {
+            humanoid.foot_tips[side] = toe.map_or(humanoid.toes[side], |toe| shape.main_child(toe));
+            humanoid.toes[side] = toe;
         }
         let chains =
             FINGERS.map(|names| names[side].iter().filter_map(|bone| under(bone, hand)).collect::<Vec<usize>>());
         if chains.iter().all(Vec::is_empty) {
             continue;
         }
-        for (finger, joints) in body.fingers[side].iter_mut().zip(chains) {
+        for (finger, joints) in humanoid.fingers[side].iter_mut().zip(chains) {
             if !finger.joints.starts_with(&joints) || joints.is_empty() {
                 *finger =
                     Finger { metacarpal: None, tip: joints.last().and_then(|&last| shape.main_child(last)), joints };
             }
         }
     }
-    Ok(body)
+    Ok(humanoid)
 }
 
 /// The body in VRM 1.0's terms. A longer spine or neck leaves joints between the named ones.
-pub(crate) fn vrm_bones(body: &Body) -> Vec<(&'static str, usize)> {
-    let mut bones = vec![("hips", body.pelvis)];
-    match *body.spine.as_slice() {
+pub(crate) fn vrm_bones(humanoid: &HumanoidMap) -> Vec<(&'static str, usize)> {
+    let mut bones = vec![("hips", humanoid.pelvis)];
+    match *humanoid.spine.as_slice() {
         [] => {}
         [spine] => bones.push(("spine", spine)),
         [spine, chest] => bones.extend([("spine", spine), ("chest", chest)]),
         [spine, .., top] => {
-            bones.extend([("spine", spine), ("chest", body.spine[body.spine.len() / 2]), ("upperChest", top)])
+            bones.extend([("spine", spine), ("chest", humanoid.spine[humanoid.spine.len() / 2]), ("upperChest", top)])
         }
     }
-    bones.extend(body.neck.first().map(|&neck| ("neck", neck)));
-    bones.extend(body.head.map(|head| ("head", head)));
+    bones.extend(humanoid.neck.first().map(|&neck| ("neck", neck)));
+    bones.extend(humanoid.head.map(|head| ("head", head)));
     for side in 0..2 {
-        bones.extend(body.clavicles[side].map(|joint| (CLAVICLES[side], joint)));
-        bones.extend(ARMS[side].into_iter().zip(body.arms[side].joints));
-        bones.extend(LEGS[side].into_iter().zip(body.legs[side].joints));
-        bones.extend(body.toes[side].map(|joint| (TOES[side], joint)));
-        for (names, finger) in FINGERS.iter().zip(&body.fingers[side]) {
+        bones.extend(humanoid.clavicles[side].map(|joint| (CLAVICLES[side], joint)));
+        bones.extend(ARMS[side].into_iter().zip(humanoid.arms[side].joints));
+        bones.extend(LEGS[side].into_iter().zip(humanoid.legs[side].joints));
+        bones.extend(humanoid.toes[side].map(|joint| (TOES[side], joint)));
+        for (names, finger) in FINGERS.iter().zip(&humanoid.fingers[side]) {
             bones.extend(names[side].into_iter().zip(finger.joints.iter().copied()));
         }
     }

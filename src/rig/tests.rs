@@ -2,7 +2,7 @@
 
 use glam::{Quat, Vec3};
 
-use super::{Body, Figure};
+use super::{HumanoidMap, RigAnalysis};
 use crate::model::{Joint, RestPose, Rig, Skeleton, Transform};
 
 /// One joint a line: name, parent and model position in centimetres. A `*` in a name makes a left and a right.
@@ -33,7 +33,7 @@ fn rig(lines: &str, named: bool) -> (Rig, Vec<String>) {
 fn finds(lines: &str, expected: &str) {
     for named in [true, false] {
         let (rig, names) = rig(lines, named);
-        let parts = Body::parts(&Figure::at_rest(&rig).unwrap().body.unwrap());
+        let parts = HumanoidMap::parts(&RigAnalysis::at_rest(&rig).unwrap().humanoid.unwrap());
         for (part, joint) in expected.split(',').map(|pair| pair.trim().split_once('=').unwrap()) {
             let found = parts.iter().find(|(_, other)| other == part).map_or("none", |(joint, _)| &names[*joint]);
             assert_eq!(found, joint, "{part}, named: {named}");
@@ -106,18 +106,18 @@ fn fingers_are_told_apart_and_a_fourth_joint_is_a_tip_or_a_metacarpal_by_its_pla
 fn a_files_own_map_wins_over_shape_and_names() {
     let lines = "Hips - 0 98 0; Chest Hips 0 120 0; *_Thigh Hips 9 90 0; *_Calf *_Thigh 9 48 1; *_Foot *_Calf 9 7 -1;";
     let (mut rig, names) = rig(&format!("{lines}{ARMS_AND_HEAD}; *_Palm *_Hand 76 144 0"), true);
-    let mut body = Figure::at_rest(&rig).unwrap().body.unwrap();
+    let mut body = RigAnalysis::at_rest(&rig).unwrap().humanoid.unwrap();
     assert_eq!(names[body.hands()[0]], "L_Hand");
     body.arms[0].joints[2] = names.iter().position(|name| name == "L_Palm").unwrap();
     rig.humanoid = super::stated::vrm_bones(&body).into_iter().map(|(bone, joint)| (bone.to_owned(), joint)).collect();
-    assert_eq!(names[Figure::at_rest(&rig).unwrap().body.unwrap().hands()[0]], "L_Palm");
+    assert_eq!(names[RigAnalysis::at_rest(&rig).unwrap().humanoid.unwrap().hands()[0]], "L_Palm");
 }
 
 #[test]
 fn sides_that_nothing_tells_are_a_doubt() {
     let lines = "Hips - 0 98 0; Chest Hips 0 120 0; *_Thigh Hips 9 90 0; *_Calf *_Thigh 9 48 0; *_Foot *_Calf 9 7 0;";
-    let doubts = |named| Figure::at_rest(&rig(&format!("{lines}{ARMS_AND_HEAD}"), named).0).unwrap().doubts;
-    assert!(doubts(true).is_empty() && doubts(false)[0].contains("left was taken to be +X"));
+    let warnings = |named| RigAnalysis::at_rest(&rig(&format!("{lines}{ARMS_AND_HEAD}"), named).0).unwrap().warnings;
+    assert!(warnings(true).is_empty() && warnings(false)[0].contains("left was taken to be +X"));
 }
 
 #[test]
@@ -137,9 +137,9 @@ fn a_second_pair_of_legs_follows_the_first_and_what_only_hangs_near_does_not() {
     let others = "*_D1 Hips 9 90 0; *_D2 *_D1 9 48 1; *_D3 *_D2 9 7 -1; *_Skirt Hips 9 90 0; *_Hem *_Skirt 20 60 0
         *_Kneecap *_Thigh 9 48 1; *_Pad *_Clavicle 17 144 0; *_FootCtrl - 9 0 0; *_Goal *_FootCtrl 9 7 -1";
     let (rig, names) = rig(&format!("{LEGS}{ARMS_AND_HEAD};{others}"), true);
-    let figure = Figure::at_rest(&rig).unwrap();
-    let strays = super::find_strays(&rig, &figure.body.unwrap(), &figure.rest.unwrap().1);
-    let named = strays.iter().map(|&(joint, to)| format!("{}>{}", names[joint], names[to]));
+    let detected = RigAnalysis::at_rest(&rig).unwrap();
+    let detached = super::find_detached(&rig, &detected.humanoid.unwrap(), &detected.rest.unwrap().1);
+    let named = detached.iter().map(|&(joint, to)| format!("{}>{}", names[joint], names[to]));
     let left: Vec<String> = named.filter(|pair| pair.starts_with('L')).collect();
     assert_eq!(left, ["L_D1>L_Thigh", "L_D2>L_Calf", "L_D3>L_Foot"]);
 }
@@ -157,7 +157,7 @@ fn twin_tails_that_are_longer_than_the_arms_are_no_arms() {
 #[test]
 fn arms_that_nothing_tells_from_hair_are_a_doubt() {
     let lines = format!("{STUBBY_WITH_TWIN_TAILS}; Crown Head 0 96 0");
-    let doubts = |named| Figure::at_rest(&rig(&lines, named).0).unwrap().doubts;
-    assert!(doubts(true).is_empty());
-    assert!(doubts(false)[0].contains("was taken for an upper arm, but"), "{:?}", doubts(false));
+    let warnings = |named| RigAnalysis::at_rest(&rig(&lines, named).0).unwrap().warnings;
+    assert!(warnings(true).is_empty());
+    assert!(warnings(false)[0].contains("was taken for an upper arm, but"), "{:?}", warnings(false));
 }

@@ -7,9 +7,9 @@ use std::ops::Range;
 
 use glam::{Quat, Vec3};
 
-use super::body::Body;
+use super::axes::Axes;
+use super::humanoid::HumanoidMap;
 use super::infer::mean_rotation;
-use super::stance::Stance;
 use crate::math::{degrees_apart, degrees_between, nearest_axis, turn_pair};
 use crate::model::{RigidPose, Skeleton};
 
@@ -28,14 +28,14 @@ const SNAP_DEGREES: f64 = 30.0;
 /// The mended rest and what the user is told, or `None` if the rest agrees with `poses`.
 pub(super) fn untwisted_legs(
     skeleton: &Skeleton,
-    body: &Body,
+    humanoid: &HumanoidMap,
     rest: &RigidPose,
     poses: &[RigidPose],
 ) -> Option<(RigidPose, String)> {
-    let stance = Stance::of(body, rest);
-    let (left, mut mended) = (stance.up.cross(stance.forward), None::<(RigidPose, String)>);
-    for (side, [thigh, shin, foot]) in body.legs.iter().map(|leg| leg.joints).enumerate() {
-        for [above, joint] in [[body.leg_carrier, thigh], [thigh, shin], [shin, foot]] {
+    let axes = Axes::of(humanoid, rest);
+    let (left, mut mended) = (axes.up.cross(axes.forward), None::<(RigidPose, String)>);
+    for (side, [thigh, shin, foot]) in humanoid.legs.iter().map(|leg| leg.joints).enumerate() {
+        for [above, joint] in [[humanoid.leg_carrier, thigh], [thigh, shin], [shin, foot]] {
             let rest = mended.as_ref().map_or(rest, |(rest, _)| rest);
             // Each pose's turn of the joint against the one above it, in the rest's model space.
             let turns = || {
@@ -47,13 +47,13 @@ pub(super) fn untwisted_legs(
                 })
             };
             let turn = if joint == foot {
-                let bone = body.toes[side].or(body.foot_tips[side]).map(|front| rest.between(foot, front));
+                let bone = humanoid.toes[side].or(humanoid.foot_tips[side]).map(|front| rest.between(foot, front));
                 let stays_turned = turns().all(|turn| degrees_between(turn, Quat::IDENTITY) > STAYING_DEGREES);
                 let mean = stays_turned.then(|| mean_rotation(turns()));
-                mean.filter(|&mean| is_beyond_ankle(mean, bone, stance)).map(snapped)
+                mean.filter(|&mean| is_beyond_ankle(mean, bone, axes)).map(snapped)
             } else {
                 let is_reversed = turns().all(|turn| degrees_apart(turn * left, left) > REVERSED_DEGREES);
-                is_reversed.then(|| Quat::from_vec4(stance.up.extend(0.0)))
+                is_reversed.then(|| Quat::from_vec4(axes.up.extend(0.0)))
             };
             if let Some(turn) = turn {
                 let (name, degrees) = (skeleton.name(joint), degrees_between(turn, Quat::IDENTITY));
@@ -69,7 +69,7 @@ pub(super) fn untwisted_legs(
 }
 
 /// Whether no ankle could make this turn from a foot that rests along `bone`.
-fn is_beyond_ankle(turn: Quat, bone: Option<Vec3>, Stance { up, forward }: Stance) -> bool {
+fn is_beyond_ankle(turn: Quat, bone: Option<Vec3>, Axes { up, forward }: Axes) -> bool {
     let is_odd = |bone: Vec3| {
         let is_sideways = bone.dot(up.cross(forward)).abs() > bone.dot(forward).abs();
         let could_stand = !is_sideways && STANDING_FOOT_DEGREES.contains(&degrees_apart(bone, -up));

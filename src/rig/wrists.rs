@@ -9,7 +9,7 @@ use super::limbs::{OpenArm, find_limbs, is_open};
 use super::names::Role;
 use super::shape::Shape;
 use crate::math::{degrees_apart, nearest_axis};
-use crate::model::{InheritedScale, Joint, JointKind, Regraft, Rig, RigidPose, Transform};
+use crate::model::{InheritedScale, Joint, JointKind, Reparenting, Rig, RigidPose, Transform};
 
 /// A usual forearm's length, by the upper arm's.
 const FOREARM_OF_UPPER_ARM: f32 = 0.92;
@@ -31,7 +31,7 @@ struct Wrist {
 }
 
 /// The rig with wrists added, if its likeliest arms lack them.
-pub(super) fn with_wrists(rig: &Rig) -> Option<Regraft> {
+pub(super) fn with_wrists(rig: &Rig) -> Option<Reparenting> {
     let (skeleton, locals) = (rig.skeleton(), rig.nodes.locals());
     let nodes = RigidPose::from_transforms(skeleton, locals);
     let pose = bind_pose(rig, &nodes, None).unwrap_or(nodes);
@@ -52,7 +52,7 @@ pub(super) fn with_wrists(rig: &Rig) -> Option<Regraft> {
             kind: JointKind::End,
         });
     }
-    if added.is_empty() { None } else { Regraft::adding(&rig.nodes, &joints, &added) }
+    if added.is_empty() { None } else { Reparenting::adding(&rig.nodes, &joints, &added) }
 }
 
 fn open_arms(shape: &Shape) -> Vec<OpenArm> {

@@ -204,7 +204,7 @@ impl Worker<'_> {
         asset_bytes: u64,
     ) -> Result<Vec<Prepared>> {
         let Destination { target, judge, format, .. } = destination;
-        let recipe = target.recipe_for(source)?;
+        let recipe = target.config_for(source)?;
         // The limits come first, since they say more about what is wrong.
         Motion::check_size(clip, &recipe.limits)?;
         let job_bytes = bytes_to_prepare(clip, &recipe.settings, &recipe.limits);
@@ -252,15 +252,15 @@ impl Worker<'_> {
         }
         let clip = prepared.finish(poses)?;
         if let Some(judge) = &run.destinations[destination].judge {
-            let trial = judge.try_result(&run.engine, &clip, prepared, penetrations)?;
+            let evaluation = judge.try_result(&run.engine, &clip, prepared, penetrations)?;
             if let Some(report) = &run.report {
                 let Entry { source_hash, companions, .. } = &self.tasks[*task].entry;
                 let recipe = &run.destinations[destination].recipe;
                 let name = data_name(&format!("{recipe} {source_hash} {companions:?} {output}"));
-                report.add_motion(&name, destination, judge, &trial)?;
+                report.add_motion(&name, destination, judge, &evaluation)?;
                 outcome.motion = Some(name);
             }
-            outcome.take(&trial.verdict);
+            outcome.take(&evaluation.verdict);
         }
         match &run.sink {
             Sink::File(bundle) => {

@@ -46,7 +46,7 @@ use store::Store;
 const LAST_CLIPS: Duration = Duration::from_secs(5);
 
 /// What the operator decides.
-pub(crate) struct Config {
+pub(crate) struct ServerOptions {
     pub(crate) listen: SocketAddr,
     pub(crate) data: PathBuf,
     pub(crate) token: Option<String>,
@@ -64,7 +64,7 @@ pub(crate) struct Config {
 
 /// What every request and job shares.
 struct Service {
-    config: Config,
+    config: ServerOptions,
     engine: Arc<Engine>,
     data: Data,
     store: Store,
@@ -88,7 +88,7 @@ pub(crate) struct Server {
 
 impl Server {
     /// Takes the data folder and the address, and queues the jobs that an earlier server left unfinished.
-    pub(crate) async fn bind(config: Config, engine: Arc<Engine>) -> Result<Self> {
+    pub(crate) async fn bind(config: ServerOptions, engine: Arc<Engine>) -> Result<Self> {
         if config.limits.outside_files {
             return Err(Error::settings("`outside_files` would let an upload read the server's files; leave it out"));
         }

@@ -10,8 +10,8 @@ fn files() -> impl Iterator<Item = Asset> {
     folders.into_iter().flatten().filter_map(|entry| Asset::load(entry.unwrap().path()).ok())
 }
 
-fn body(asset: &Asset) -> Result<crate::rig::Body, String> {
-    Character::of(asset).unwrap().body
+fn body(asset: &Asset) -> Result<crate::rig::HumanoidMap, String> {
+    Character::of(asset).unwrap().humanoid
 }
 
 #[test]
@@ -25,8 +25,8 @@ fn scrambled_names_give_the_same_body() {
         let [named, nameless] =
             [&asset, &scrambled].map(|asset| body(asset).map(|body| body.parts()).unwrap_or_default());
         humanoids += usize::from(!named.is_empty());
-        let doubts = Character::of(&scrambled).map(|character| character.doubts).unwrap_or_default();
-        unlike.extend(doubts.into_iter().filter(|doubt| doubt.contains("could be one too")));
+        let warnings = Character::of(&scrambled).map(|character| character.warnings).unwrap_or_default();
+        unlike.extend(warnings.into_iter().filter(|warning| warning.contains("could be one too")));
         for (ours, theirs, how) in [(&named, &nameless, "with"), (&nameless, &named, "without")] {
             let only = ours.iter().filter(|part| !theirs.contains(part));
             unlike.extend(only.map(|(joint, part)| {

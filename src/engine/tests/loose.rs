@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::*;
 use crate::formats::Document;
-use crate::model::Regraft;
+use crate::model::Reparenting;
 use crate::quality::Judge;
 
 const LOOSE_FEET: [[&str; 2]; 2] = [["foot_l", "root"], ["foot_r", "root"]];
@@ -13,11 +13,11 @@ const LOOSE_FEET: [[&str; 2]; 2] = [["foot_l", "root"], ["foot_r", "root"]];
 fn rehung(asset: &Asset, links: &[[&str; 2]]) -> Asset {
     let (skeleton, mut joints) = (asset.rig.skeleton(), asset.rig.skeleton().joints().to_vec());
     links.iter().for_each(|[joint, parent]| joints[skeleton.find(joint).unwrap()].parent = skeleton.find(parent));
-    let regraft = Regraft::new(asset.rest(), &joints).unwrap();
-    let rig = Rig { nodes: regraft.rest().clone(), bind: regraft.reordered(&asset.rig.bind), ..asset.rig.clone() };
-    let (mut mesh, back) = (asset.mesh(&Default::default()).unwrap().unwrap(), regraft.inverse());
+    let reparent = Reparenting::new(asset.rest(), &joints).unwrap();
+    let rig = Rig { nodes: reparent.rest().clone(), bind: reparent.reordered(&asset.rig.bind), ..asset.rig.clone() };
+    let (mut mesh, back) = (asset.mesh(&Default::default()).unwrap().unwrap(), reparent.inverse());
     Arc::make_mut(&mut mesh).bones.iter_mut().for_each(|bone| bone.joint = back.origin(bone.joint));
-    let clips = asset.clips.iter().map(|clip| regraft.clip(clip).unwrap()).collect();
+    let clips = asset.clips.iter().map(|clip| reparent.clip(clip).unwrap()).collect();
     Asset::new(&asset.path, rig, clips, Document::Plain(Some(mesh)))
 }
 

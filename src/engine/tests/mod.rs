@@ -158,7 +158,7 @@ fn nameless(asset: &Asset) -> Asset {
 fn without(asset: &Asset, is_dropped: impl Fn(&str) -> bool) -> Asset {
     let (skeleton, rest) = (asset.rig.skeleton(), asset.rest().model_matrices(&[]));
     let kept: Vec<usize> = (0..skeleton.len()).filter(|&joint| !is_dropped(skeleton.name(joint))).collect();
-    let heir = |joint: usize| skeleton.lineage(joint).find_map(|above| kept.binary_search(&above).ok());
+    let heir = |joint: usize| skeleton.with_ancestors(joint).find_map(|above| kept.binary_search(&above).ok());
     let joints: Vec<Joint> = kept
         .iter()
         .map(|&joint| Joint { parent: skeleton.parent(joint).and_then(heir), ..skeleton.joints()[joint].clone() })

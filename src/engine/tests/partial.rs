@@ -115,9 +115,10 @@ fn with_palm_joints(asset: &Asset) -> Asset {
         joints.push(Joint::new(format!("{side}Palm{}", &finger[..1]), find("")));
         locals.push(crate::Transform::IDENTITY);
     }
-    let regraft = crate::model::Regraft::adding(asset.rest(), &joints, &locals).unwrap();
-    let clips = asset.clips.iter().map(|clip| regraft.clip(clip).unwrap()).collect();
-    let asset = Asset::new(&asset.path, Rig::new(regraft.rest().clone()), clips, crate::formats::Document::Plain(None));
+    let reparent = crate::model::Reparenting::adding(asset.rest(), &joints, &locals).unwrap();
+    let clips = asset.clips.iter().map(|clip| reparent.clip(clip).unwrap()).collect();
+    let asset =
+        Asset::new(&asset.path, Rig::new(reparent.rest().clone()), clips, crate::formats::Document::Plain(None));
     without(&asset, |name| name.ends_with("Hand"))
 }
 

@@ -4,21 +4,26 @@ use super::t_pose::{joints_between_bones, t_pose};
 use super::units::unit_of;
 use crate::error::Result;
 use crate::formats::{Asset, Conversion, Format, Hints, Writer};
-use crate::plan::{Character, Recipe};
+use crate::plan::{Character, Config};
 
-pub(super) fn writer_for(asset: &Asset, recipe: &Recipe) -> Result<Writer> {
-    let (format, with_mesh) = (recipe.settings.format.unwrap_or_default(), recipe.settings.with_mesh.unwrap_or(false));
-    let character = &recipe.character;
+pub(super) fn writer_for(asset: &Asset, config: &Config) -> Result<Writer> {
+    let (format, with_mesh) = (config.settings.format.unwrap_or_default(), config.settings.with_mesh.unwrap_or(false));
+    let character = &config.character;
     let hints = Hints {
         conversion: conversion(asset, character),
-        pelvis: character.body.as_ref().ok().filter(|_| character.joined.is_none()).map(|body| body.pelvis),
+        pelvis: character
+            .humanoid
+            .as_ref()
+            .ok()
+            .filter(|_| character.repaired.is_none())
+            .map(|humanoid| humanoid.pelvis),
     };
-    Writer::with_hints(format, asset, with_mesh, &recipe.limits, hints, || t_pose(asset, character))
+    Writer::with_hints(format, asset, with_mesh, &config.limits, hints, || t_pose(asset, character))
 }
 
 /// What is guessed or lost in order to write the target in its format.
-pub(super) fn output_note(asset: &Asset, recipe: &Recipe) -> Option<String> {
-    let (format, character) = (recipe.settings.format.unwrap_or_default(), &recipe.character);
+pub(super) fn output_note(asset: &Asset, config: &Config) -> Option<String> {
+    let (format, character) = (config.settings.format.unwrap_or_default(), &config.character);
     let space = || (conversion(asset, character) != Conversion::NONE).then(|| space_in_words(character));
     match format {
         Format::Bvh => None,
@@ -40,7 +45,7 @@ pub(super) fn output_note(asset: &Asset, recipe: &Recipe) -> Option<String> {
 fn conversion(asset: &Asset, character: &Character) -> Conversion {
     match asset.rig.states_axes {
         true => Conversion::NONE,
-        false => Conversion::new(unit_of(character).1, character.stance.up),
+        false => Conversion::new(unit_of(character).1, character.axes.up),
     }
 }
 
@@ -49,7 +54,7 @@ fn space_in_words(character: &Character) -> String {
         (Some(name), _) => name.to_owned(),
         (None, metres) => format!("units of {:.3} cm (for an adult's legs)", 100.0 * metres),
     };
-    let up = character.stance.up;
+    let up = character.axes.up;
     let axis = up.abs().max_position();
     format!("{unit} with {}{} up", if up[axis] < 0.0 { '-' } else { '+' }, ['X', 'Y', 'Z'][axis])
 }

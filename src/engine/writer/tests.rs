@@ -69,7 +69,7 @@ fn fbx_and_usda_are_in_the_space_that_they_declare() {
 fn a_vrma_rests_as_its_avatar_does_and_uses_its_map() {
     // Arms down, a little off the floor, and with a map that a body found by its shape would not have.
     let plain = Humanoid::new(Build { spine_joints: 3, ..Build::STOCKY }).asset(Vec::new());
-    let body = Character::of(&plain).unwrap().body.unwrap();
+    let body = Character::of(&plain).unwrap().humanoid.unwrap();
     let map = vrm_bones(&body).into_iter().filter(|(name, _)| *name != "upperChest");
     let humanoid: Vec<(String, usize)> = map.map(|(name, joint)| (name.to_owned(), joint)).collect();
     let mut locals = plain.rest().locals().to_vec();

@@ -60,7 +60,7 @@ impl BvhWriter {
         let breaks = |letter: char| letter.is_whitespace() || letter.is_control() || "{}".contains(letter);
         let names = rig.unique_names(|name| if name.is_empty() { "_".into() } else { name.replace(breaks, "_") });
         let above_pelvis: Vec<usize> =
-            pelvis.iter().flat_map(|&joint| character.rig.skeleton().lineage(joint)).collect();
+            pelvis.iter().flat_map(|&joint| character.rig.skeleton().with_ancestors(joint)).collect();
         let mut carriers: Vec<bool> = Vec::with_capacity(rig.joints.len());
         for joint in &rig.joints {
             let is_sole =

@@ -32,20 +32,20 @@ pub(super) fn read(scene: &Scene, character: &Character, limits: &Limits) -> Res
 
 /// Whether the node is in a level of detail other than the first, which would double the surface.
 fn is_coarse_level(node: &Node) -> bool {
-    lineage(node).any(|node| {
+    with_ancestors(node).any(|node| {
         let group = node.parent.as_deref().filter(|parent| parent.attrib_type == ufbx::ElementType::LodGroup);
         group.and_then(|group| group.children.first()).is_some_and(|finest| index(finest) != index(node))
     })
 }
 
-fn lineage(node: &Node) -> impl Iterator<Item = &Node> {
+fn with_ancestors(node: &Node) -> impl Iterator<Item = &Node> {
     std::iter::successors(Some(node), |node| node.parent.as_deref())
 }
 
 /// Each node that moves the mesh, with the way from the vertices' space to its own. `None` if it is not the character's.
 fn bones<'a>(node: &'a Node, skin: Option<&'a SkinDeformer>, character: &Character) -> Option<Vec<(&'a Node, DMat4)>> {
     let Some(skin) = skin else {
-        let bone = lineage(node).find(|above| character.is_bone[index(above)])?;
+        let bone = with_ancestors(node).find(|above| character.is_bone[index(above)])?;
         let to_bone = convert::matrix(&bone.node_to_world).inverse() * convert::matrix(&node.geometry_to_world);
         return Some(vec![(bone, to_bone)]);
     };

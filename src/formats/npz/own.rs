@@ -114,7 +114,7 @@ fn read_rest(archive: &mut Archive) -> Result<RestPose> {
         Ok(Joint::new(names.text(index)?, (parent >= 0.0).then_some(parent as usize)))
     };
     let skeleton = Skeleton::new((0..count).map(joint).collect::<Result<_>>()?)?;
-    (0..count).try_for_each(|joint| archive.limits.check_depth(skeleton.lineage(joint).count()))?;
+    (0..count).try_for_each(|joint| archive.limits.check_depth(skeleton.with_ancestors(joint).count()))?;
     let local = |index: usize| Ok(Transform::new(shifts.vector(index)?, rotation(&turns, index)?));
     RestPose::new(skeleton, (0..count).map(local).collect::<Result<_>>()?)
 }

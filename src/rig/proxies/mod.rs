@@ -16,7 +16,7 @@ pub(crate) use parts::{ARMS, PART_NAMES};
 use parts::{Piece, are_neighbours};
 pub(crate) use surface::{Owner, Surface};
 
-use super::Body;
+use super::HumanoidMap;
 use crate::model::{Rigid, RigidPose};
 
 /// With less of the surface than this in some part, what is found says too little about the rest.
@@ -40,9 +40,9 @@ pub(crate) struct Proxies {
 
 impl Proxies {
     /// Fails, saying why, if they would cover too little of the surface.
-    pub(crate) fn fit(surface: &Surface, body: &Body, rest: &RigidPose) -> Result<Self, String> {
-        let (pieces, centimetre) = (parts::pieces(body, rest), body.centimetre(rest));
-        let colliders = colliders(surface, &pieces, |joint| rest.at(joint).y / centimetre);
+    pub(crate) fn fit(surface: &Surface, humanoid: &HumanoidMap, rest: &RigidPose) -> Result<Self, String> {
+        let (pieces, units_per_cm) = (parts::pieces(humanoid, rest), humanoid.units_per_cm(rest));
+        let colliders = colliders(surface, &pieces, |joint| rest.at(joint).y / units_per_cm);
         let has_collider = |part: usize| colliders.iter().any(|collider| collider.part as usize == part);
         let (mut covered, mut all) = (0.0, 0.0);
         for triangle in &surface.triangles {
@@ -50,7 +50,7 @@ impl Proxies {
             let area = (b - a).cross(c - a).length();
             match surface.owners[triangle[0] as usize] {
                 Owner::Prop => {}
-                Owner::Body { part, .. } if has_collider(part) => (covered, all) = (covered + area, all + area),
+                Owner::HumanoidMap { part, .. } if has_collider(part) => (covered, all) = (covered + area, all + area),
                 _ => all += area,
             }
         }
@@ -62,7 +62,7 @@ impl Proxies {
         let (mut cells, mut owned) = (HashSet::new(), Vec::new());
         for (vertex, owner) in surface.vertices.iter().zip(&surface.owners) {
             let cell = (vertex.position / SAMPLE_SPACING_CM).floor().to_array().map(|axis| axis as i32);
-            if let Owner::Body { part, .. } = *owner
+            if let Owner::HumanoidMap { part, .. } = *owner
                 && cells.insert((cell, vertex.joints[0]))
             {
                 owned.push((
@@ -85,7 +85,8 @@ impl Proxies {
             first += group.len();
         }
         clusters.sort_by(|a, b| a.centre.y.total_cmp(&b.centre.y));
-        let rest = rest.models.iter().map(|model| Rigid { position: model.position / centimetre, ..*model }).collect();
+        let rest =
+            rest.models.iter().map(|model| Rigid { position: model.position / units_per_cm, ..*model }).collect();
         Ok(Self { colliders, clusters, samples, skin_weights, rest })
     }
 
@@ -128,7 +129,9 @@ impl Collider {
 fn colliders(surface: &Surface, pieces: &[Piece], height: impl Fn(usize) -> f32) -> Vec<Collider> {
     let fit = |(index, piece): (usize, &Piece)| {
         let is_own = |corner: &u32| match surface.owners[*corner as usize] {
-            Owner::Body { piece: Some(owner), .. } => owner == index || (piece.is_trunk() && pieces[owner].is_trunk()),
+            Owner::HumanoidMap { piece: Some(owner), .. } => {
+                owner == index || (piece.is_trunk() && pieces[owner].is_trunk())
+            }
             _ => false,
         };
         // A triangle with one corner here may reach far into the next piece.

@@ -3,7 +3,7 @@
 use glam::Vec3;
 
 use crate::model::{RigidPose, Skeleton};
-use crate::rig::Body;
+use crate::rig::HumanoidMap;
 
 pub(crate) const PART_NAMES: [&str; 15] = [
     "hips",
@@ -66,23 +66,23 @@ impl Piece {
 }
 
 /// The trunk's pieces come first, from the pelvis up.
-pub(super) fn pieces(body: &Body, rest: &RigidPose) -> Vec<Piece> {
+pub(super) fn pieces(humanoid: &HumanoidMap, rest: &RigidPose) -> Vec<Piece> {
     let piece = |part, joint, axis: Vec3, is_joined| Piece { part, joint, axis: axis.normalize_or(Vec3::Y), is_joined };
-    let height = |joint: usize| (rest.at(joint).y - rest.midpoint(body.thighs()).y) / body.trunk(rest).y;
-    let mut pieces = vec![piece(HIPS, body.pelvis, Vec3::Y, [true; 2])];
-    let mut below = height(body.pelvis);
-    for &joint in &body.spine {
+    let height = |joint: usize| (rest.at(joint).y - rest.midpoint(humanoid.thighs()).y) / humanoid.trunk(rest).y;
+    let mut pieces = vec![piece(HIPS, humanoid.pelvis, Vec3::Y, [true; 2])];
+    let mut below = height(humanoid.pelvis);
+    for &joint in &humanoid.spine {
         if height(joint) > below + SHORTEST_PIECE && pieces.len() < MOST_TRUNK_PIECES {
             below = height(joint);
-            let part = if below < WAIST && joint != body.chest() { HIPS } else { CHEST };
+            let part = if below < WAIST && joint != humanoid.chest() { HIPS } else { CHEST };
             pieces.push(piece(part, joint, Vec3::Y, [true; 2]));
         }
     }
     let top = pieces.len() - 1;
     pieces[top].is_joined[1] = false;
-    pieces.extend(body.neck.first().map(|&neck| piece(HEAD, neck, Vec3::Y, [true; 2])));
-    pieces.extend(body.head.map(|head| piece(HEAD, head, Vec3::Y, [false; 2])));
-    for (limbs, firsts) in [(&body.arms, ARMS), (&body.legs, LEGS)] {
+    pieces.extend(humanoid.neck.first().map(|&neck| piece(HEAD, neck, Vec3::Y, [true; 2])));
+    pieces.extend(humanoid.head.map(|head| piece(HEAD, head, Vec3::Y, [false; 2])));
+    for (limbs, firsts) in [(&humanoid.arms, ARMS), (&humanoid.legs, LEGS)] {
         for (limb, first) in limbs.iter().zip(firsts) {
             let ([upper, lower], is_arm) = (limb.bones(rest), firsts == ARMS);
             pieces.push(piece(first, limb.joints[0], upper, [true; 2]));

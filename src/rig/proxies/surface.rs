@@ -4,7 +4,7 @@ use glam::{Mat4, Vec3};
 
 use super::{SampleVertex, parts};
 use crate::model::{RigidPose, Skeleton, SkinnedMesh};
-use crate::rig::Body;
+use crate::rig::HumanoidMap;
 
 /// Something rigid that hangs from a hand, and is longer than this many forearms, is held and is no part of it.
 const PROP_FOREARMS: f32 = 1.2;
@@ -16,7 +16,7 @@ pub(crate) enum Owner {
     /// A sword or a book.
     Prop,
     /// Fingers have no `piece`, since they move too much to be in a solid.
-    Body { part: usize, piece: Option<usize> },
+    HumanoidMap { part: usize, piece: Option<usize> },
 }
 
 #[derive(Debug)]
@@ -32,7 +32,7 @@ impl Surface {
         mesh: &SkinnedMesh,
         matrices: &[Mat4],
         skeleton: &Skeleton,
-        body: Option<(&Body, &RigidPose)>,
+        humanoid: Option<(&HumanoidMap, &RigidPose)>,
     ) -> Self {
         let positions = mesh.skinned(matrices);
         let vertices: Vec<SampleVertex> = (mesh.vertices.iter().zip(&positions))
@@ -43,25 +43,31 @@ impl Surface {
                 weights: vertex.weights,
             })
             .collect();
-        let owners = match body {
-            Some((body, rest)) => owners(mesh, &positions, skeleton, body, rest),
+        let owners = match humanoid {
+            Some((humanoid, rest)) => owners(mesh, &positions, skeleton, humanoid, rest),
             None => vec![Owner::Nobody; vertices.len()],
         };
         Self { vertices, owners, triangles: mesh.triangles.clone() }
     }
 }
 
-fn owners(mesh: &SkinnedMesh, positions: &[Vec3], skeleton: &Skeleton, body: &Body, rest: &RigidPose) -> Vec<Owner> {
-    let (pieces, body_joints) = (parts::pieces(body, rest), body.joints());
+fn owners(
+    mesh: &SkinnedMesh,
+    positions: &[Vec3],
+    skeleton: &Skeleton,
+    humanoid: &HumanoidMap,
+    rest: &RigidPose,
+) -> Vec<Owner> {
+    let (pieces, body_joints) = (parts::pieces(humanoid, rest), humanoid.joints());
     let piece_of_joint = parts::owners(skeleton, &pieces);
     let mut boxes = vec![(Vec3::MAX, Vec3::MIN, true); mesh.bones.len()];
     for (vertex, &position) in mesh.vertices.iter().zip(positions) {
         let (low, high, is_rigid) = &mut boxes[vertex.bones[0] as usize];
         (*low, *high, *is_rigid) = (low.min(position), high.max(position), *is_rigid && vertex.weights[0] > 0.999);
     }
-    let forearm_cm = body.arms[0].bones(rest)[1].length() / body.centimetre(rest);
+    let forearm_cm = humanoid.arms[0].bones(rest)[1].length() / humanoid.units_per_cm(rest);
     let knuckles: Vec<usize> =
-        body.fingers.iter().flatten().filter_map(|finger| finger.joints.first().copied()).collect();
+        humanoid.fingers.iter().flatten().filter_map(|finger| finger.joints.first().copied()).collect();
     let of_bone = |(bone, &(low, high, is_rigid)): (&crate::model::SkinBone, &(Vec3, Vec3, bool))| {
         let Some(piece) = piece_of_joint[bone.joint] else { return Owner::Nobody };
         let is_held = pieces[piece].is_hand() && is_rigid && !body_joints.contains(&bone.joint);
@@ -69,7 +75,7 @@ fn owners(mesh: &SkinnedMesh, positions: &[Vec3], skeleton: &Skeleton, body: &Bo
             return Owner::Prop;
         }
         let is_finger = knuckles.iter().any(|&knuckle| skeleton.is_within(bone.joint, knuckle));
-        Owner::Body { part: pieces[piece].part, piece: (!is_finger).then_some(piece) }
+        Owner::HumanoidMap { part: pieces[piece].part, piece: (!is_finger).then_some(piece) }
     };
     let of_bones: Vec<Owner> = mesh.bones.iter().zip(&boxes).map(of_bone).collect();
     let heaviest = |vertex: &crate::model::SkinVertex| {

@@ -87,7 +87,7 @@ impl Layout {
 
     /// From the space of a top node's folded parent to the file's.
     fn above(&self, joint: usize, locals: &[Transform]) -> DMat4 {
-        let folded = self.rest.skeleton().lineage(joint).skip(1);
+        let folded = self.rest.skeleton().with_ancestors(joint).skip(1);
         self.to_file * folded.fold(DMat4::IDENTITY, |below, above| exact(&locals[above]) * below)
     }
 

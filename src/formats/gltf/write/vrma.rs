@@ -37,13 +37,13 @@ impl VrmaWriter {
         let mut bones: Vec<(&str, usize)> =
             offered.iter().map(|(name, joint)| (name.as_str(), *joint)).filter(|bone| allowed(bone.0)).collect();
         // The hierarchy is the specification's, which the character's own need not follow.
-        bones.sort_by_key(|&(name, joint)| (lineage(name).count(), joint));
+        bones.sort_by_key(|&(name, joint)| (with_ancestors(name).count(), joint));
 
         let models = pose.model_matrices(&[]);
         let placed = |bone: usize| Transform::from_matrix(to_vrm_space * models[bones[bone].1]);
         let (mut nodes, mut locals) = (Vec::new(), Vec::new());
         for (bone, &(name, joint)) in bones.iter().enumerate() {
-            let parent = lineage(name).skip(1).find_map(|above| bones.iter().position(|bone| bone.0 == above));
+            let parent = with_ancestors(name).skip(1).find_map(|above| bones.iter().position(|bone| bone.0 == above));
             let (own, above) = (placed(bone), parent.map_or(Transform::IDENTITY, placed));
             let into_parent = above.rotation.inverse();
             nodes.push(Joint::new(pose.skeleton().name(joint), parent));
@@ -99,7 +99,7 @@ impl VrmaWriter {
 }
 
 /// A bone's name, then those above it in a VRM humanoid that has every bone.
-fn lineage(name: &str) -> impl Iterator<Item = String> {
+fn with_ancestors(name: &str) -> impl Iterator<Item = String> {
     std::iter::successors(Some(name.to_owned()), |name| parent_name(name))
 }
 

@@ -1,0 +1,111 @@
+//! Turns a limb's bones to follow translation keys on the joints that end them.
+//!
+//! The transfer reads rotations only. A wrist that position keys swing about its elbow would be lost, unless the
+//! forearm is first aimed at it. No joint of the limb changes its place, and the hand or foot keeps its orientation.
+
+use std::sync::Arc;
+
+use glam::{Quat, Vec3};
+
+use crate::math::swing;
+use crate::model::{Rigid, RigidPose, Skeleton};
+use crate::program::{Motion, Program};
+use crate::rig::HumanoidMap;
+
+/// A smaller swing, as a share of the bone's length, is an exporter's rounding. It is 0.5°.
+const LEAST_SWING: f32 = 0.009;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Aim {
+    /// The joint at the bone's start.
+    joint: usize,
+    /// The joint at its end, then any twist joints up to the start, each with its offset in the reference pose.
+    chain: Vec<(usize, Vec3)>,
+}
+
+/// What aiming changes at one key.
+struct Aimed {
+    /// Of the bone's start, in its own space.
+    turn: Quat,
+    /// Of the bone's end, in its parent's space.
+    turn_back: Quat,
+    /// The bone's length over its length in the reference pose.
+    stretch: f32,
+}
+
+impl Aim {
+    /// One for each bone of a limb that translation keys swing.
+    pub(crate) fn all(
+        skeleton: &Skeleton,
+        humanoid: &HumanoidMap,
+        reference: &RigidPose,
+        motion: &Motion,
+    ) -> Vec<Self> {
+        let limbs = humanoid.arms.iter().chain(&humanoid.legs);
+        let bones = limbs.flat_map(|limb| [0, 1].map(|bone| [limb.joints[bone], limb.joints[bone + 1]]));
+        let aim = |[joint, end]: [usize; 2]| {
+            let chain = || skeleton.with_ancestors(end).take_while(|&above| above != joint);
+            if !skeleton.is_within(end, joint) || chain().all(|link| motion.offsets[link].len() == 1) {
+                return None;
+            }
+            let aim = Self { joint, chain: chain().map(|link| (link, reference.locals[link].point())).collect() };
+            let swings = |key: usize| {
+                let (keyed, at_rest, _) = aim.bone(|link| motion.key(link, key));
+                keyed.cross(at_rest).length_squared() > (LEAST_SWING * at_rest.length_squared()).powi(2)
+            };
+            (0..motion.key_count).any(swings).then_some(aim)
+        };
+        bones.filter_map(aim).collect()
+    }
+
+    /// Whether this follows the translation keys of a joint.
+    pub(crate) fn follows(&self, joint: usize) -> bool {
+        self.chain.iter().any(|&(link, _)| link == joint)
+    }
+
+    /// In the space of its start: the bone as keyed, the bone with the reference's offsets, and its end's parent.
+    fn bone(&self, local: impl Fn(usize) -> Rigid) -> (Vec3, Vec3, Quat) {
+        let (end, offset) = self.chain[0];
+        let own = (local(end).point(), offset, Quat::IDENTITY);
+        self.chain[1..].iter().fold(own, |(keyed, at_rest, parent), &(link, offset)| {
+            let link = local(link);
+            (link.point() + link.rotation * keyed, offset + link.rotation * at_rest, link.rotation * parent)
+        })
+    }
+
+    fn aimed(&self, local: impl Fn(usize) -> Rigid) -> Aimed {
+        let (keyed, at_rest, parent) = self.bone(local);
+        let turn = swing(at_rest, keyed);
+        let stretch = keyed.length() / at_rest.length().max(f32::MIN_POSITIVE);
+        Aimed { turn, turn_back: parent.conjugate() * turn.conjugate() * parent, stretch }
+    }
+
+    pub(crate) fn turn_keys(&self, motion: &mut Motion) {
+        let keys: Vec<Aimed> = (0..motion.key_count).map(|key| self.aimed(|joint| motion.key(joint, key))).collect();
+        let mut change = |joint: usize, turned: fn(Quat, &Aimed) -> Quat| {
+            let turned = keys.iter().enumerate().map(|(key, aimed)| turned(motion.key(joint, key).rotation, aimed));
+            motion.rotations[joint] = Arc::new(turned.collect());
+        };
+        change(self.joint, |local, aimed| local * aimed.turn);
+        change(self.chain[0].0, |local, aimed| aimed.turn_back * local);
+        for &(link, offset) in &self.chain {
+            motion.offsets[link] = Arc::new(keys.iter().map(|aimed| offset * aimed.stretch).collect());
+        }
+    }
+
+    /// The same for one pose, which has an entry for each of the program's source nodes.
+    pub(crate) fn turn_pose(&self, program: &Program, locals: &mut [Rigid]) {
+        // Every joint of a limb has a node.
+        let node = |joint: usize| program.source_node(joint).unwrap_or_default();
+        let Aimed { turn, turn_back, stretch } = self.aimed(|joint| locals[node(joint)]);
+        let end = node(self.chain[0].0);
+        locals[node(self.joint)].rotation *= turn;
+        locals[end].rotation = turn_back * locals[end].rotation;
+        self.chain.iter().for_each(|&(link, offset)| locals[node(link)].position = (offset * stretch).into());
+    }
+}
+
+pub(crate) fn aim_note(skeleton: &Skeleton, aims: &[Aim]) -> Option<String> {
+    let ends = super::translation::listed(skeleton, &Vec::from_iter(aims.iter().map(|aim| aim.chain[0].0)))?;
+    Some(format!("translation keys swing {ends}, so the bone above was turned to follow; it keeps the target's length"))
+}

@@ -1,0 +1,186 @@
+//! When each heel and toe of the source is on the ground.
+
+use glam::Vec3;
+
+use super::floor::sole_rise;
+use super::footsteps::LOWEST_SHARE;
+use super::slip::Slip;
+use super::terrain::Terrain;
+use super::trajectories::Trajectories;
+use super::{Height, SourceAnalysis};
+use crate::gait::{Foot, Gait};
+use crate::math::percentile;
+use crate::model::FootContacts;
+use crate::plan::{Config, FootPlanting};
+use crate::program::Frames;
+use crate::rig::HumanoidMap;
+use crate::signal::{smoothed, spans};
+
+/// A contact lasts until its point is this many times over the speed or the height at which one starts.
+const HYSTERESIS: f32 = 1.5;
+/// Neither an animator's treadmill nor a slide runs evenly, so a planted foot may be off by this share of its speed.
+const UNEVEN_SHARE: f32 = 0.4;
+/// Where the source states its floor, a foot that stays this far above it is not planted.
+const AIRBORNE_CM: f32 = 6.0;
+
+pub(crate) struct Feet {
+    /// One entry for each frame of the course.
+    pub(crate) contacts: Vec<FootContacts>,
+    /// Whether a foot is clearly planted in each frame, and not just landing or leaving.
+    pub(crate) is_firm: [Vec<bool>; 2],
+    /// Whether the toe, and not the heel, is what a planted foot turns about in each frame.
+    pub(crate) pivots_on_toe: [Vec<bool>; 2],
+    /// Whether the clip steps on the spot in each frame, with the ground passing under it.
+    pub(crate) on_treadmill: Vec<bool>,
+    /// Unless the ground is flat.
+    pub(crate) terrain: Option<Terrain>,
+    /// In centimetres per second and in seconds: how fast and for how long the source's own feet slide.
+    pub(crate) slide: Option<[f32; 2]>,
+    /// Whether the clip takes steps, and yet no foot is ever planted.
+    pub(crate) are_lost: bool,
+}
+
+impl Feet {
+    pub(crate) fn new(
+        paths: &Trajectories,
+        (source, target): (&HumanoidMap, &HumanoidMap),
+        analysis: &SourceAnalysis,
+        config: &Config,
+        frames: &Frames,
+        height: &Height,
+    ) -> Self {
+        let op = config.retargeter.as_ref().and_then(|stack| stack.foot_planting()).unwrap_or_default();
+        let (reference, count) = (&analysis.reference.pose, paths.len());
+        let units_per_cm = source.units_per_cm(reference);
+        let path = |joint: usize| paths.source(joint).iter().map(|model| model.point() / units_per_cm).collect();
+        let point = |joint: usize| (path(joint), reference.at(joint).y / units_per_cm);
+        let gait = Gait::new(path(source.pelvis), (0..2).map(|side| source.foot_points(side).map(point)), paths.rate);
+
+        let slip = Slip::new(&gait, op.speed_cm_per_second);
+        let is_still = |foot: &Foot, frame: usize| {
+            let ground_velocity = slip.ground_velocities[frame];
+            foot.slip(frame, ground_velocity).length() < most_speed(&op, ground_velocity)
+        };
+        let terrain = Terrain::new(&gait, paths.own.clone(), is_still);
+        let excesses = [0, 1, 2, 3].map(|point| excesses(&gait, point, &slip, terrain.as_ref(), paths, &op));
+        let terrain = terrain.filter(|terrain| terrain.relief_cm().is_some());
+
+        let mut planted = excesses.each_ref().map(|excesses| contacts(excesses, gait.gap));
+        if let Some(stated) = &analysis.contacts {
+            let key =
+                |frame: usize| (frames.key_position(paths.own_frame(frame)).round() as usize).min(stated.len() - 1);
+            planted = [0, 1, 2, 3].map(|point| (0..count).map(|frame| stated[key(frame)][point]).collect());
+            // A flag says that the point does not move on to the next frame, so it stands in that one too.
+            planted.iter_mut().for_each(|flags| (1..count).rev().for_each(|frame| flags[frame] |= flags[frame - 1]));
+        } else if analysis.states_floor && analysis.is_authored && terrain.is_none() {
+            for (point, flags) in planted.iter_mut().enumerate() {
+                let points = &gait.feet[point / 2].points;
+                let heights = |frame: usize| points.each_ref().map(|point| point.positions[frame].y * units_per_cm);
+                let is_airborne = |frame| {
+                    sole_rise(source, reference, point / 2, heights(frame))
+                        > height.source_floor + AIRBORNE_CM * units_per_cm
+                };
+                // The slow top of a leap is no contact, and nor is a fall that loops in mid-air.
+                for span in spans(flags).into_iter().filter(|span| span.clone().all(is_airborne)) {
+                    flags[span].fill(false);
+                }
+            }
+        }
+
+        let pivots_on_toe = [0, 1].map(|side| {
+            let [heel, toe] = &gait.feet[side].points;
+            let lead = |frame: usize| heel.velocity(frame).length() - toe.velocity(frame).length();
+            let toe_is_stiller = smoothed(&(0..count).map(lead).collect::<Vec<f32>>(), paths.frames(0.05));
+            let both_have_toes = source.toes[side].is_some() && target.toes[side].is_some();
+            let on_toe = |frame: usize| {
+                planted[2 * side + 1][frame]
+                    && (!planted[2 * side][frame] || both_have_toes && toe_is_stiller[frame] > 0.0)
+            };
+            (0..count).map(on_toe).collect()
+        });
+        let is_firm = |side: usize, frame: usize| excesses[2 * side][frame].min(excesses[2 * side + 1][frame]) < 1.0;
+        Self {
+            contacts: (0..count).map(|frame| planted.each_ref().map(|flags| flags[frame])).collect(),
+            is_firm: [0, 1].map(|side| (0..count).map(|frame| is_firm(side, frame)).collect()),
+            pivots_on_toe,
+            terrain,
+            slide: slip.slide(paths.own.clone()).map(|(speed, frames)| [speed, gait.seconds(frames)]),
+            on_treadmill: if analysis.contacts.is_some() { vec![false; count] } else { slip.on_treadmill },
+            are_lost: planted.iter().all(|flags| !paths.within(flags).contains(&true)) && gait.takes_steps(),
+        }
+    }
+
+    /// Whether a foot is on the ground in each frame.
+    pub(crate) fn planted(&self, side: usize) -> Vec<bool> {
+        self.contacts.iter().map(|contacts| contacts[2 * side] || contacts[2 * side + 1]).collect()
+    }
+
+    /// What the user should know of the ground that was found. `are_planted` if the result's feet are held on it.
+    pub(crate) fn notes(&self, are_planted: bool) -> Vec<String> {
+        if self.are_lost {
+            let cause = "the clip takes steps, but no foot is ever still on the ground, so it has no contacts";
+            return vec![format!("{cause}; `foot_planting` in a retargeter sets how still a foot must be")];
+        }
+        let slide = self.slide.map(|[speed, seconds]| {
+            let done =
+                if are_planted { "they are planted, and the body keeps its path" } else { "they count as contacts" };
+            format!("the source's feet slide at {speed:.0} cm/s for {seconds:.1} s; {done}")
+        });
+        let relief = self.terrain.as_ref().and_then(Terrain::relief_cm).map(|relief| {
+            let done = if are_planted { "planted feet" } else { "contacts" };
+            format!("the source's ground changes height by {relief:.0} cm, as steps, a ramp or a drifting capture do; {done} follow it")
+        });
+        slide.into_iter().chain(relief).collect()
+    }
+}
+
+/// The speed over the ground below which a contact starts.
+fn most_speed(op: &FootPlanting, ground_velocity: Vec3) -> f32 {
+    op.speed_cm_per_second + UNEVEN_SHARE * ground_velocity.length()
+}
+
+/// In each frame, the greater of a point's speed and height, each as a multiple of that at which a contact starts.
+///
+/// Its height is the lesser of those over its lowest in the clip and over the ground under it at the time.
+fn excesses(
+    gait: &Gait,
+    point: usize,
+    slip: &Slip,
+    terrain: Option<&Terrain>,
+    paths: &Trajectories,
+    op: &FootPlanting,
+) -> Vec<f32> {
+    let (side, foot) = (point / 2, &gait.feet[point / 2]);
+    let point = &foot.points[point % 2];
+    let over_lowest = |mut heights: Vec<f32>| {
+        let lowest = percentile(&mut paths.within(&heights).to_vec(), LOWEST_SHARE).unwrap_or(0.0);
+        heights.iter_mut().for_each(|height| *height -= lowest);
+        heights
+    };
+    let mut heights = over_lowest(point.positions.iter().map(|position| position.y).collect());
+    if let Some(terrain) = terrain {
+        let local = point.positions.iter().zip(&terrain.heights[side]).map(|(position, ground)| position.y - ground);
+        for (frame, (height, local)) in heights.iter_mut().zip(over_lowest(local.collect())).enumerate() {
+            // A foot that goes straight up to the next rung, while another bears the body, is not on its way on the ground.
+            if !(foot.is_climbing(frame) && terrain.has_foothold[frame]) {
+                *height = height.min(local);
+            }
+        }
+    }
+    let excess = |(frame, (height, &ground_velocity)): (usize, (&f32, &Vec3))| {
+        (point.velocity(frame).distance(ground_velocity) / most_speed(op, ground_velocity)).max(height / op.height_cm)
+    };
+    heights.iter().zip(&slip.ground_velocities).enumerate().map(excess).collect()
+}
+
+/// A contact is a run of nearly planted frames with at least one that is clearly so. Speeds look `gap` frames ahead.
+fn contacts(excesses: &[f32], gap: usize) -> Vec<bool> {
+    let nearly: Vec<bool> = excesses.iter().map(|&excess| excess < HYSTERESIS).collect();
+    let mut flags = vec![false; nearly.len()];
+    for span in spans(&nearly) {
+        if let Some(last_clear) = span.clone().rfind(|&frame| excesses[frame] < 1.0) {
+            flags[span.start..span.end.max(last_clear + gap + 1).min(nearly.len())].fill(true);
+        }
+    }
+    flags
+}

@@ -1,0 +1,125 @@
+//! One constant height for a clip, so that planted soles meet the target's floor.
+
+use glam::Vec3;
+
+use super::SourceAnalysis;
+use crate::kernels::FrameBuffers;
+use crate::math::percentile;
+use crate::model::RigidPose;
+use crate::plan::{Config, Plan};
+use crate::program::Placement;
+use crate::rig::HumanoidMap;
+
+/// Where the source states its floor, feet farther from it than this are hanging, swimming or on a box, unless they walk.
+pub(crate) const MOST_CORRECTION_CM: f32 = 10.0;
+/// No ankle is lower than the first over its sole, and none higher than the second.
+const ANKLE_CM: [f32; 2] = [3.0, 25.0];
+/// A clip that keeps this near its stated floor respects it.
+const RESPECTED_CM: f32 = 1.8;
+const MOST_STEPS: usize = 48;
+
+/// How a clip's height was set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Basis {
+    /// The two rests alone, so that every clip of the rig gets the same.
+    Rigs,
+    PlantedFeet,
+    Stated,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Height {
+    /// Added to the pelvis, in the target's units.
+    pub(crate) shift: f32,
+    /// The height in the source's world, in its units, that becomes the target's floor.
+    pub(crate) source_floor: f32,
+    pub(crate) basis: Basis,
+    /// How far above the floor that its rest states a clip was found to stand, where that is more than noise.
+    overruled_cm: Option<f32>,
+}
+
+impl Height {
+    pub(crate) fn note(&self) -> Option<String> {
+        let found = format!("the source stands {:.0} cm above the floor of its rest pose", self.overruled_cm?);
+        Some(format!("{found}, so its planted soles were put on the floor; --floor 0 keeps its height"))
+    }
+}
+
+/// The target's units of height for each of the source's.
+pub(crate) fn vertical_scale(plan: &Plan) -> f32 {
+    plan.program.translations.first().map_or(plan.scale, |travel| travel.scale.y)
+}
+
+/// How far a foot's lower joint is above where it rests. `heights` are those of ankle and toe.
+pub(crate) fn sole_rise(humanoid: &HumanoidMap, rest: &RigidPose, side: usize, heights: [f32; 2]) -> f32 {
+    let ankle = heights[0] - rest.at(humanoid.feet()[side]).y;
+    humanoid.toes[side].map_or(ankle, |toe| ankle.min(heights[1] - rest.at(toe).y))
+}
+
+pub(crate) fn height(analysis: &SourceAnalysis, plan: &Plan, config: &Config) -> Height {
+    let vertical_scale = vertical_scale(plan);
+    let with = |shift: f32, basis| Height {
+        shift,
+        source_floor: if vertical_scale > 0.0 { -shift / vertical_scale } else { 0.0 },
+        basis,
+        overruled_cm: None,
+    };
+    if let Some(floor) = analysis.stated_floor {
+        return Height { source_floor: floor, ..with(-floor * vertical_scale, Basis::Stated) };
+    }
+    let (Ok(source), Ok(target)) = (&analysis.reference.humanoid, &config.character.humanoid) else {
+        return with(0.0, Basis::Rigs);
+    };
+    let (program, rest, steps) = (&*plan.program, &config.character.rest, analysis.steps.grounded());
+    let placement = Placement { source_rotation: analysis.turn, root_offset: Vec3::ZERO };
+    let mut frame = FrameBuffers::new(program);
+    let nodes = [0, 1].map(|side| {
+        [target.feet()[side], target.toes[side].unwrap_or(target.feet()[side])]
+            .map(|joint| program.target_node(joint).unwrap_or(0))
+    });
+    let mut sampled = None;
+    // An odd stride, so that both feet are seen.
+    let rises = steps.iter().step_by(steps.len().div_ceil(MOST_STEPS) | 1).map(|step| {
+        if sampled.replace(step.key) != Some(step.key) {
+            frame.sample(program, &analysis.motion, (step.key, 0.0));
+            frame.transfer(program, &placement);
+        }
+        sole_rise(target, rest, step.side, nodes[step.side].map(|node| frame.target_models[node].position.y))
+    });
+    let Some(rise) = percentile(&mut rises.collect::<Vec<f32>>(), 0.5).filter(|rise| rise.is_finite()) else {
+        return with(0.0, Basis::Rigs);
+    };
+    if !analysis.states_floor {
+        return with(-rise, Basis::PlantedFeet);
+    }
+
+    let units_per_cm = source.units_per_cm(&plan.reference);
+    let own_rise = |step: &super::footsteps::FootSample| {
+        sole_rise(source, &plan.reference, step.side, step.heights.map(|cm| cm * units_per_cm)) / units_per_cm
+    };
+    let source_cm = percentile(&mut steps.into_iter().map(own_rise).collect::<Vec<f32>>(), 0.5).unwrap_or(0.0);
+    let target_cm = rise / target.units_per_cm(rest);
+    if source_cm > MOST_CORRECTION_CM {
+        // A rest may have its ankles on the floor, and nothing to say where the soles are.
+        let has_no_soles = plan.reference.midpoint(source.feet()).y < ANKLE_CM[0] * units_per_cm;
+        let is_ankle_high = source_cm < ANKLE_CM[1];
+        // An animator may have put a walk on a platform, but a capture's steps are on its floor.
+        let stands = match analysis.is_authored {
+            true => is_ankle_high && analysis.steps.walk_on_one_level(),
+            false => is_ankle_high && has_no_soles || analysis.steps.walk_on_one_level(),
+        };
+        let lowered = Height { overruled_cm: Some(source_cm), ..with(-rise, Basis::PlantedFeet) };
+        return if stands { lowered } else { with(0.0, Basis::Rigs) };
+    }
+    let corrects = if source_cm < -MOST_CORRECTION_CM {
+        // A BVH whose root positions count from its OFFSET has its feet a leg below the floor.
+        !analysis.is_authored
+    } else if analysis.is_authored {
+        // A jump's start, loop and landing must join, so only steps prove that feet off the floor are a fault.
+        let is_astray = source_cm.abs() > RESPECTED_CM && !analysis.is_one_of_a_set;
+        target_cm.abs() > RESPECTED_CM && (is_astray || analysis.steps.alternate())
+    } else {
+        true
+    };
+    if corrects { with(-rise, Basis::PlantedFeet) } else { with(0.0, Basis::Rigs) }
+}

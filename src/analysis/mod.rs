@@ -1,0 +1,22 @@
+//! What only a source's motion can tell: its first frame, up axis, reference pose, ground and contacts.
+
+mod aim;
+mod contacts;
+mod floor;
+mod footsteps;
+mod frozen;
+mod reference;
+mod slip;
+mod source;
+mod terrain;
+mod trajectories;
+mod translation;
+mod upright;
+
+pub(crate) use aim::Aim;
+pub(crate) use contacts::Feet;
+pub(crate) use floor::{Basis, Height, MOST_CORRECTION_CM, height, sole_rise, vertical_scale};
+pub(crate) use frozen::bone_offsets;
+pub(crate) use source::{RigCache, SourceAnalysis};
+pub(crate) use trajectories::Trajectories;
+pub(crate) use translation::left_out_note;

@@ -1,0 +1,196 @@
+//! The pose that a clip's motion is measured from.
+
+use std::collections::BTreeMap;
+
+use glam::{Quat, Vec3, Vec4};
+
+use super::footsteps::Footsteps;
+use crate::error::{Error, Result};
+use crate::math::{degrees_apart, swing};
+use crate::model::{Rig, Rigid, RigidPose, Skeleton};
+use crate::plan::Config;
+use crate::program::Motion;
+use crate::rig::{
+    Axes, HumanoidMap, RestOrigin, RigAnalysis, infer_rest, is_restful, stands_on_floor, stood_at_origin,
+};
+use crate::settings::Settings;
+
+/// Planted soles that tilt sideways by more than this show that the feet rest splayed with the legs.
+const ROLLED_DEGREES: f32 = 10.0;
+/// Legs that rest this far apart carry their feet with them, if no planted frame says otherwise.
+const SPLAYED_DEGREES: f32 = 15.0;
+/// An inferred reference from fewer poses than this rests on guesses about hinges and soles.
+const FEW_POSES: usize = 5;
+
+pub(crate) struct Chosen {
+    pub(crate) origin: RestOrigin,
+    /// In canonical space; or in the file's model space, if nothing is to be aligned.
+    pub(crate) pose: RigidPose,
+    pub(crate) world: Axes,
+    pub(crate) states_floor: bool,
+}
+
+/// What a file shows of its reference pose.
+pub(crate) struct Clues<'a> {
+    pub(crate) rig: &'a Rig,
+    pub(crate) detected: &'a RigAnalysis,
+    pub(crate) motion: &'a Motion,
+    pub(crate) poses: &'a [RigidPose],
+    pub(crate) up: Vec3,
+}
+
+/// In order: what the user names, a rest pose in the file, a known layout, a calibration frame, and inference.
+pub(crate) fn choose_reference(
+    &Clues { rig, detected, motion, poses, up }: &Clues,
+    settings: &Settings,
+    config: &Config,
+    warnings: &mut Vec<String>,
+) -> Result<Chosen> {
+    let (skeleton, humanoid) = (rig.skeleton(), detected.humanoid.as_ref().ok());
+    let nodes = || RigidPose::from_transforms(skeleton, rig.nodes.locals());
+    let mut base = detected.rest.as_ref().map_or_else(nodes, |(_, rest)| rest.clone());
+    if let Some(humanoid) = humanoid {
+        base = with_clip_lengths(skeleton, humanoid, base, motion);
+    }
+    let provided = || {
+        config.provider.as_ref().and_then(|provider| {
+            Some((provider.rest.path.clone(), provider.rest.pose_of(skeleton, humanoid, &base).ok()?))
+        })
+    };
+    let (origin, pose) = if let Some(file) = &config.source_rest {
+        (RestOrigin::File(file.path.clone()), file.pose_of(skeleton, humanoid, &base)?)
+    } else if !settings.reference.is_empty() {
+        (RestOrigin::Profile, with_rotations(skeleton, base, &settings.reference)?)
+    } else if let Some((origin, _)) = &detected.rest {
+        (origin.clone(), base)
+    } else if let Some((path, pose)) = provided() {
+        (RestOrigin::File(path), pose)
+    } else if let (Some(humanoid), true) = (humanoid, config.aligns()) {
+        let (inferred, first) = (infer_rest(skeleton, humanoid, &base, poses, up), motion.pose(skeleton, 0));
+        if inferred.0 == RestOrigin::Inferred && is_calibration_pose(humanoid, &first, up) {
+            (RestOrigin::CalibrationFrame, first)
+        } else {
+            if poses.len() < FEW_POSES && inferred.0 == RestOrigin::Inferred {
+                warnings.push(
+                    "the source has no rest pose and too few frames to infer one well; --source-rest FILE states one"
+                        .to_owned(),
+                );
+            }
+            inferred
+        }
+    } else {
+        warnings.push("the source's default pose is no rest pose, and --align none uses it as it is; --source-rest FILE states one".to_owned());
+        (RestOrigin::Nodes, base)
+    };
+
+    let stage = Axes::CANONICAL.tipped_to(up);
+    let Some(humanoid) = humanoid.filter(|_| config.aligns()) else {
+        let turn = if config.aligns() { stage.to_canonical() } else { Quat::IDENTITY };
+        return Ok(Chosen {
+            origin,
+            pose: pose.moved(skeleton, Rigid::new(turn, Vec3::ZERO)),
+            world: stage,
+            states_floor: false,
+        });
+    };
+    let axes = Axes::of(humanoid, &pose).squared();
+    let pose = pose.moved(skeleton, Rigid::new(axes.to_canonical(), Vec3::ZERO));
+    let has_own_world =
+        matches!(origin, RestOrigin::Nodes | RestOrigin::Bind | RestOrigin::ZeroRotations | RestOrigin::File(_));
+    let is_placed = matches!(origin, RestOrigin::Nodes | RestOrigin::Bind)
+        || (matches!(origin, RestOrigin::File(_)) && detected.rest.is_some());
+    let states_floor = is_placed && axes.up == up && !rig.average_body && stands_on_floor(humanoid, &pose);
+    Ok(Chosen {
+        origin,
+        pose: if states_floor { pose } else { stood_at_origin(skeleton, humanoid, &pose) },
+        world: if has_own_world { axes.tipped_to(up) } else { stage },
+        states_floor,
+    })
+}
+
+/// A clip's constant translations are its true bone lengths, where they differ from its file's.
+fn with_clip_lengths(skeleton: &Skeleton, humanoid: &HumanoidMap, mut pose: RigidPose, motion: &Motion) -> RigidPose {
+    let tolerance = 0.05 * humanoid.units_per_cm(&pose);
+    let mut changed = false;
+    for (joint, local) in pose.locals.iter_mut().enumerate().skip(humanoid.pelvis + 1) {
+        if let [offset] = motion.offsets[joint][..]
+            && offset.distance(local.point()) > tolerance
+            && skeleton.is_within(joint, humanoid.pelvis)
+        {
+            (local.position, changed) = (offset.into(), true);
+        }
+    }
+    if changed { RigidPose::new(skeleton, pose.locals) } else { pose }
+}
+
+/// `base` with the local rotations that a profile gives.
+pub(crate) fn with_rotations(
+    skeleton: &Skeleton,
+    base: RigidPose,
+    rotations: &BTreeMap<String, [f32; 4]>,
+) -> Result<RigidPose> {
+    let mut locals = base.locals;
+    for (name, rotation) in rotations {
+        let unit = Vec4::from(*rotation)
+            .try_normalize()
+            .ok_or_else(|| Error::settings(format!("the reference of `{name}` is no rotation")))?;
+        locals[skeleton.require(name, "source")?].rotation = Quat::from_vec4(unit);
+    }
+    Ok(RigidPose::new(skeleton, locals))
+}
+
+/// A T or an A. Someone who merely stands still has their arms down.
+fn is_calibration_pose(humanoid: &HumanoidMap, pose: &RigidPose, up: Vec3) -> bool {
+    let is_raised = |arm: &crate::rig::Limb| degrees_apart(arm.bones(pose)[0], -up) > 35.0;
+    is_restful(humanoid, pose) && Axes::of(humanoid, pose).up == up && humanoid.arms.iter().all(is_raised)
+}
+
+/// The reference with each foot rolled so that it is flat while planted, if a walk shows that it is not.
+///
+/// Motion that was fitted to joint positions says nothing of a foot's roll, and often has it wrong throughout.
+pub(crate) fn levelled(
+    skeleton: &Skeleton,
+    humanoid: &HumanoidMap,
+    pose: &RigidPose,
+    steps: &Footsteps,
+) -> Option<RigidPose> {
+    let mut level = None;
+    for (side, foot) in humanoid.feet().into_iter().enumerate().filter(|_| steps.alternate()) {
+        let roll = steps.planted_roll_degrees(side, pose.rotation(foot));
+        if let Some(roll) = roll.filter(|roll| (ROLLED_DEGREES..3.0 * ROLLED_DEGREES).contains(&roll.abs())) {
+            level.get_or_insert_with(|| pose.clone()).turn(skeleton, foot, Quat::from_rotation_z(roll.to_radians()));
+        }
+    }
+    level
+}
+
+/// The reference with its legs swung upright, feet and all, if its feet rest splayed with them (as CMU's do).
+///
+/// Alignment leaves feet as they rest, since in an A-pose they stand flat under spread legs.
+pub(crate) fn unsplayed(
+    skeleton: &Skeleton,
+    humanoid: &HumanoidMap,
+    pose: &RigidPose,
+    steps: &Footsteps,
+) -> Option<RigidPose> {
+    let legs = humanoid.legs.each_ref().map(|leg| pose.between(leg.joints[0], leg.joints[2]).with_z(0.0));
+    let splay = degrees_apart(legs[0], legs[1]) / 2.0;
+    if splay < ROLLED_DEGREES / 2.0 {
+        return None;
+    }
+    let mut upright = pose.clone();
+    for (thigh, leg) in humanoid.thighs().into_iter().zip(legs) {
+        upright.turn(skeleton, thigh, swing(leg, Vec3::NEG_Y));
+    }
+    let roll = |pose: &RigidPose| {
+        let [left, right] = [0, 1].map(|side| steps.planted_roll_degrees(side, pose.rotation(humanoid.feet()[side])));
+        Some(left?.abs().midpoint(right?.abs()))
+    };
+    let follows = roll(pose)
+        .zip(roll(&upright))
+        .map_or(splay > SPLAYED_DEGREES, |(kept, swung)| kept > ROLLED_DEGREES && swung < kept);
+    let (pelvis, sink) =
+        (pose.models[humanoid.pelvis], pose.midpoint(humanoid.feet()).y - upright.midpoint(humanoid.feet()).y);
+    upright.place(skeleton, humanoid.pelvis, Rigid::new(pelvis.rotation, pelvis.point() + Vec3::Y * sink));
+    follows.then_some(upright)
+}

@@ -1,0 +1,80 @@
+//! Ground that moves under the feet: a treadmill's belt, or the slide of a source whose root outruns its steps.
+
+use std::ops::Range;
+
+use glam::Vec3;
+
+use crate::gait::Gait;
+use crate::math::median_vector;
+use crate::signal::spans;
+
+/// The ground's velocity is found for each stretch of this length, from the frames within `REACH_SECONDS` of it.
+const STRETCH_SECONDS: f32 = 0.1;
+const REACH_SECONDS: f32 = 0.5;
+/// A shorter slide is part of the performance, such as a skid or a pivot.
+const LEAST_SECONDS: f32 = 1.0;
+/// Feet whose velocities differ by this, for this share of the time, are stepping and not gliding side by side.
+const STEPPING_CM_PER_SECOND: f32 = 40.0;
+const STEPPING_SHARE: f32 = 0.15;
+
+/// In centimetres per second, with one entry for each frame.
+pub(crate) struct Slip {
+    /// Zero wherever supporting feet stand still.
+    pub(crate) ground_velocities: Vec<Vec3>,
+    /// Whether the body steps on the spot. Elsewhere, a ground that moves is a source that slides.
+    pub(crate) on_treadmill: Vec<bool>,
+}
+
+impl Slip {
+    /// A foot that is slower than `still_cm_per_second` stands still.
+    pub(crate) fn new(gait: &Gait, still_cm_per_second: f32) -> Self {
+        let count = gait.len();
+        let mut slip = Self { ground_velocities: vec![Vec3::ZERO; count], on_treadmill: vec![false; count] };
+        if !gait.takes_steps() {
+            return slip;
+        }
+        let supports: Vec<Option<Vec3>> = (0..count).map(|frame| Some(gait.support(frame, Vec3::ZERO)?.1)).collect();
+        let is_stepping = |frame: &usize| {
+            let velocities = || gait.feet.iter().map(|foot| foot.points[0].velocity(*frame));
+            velocities().zip(velocities().skip(1)).any(|(a, b)| a.distance(b) > STEPPING_CM_PER_SECOND)
+        };
+        let velocity_over = |frames: Range<usize>| {
+            let seen = || supports[frames.clone()].iter().flatten().copied();
+            let still = seen().filter(|velocity| velocity.length_squared() < still_cm_per_second.powi(2)).count();
+            (3 * still < seen().count())
+                .then(|| median_vector(seen()))
+                .flatten()
+                .filter(|velocity| velocity.length() > still_cm_per_second)
+        };
+        let (stretch, reach) = (gait.frames(STRETCH_SECONDS).max(1), gait.frames(REACH_SECONDS));
+        for (velocities, first) in slip.ground_velocities.chunks_mut(stretch).zip((0_usize..).step_by(stretch)) {
+            let around = first.saturating_sub(reach)..count.min(first + stretch + reach);
+            velocities.fill(velocity_over(around).unwrap_or_default());
+        }
+
+        let moves: Vec<bool> = slip.ground_velocities.iter().map(|velocity| *velocity != Vec3::ZERO).collect();
+        for span in spans(&moves) {
+            let steps = span.clone().filter(is_stepping).count() as f32 > STEPPING_SHARE * span.len() as f32;
+            if !steps || span.len() < gait.frames(LEAST_SECONDS).min(count / 2) {
+                slip.ground_velocities[span].fill(Vec3::ZERO);
+                continue;
+            }
+            // Stride by stride, since a walk in a circle also ends where it began.
+            let strides = span.clone().step_by(2 * reach.max(1));
+            let on_the_spot = strides.clone().filter(|&first| {
+                gait.is_on_the_spot([first, (first + 2 * reach).min(count - 1)], slip.ground_velocities[first])
+            });
+            slip.on_treadmill[span].fill(2 * on_the_spot.count() >= strides.count());
+        }
+        slip
+    }
+
+    /// The mean speed at which the source slides during some frames, and for how many of them it does.
+    pub(crate) fn slide(&self, frames: Range<usize>) -> Option<(f32, usize)> {
+        let speeds =
+            frames.filter(|&frame| !self.on_treadmill[frame]).map(|frame| self.ground_velocities[frame].length());
+        let (sum, count) =
+            speeds.filter(|&speed| speed > 0.0).fold((0.0, 0), |(sum, count), speed| (sum + speed, count + 1));
+        (count > 0).then(|| (sum / count as f32, count))
+    }
+}

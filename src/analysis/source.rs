@@ -1,0 +1,328 @@
+//! One clip understood, whatever its target: its body, first frame, up axis and reference pose.
+
+use std::collections::HashMap;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use glam::{Quat, Vec3, Vec4};
+use xxhash_rust::xxh3::Xxh3Default;
+
+use super::aim::{Aim, aim_note};
+use super::footsteps::Footsteps;
+use super::frozen;
+use super::reference::{Chosen, Clues, choose_reference, levelled, unsplayed};
+use super::upright::{find_up, opens_with_calibration, spread};
+use crate::error::Result;
+use crate::formats::Asset;
+use crate::model::{Clip, FootContacts, Rig, Rigid, RigidPose, Track};
+use crate::plan::{Config, Reference};
+use crate::program::Motion;
+use crate::rig::{Axes, RepairedRig, RestOrigin, RigAnalysis};
+use crate::settings::{Axis, CalibrationFrame, Settings};
+
+/// How many poses of a clip are looked at: few where the file has a rest pose, more where one is to be inferred.
+const POSES_WITH_REST: usize = 6;
+const POSES_WITHOUT_REST: usize = 96;
+/// Two rotations whose components differ by less than this (0.05°) are the same.
+const STILL: f32 = 4e-4;
+/// A scale that changes by more than this share is missed in the result.
+const SQUASH_SHARE: f32 = 0.02;
+/// The cache is emptied at this size, so that a library in which every file has its own skeleton cannot fill memory.
+const MOST_RIGS: usize = 256;
+
+/// What has been worked out about rigs from their files alone, so that it holds for every clip on them.
+#[derive(Debug, Default)]
+pub(crate) struct RigCache {
+    repaired: ByRig<RepairedRig>,
+    at_rest: ByRig<RigAnalysis>,
+}
+
+#[derive(Debug)]
+struct ByRig<T>(Mutex<HashMap<u64, Option<Arc<T>>>>);
+
+impl<T> Default for ByRig<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T> ByRig<T> {
+    fn get(&self, rig: &Rig, work_out: fn(&Rig) -> Option<T>) -> Option<Arc<T>> {
+        let mut hasher = Xxh3Default::new();
+        (rig.nodes.fingerprint(), &rig.humanoid).hash(&mut hasher);
+        for bind in &rig.bind {
+            bind.as_ref().map(bytemuck::bytes_of).hash(&mut hasher);
+        }
+        rig.zero_rotations.as_deref().map(bytemuck::cast_slice::<Quat, u8>).hash(&mut hasher);
+        let (key, lock) = (hasher.finish(), || self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        if let Some(known) = lock().get(&key) {
+            return known.clone();
+        }
+        let found = work_out(rig).map(Arc::new);
+        let mut known = lock();
+        if known.len() >= MOST_RIGS {
+            known.clear();
+        }
+        known.insert(key, found.clone());
+        found
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct SourceAnalysis {
+    /// Where the file's joints hang loose. All else here is then on the joined hierarchy, as `repaired_clip` is.
+    pub(crate) repaired: Option<Arc<RepairedRig>>,
+    pub(crate) repaired_clip: Option<Clip>,
+    pub(crate) motion: Arc<Motion>,
+    /// Keys per second.
+    pub(crate) rate: f64,
+    /// 1 if a calibration frame is dropped.
+    pub(crate) first_key: usize,
+    pub(crate) reference: Reference,
+    pub(crate) origin: RestOrigin,
+    /// Whether the reference would be another for another clip of the same rig.
+    pub(crate) reference_is_fitted: bool,
+    /// Whether the body is the one that the file's own map states.
+    pub(crate) is_stated: bool,
+    /// Up and facing in the source's world.
+    pub(crate) world: Axes,
+    /// From the source's world to canonical space.
+    pub(crate) turn: Quat,
+    /// Whether the rest pose stands on y = 0, so that heights in the clip mean something.
+    pub(crate) states_floor: bool,
+    /// The height of the floor in the source's units, where the settings give one that holds for this rig.
+    pub(crate) stated_floor: Option<f32>,
+    /// Whether what the profile froze was applied.
+    pub(crate) is_frozen: bool,
+    /// Whether the format fixes axes and units, as an authoring tool's exports do.
+    pub(crate) is_authored: bool,
+    /// Whether its file holds other clips, which it may have to join.
+    pub(crate) is_one_of_a_set: bool,
+    /// What the root's travel was multiplied by, to fit a body of unknown size.
+    pub(crate) travel_scale: Option<f32>,
+    /// The limb bones that `motion` has had turned to follow their translation keys.
+    pub(crate) aims: Vec<Aim>,
+    pub(crate) steps: Footsteps,
+    /// The file's own, one entry per key.
+    pub(crate) contacts: Option<Arc<[FootContacts]>>,
+    /// What was done that the user did not ask for.
+    pub(crate) notes: Vec<String>,
+    /// What may be wrong, each with the option that settles it.
+    pub(crate) warnings: Vec<String>,
+}
+
+impl SourceAnalysis {
+    /// What a profile froze is applied only to the rig that it was saved from.
+    pub(crate) fn new(asset: &Asset, clip: &Clip, config: &Config, rigs: &RigCache) -> Result<Self> {
+        let under = |settings: &Settings| Self::under(settings, asset, clip, config, rigs);
+        let settings = &config.settings;
+        let Some(frozen) = settings.frozen.as_ref().filter(|frozen| !frozen.holds_nothing()) else {
+            return under(settings);
+        };
+        let repaired = rigs.repaired.get(&asset.rig, RepairedRig::of);
+        let rig = RepairedRig::rig_or(repaired.as_deref(), &asset.rig);
+        let mut misfit = frozen::skeleton_misfit(frozen, rig);
+        if misfit.is_none() {
+            let (mut analysis, afresh) = (under(&settings.with_frozen())?, settings.without_frozen());
+            let detected = rigs.at_rest.get(rig, RigAnalysis::at_rest);
+            let rest = detected.as_ref().and_then(|detected| detected.rest.as_ref()).map(|(_, rest)| rest);
+            match frozen::check_motion(frozen, &afresh, &analysis, rig, rest) {
+                Ok(warning) => {
+                    analysis.warnings.extend(warning);
+                    return Ok(Self { is_frozen: true, ..analysis });
+                }
+                Err(why) => misfit = Some(why),
+            }
+        }
+        let mut analysis = under(&settings.without_frozen())?;
+        analysis.notes.extend(misfit.map(|why| frozen::note(frozen, &why)));
+        Ok(analysis)
+    }
+
+    /// `settings` take the place of the recipe's own.
+    fn under(settings: &Settings, asset: &Asset, clip: &Clip, config: &Config, rigs: &RigCache) -> Result<Self> {
+        asset.rest().check_accepts(clip.rest(), "the clip")?;
+        let repaired = rigs.repaired.get(&asset.rig, RepairedRig::of);
+        let repaired_clip = repaired.as_ref().map(|repaired| repaired.clip(clip, &config.limits)).transpose()?;
+        let (rig, clip) =
+            (RepairedRig::rig_or(repaired.as_deref(), &asset.rig), repaired_clip.as_ref().unwrap_or(clip));
+        let skeleton = rig.skeleton();
+        let mut motion = Motion::of_clip(clip, &config.limits)?;
+        let rate = settings.source_fps.unwrap_or(clip.rate());
+        let stated = config.source_rig.as_ref().map(|ik_rig| ik_rig.stated_on(rig));
+        let rig = stated.as_ref().unwrap_or(rig);
+
+        let at_rest = rigs.at_rest.get(rig, RigAnalysis::at_rest);
+        let poses = spread(skeleton, &motion, if at_rest.is_some() { POSES_WITH_REST } else { POSES_WITHOUT_REST });
+        if let Some(provider) = &config.provider {
+            provider.check_fit(skeleton, &poses[0])?;
+        }
+        let detected = at_rest.unwrap_or_else(|| Arc::new(RigAnalysis::in_poses(rig, &poses)));
+        let detected = detected.untwisted(rig, &poses).map_or(detected, Arc::new);
+        let humanoid = detected.humanoid.as_ref().ok();
+        let in_source = |text: &String| format!("in the source, {text}");
+        let mut notes = Vec::from_iter(repaired.as_deref().and_then(RepairedRig::note).iter().map(in_source));
+        let mut warnings = Vec::from_iter(detected.warnings.iter().map(in_source));
+
+        let drops_first = match settings.calibration_frame.unwrap_or_default() {
+            CalibrationFrame::Auto => humanoid.is_some_and(|humanoid| opens_with_calibration(rig, humanoid, &motion)),
+            choice => choice == CalibrationFrame::Drop && motion.key_count > 1,
+        };
+        if drops_first && settings.calibration_frame != Some(CalibrationFrame::Drop) {
+            notes.push("dropped the first frame, a calibration pose; --calibration-frame keep keeps it".to_owned());
+        }
+        let is_squashed = |joint: &usize| {
+            let is_unlike = |a: Vec3, b: Vec3| !a.abs_diff_eq(b, SQUASH_SHARE * b.abs().max_element());
+            let varies =
+                |track: &Track<Vec3>| (0..track.timeline.len()).any(|key| is_unlike(track.key(key), track.key(0)));
+            clip.tracks()[*joint].scale.as_ref().is_some_and(varies)
+        };
+        if let Some(joint) = (0..skeleton.len()).find(is_squashed) {
+            notes.push(format!(
+                "the animated scale of `{}` is left out: bones keep the target's size",
+                skeleton.name(joint)
+            ));
+        }
+        let first_key = usize::from(drops_first);
+        let up = match (settings.up, humanoid) {
+            (Some(up), _) => up.direction(),
+            (None, Some(humanoid)) => {
+                let (up, warning) =
+                    find_up(rig, humanoid, detected.rest.as_ref().map(|(_, rest)| rest), &motion, &poses);
+                warnings.extend(warning);
+                up
+            }
+            (None, None) => Vec3::Y,
+        };
+
+        let Chosen { origin, mut pose, mut world, states_floor } = choose_reference(
+            &Clues { rig, detected: &detected, motion: &motion, poses: &poses, up },
+            settings,
+            config,
+            &mut warnings,
+        )?;
+        if let Some(facing) = settings.facing.map(Axis::direction) {
+            world.forward = facing.reject_from(up).try_normalize().ok_or_else(|| {
+                crate::error::Error::settings(format!(
+                    "--facing lies along the up axis, which is {}",
+                    Axis::nearest(up)
+                ))
+            })?;
+        }
+        let mut turn = world.to_canonical();
+        let mut reference_is_fitted =
+            matches!(origin, RestOrigin::Inferred | RestOrigin::Layout(_) | RestOrigin::CalibrationFrame);
+        let (mut steps, mut travel_scale, mut aims) = (Footsteps::default(), None, Vec::new());
+        if let (Some(humanoid), true) = (humanoid, config.aligns()) {
+            aims = Aim::all(skeleton, humanoid, &pose, &motion);
+            aims.iter().for_each(|aim| aim.turn_keys(&mut motion));
+            notes.extend(aim_note(skeleton, &aims));
+            let units_per_cm = humanoid.units_per_cm(&pose);
+            let measure =
+                |motion: &Motion| Footsteps::new(skeleton, humanoid, motion, first_key, rate, turn, units_per_cm);
+            steps = measure(&motion);
+            if let Some(scale) = steps.travel_scale().filter(|_| rig.average_body) {
+                scale_travel(&mut motion, skeleton.with_ancestors(humanoid.pelvis), scale);
+                notes.push(format!(
+                    "the performer's size is unknown; planted feet put the scale of travel at {scale:.2}"
+                ));
+                (steps, travel_scale) = (measure(&motion), Some(scale));
+            }
+            if let Some(upright) = unsplayed(skeleton, humanoid, &pose, &steps) {
+                (pose, reference_is_fitted) = (upright, true);
+            }
+            let is_open = !rig.states_axes && matches!(origin, RestOrigin::Nodes | RestOrigin::CalibrationFrame);
+            if let Some(level) = is_open.then(|| levelled(skeleton, humanoid, &pose, &steps)).flatten() {
+                (pose, reference_is_fitted) = (level, true);
+            }
+        }
+        if !config.aligns() {
+            turn = config.character.to_canonical();
+            pose = pose.moved(skeleton, Rigid::new(turn, Vec3::ZERO));
+        }
+
+        let differs = |keys: &[Quat], from: Quat| {
+            keys.iter()
+                .any(|&key| (Vec4::from(key) * key.dot(from).signum() - Vec4::from(from)).abs().max_element() > STILL)
+        };
+        let kept = |joint: usize| &motion.rotations[joint][first_key.min(motion.rotations[joint].len() - 1)..];
+        let reference = Reference {
+            skeleton: skeleton.clone(),
+            humanoid: detected.humanoid.clone(),
+            scales: Motion::scales_of(clip),
+            moves: (0..skeleton.len()).map(|joint| differs(kept(joint), kept(joint)[0])).collect(),
+            is_posed: (0..skeleton.len()).map(|joint| differs(kept(joint), pose.locals[joint].rotation)).collect(),
+            is_mirrored: false,
+            pose,
+        };
+        Ok(Self {
+            contacts: clip.contacts.clone().filter(|contacts| contacts.len() == motion.key_count),
+            motion: Arc::new(motion),
+            is_stated: detected.is_stated,
+            is_authored: rig.states_axes,
+            is_one_of_a_set: asset.clips.len() > 1,
+            rate,
+            first_key,
+            reference,
+            origin,
+            reference_is_fitted,
+            world,
+            turn,
+            states_floor,
+            stated_floor: settings.floor,
+            is_frozen: false,
+            aims,
+            travel_scale,
+            steps,
+            notes,
+            warnings,
+            repaired,
+            repaired_clip,
+        })
+    }
+
+    /// The same clip in a mirror. Reflecting every local transform reflects the whole, about canonical space's x = 0.
+    pub(crate) fn mirrored(&self) -> Self {
+        let mut mirrored = self.clone();
+        let reference = &mut mirrored.reference;
+        let locals =
+            reference.pose.locals.iter().map(|local| Rigid::new(reflected(local.rotation), local.point() * REFLECTION));
+        reference.pose = RigidPose::new(&reference.skeleton, locals.collect());
+        reference.humanoid =
+            self.reference.humanoid.as_ref().map(crate::rig::HumanoidMap::sides_swapped).map_err(Clone::clone);
+        reference.is_mirrored = true;
+        mirrored.turn = reflected(self.turn);
+        mirrored.steps = self.steps.sides_swapped();
+        mirrored.contacts =
+            self.contacts.as_ref().map(|contacts| contacts.iter().map(|&[a, b, c, d]| [c, d, a, b]).collect());
+        mirrored.motion = Arc::new(reflected_motion((*self.motion).clone()));
+        mirrored
+    }
+
+    /// Another sampling of the same clip, changed as this study's motion was.
+    pub(crate) fn in_own_terms(&self, mut motion: Motion) -> Motion {
+        self.aims.iter().for_each(|aim| aim.turn_keys(&mut motion));
+        if let (Some(scale), Ok(humanoid)) = (self.travel_scale, &self.reference.humanoid) {
+            scale_travel(&mut motion, self.reference.skeleton.with_ancestors(humanoid.pelvis), scale);
+        }
+        if self.reference.is_mirrored { reflected_motion(motion) } else { motion }
+    }
+}
+
+fn scale_travel(motion: &mut Motion, joints: impl Iterator<Item = usize>, scale: f32) {
+    for joint in joints {
+        Arc::make_mut(&mut motion.offsets[joint]).iter_mut().for_each(|offset| *offset *= scale);
+    }
+}
+
+const REFLECTION: Vec3 = Vec3::new(-1.0, 1.0, 1.0);
+
+fn reflected(rotation: Quat) -> Quat {
+    Quat::from_vec4((-rotation.xyz() * REFLECTION).extend(rotation.w))
+}
+
+fn reflected_motion(mut motion: Motion) -> Motion {
+    motion.rotations.iter_mut().flat_map(|keys| Arc::make_mut(keys).iter_mut()).for_each(|key| *key = reflected(*key));
+    motion.offsets.iter_mut().flat_map(|keys| Arc::make_mut(keys).iter_mut()).for_each(|key| *key *= REFLECTION);
+    motion
+}

@@ -1,0 +1,138 @@
+//! The height of the ground under each foot of a source, in time: steps, ramps, and a capture floor that drifts.
+
+use std::ops::Range;
+
+use crate::gait::{Foot, Gait};
+use crate::math::percentile;
+use crate::signal::{ramp, spans};
+
+/// A foot that rests for less than this long has not found the ground.
+const FOOTHOLD_SECONDS: f32 = 0.08;
+/// Heights within this of each other are one level: the roll of a foot over a rough capture differs by as much.
+const SAME_LEVEL_CM: f32 = 3.0;
+/// A foot that steps onto a raised level comes down to it, or lifts from it, by this much within `APPROACH_SECONDS`.
+const CLEARANCE_CM: f32 = 1.5;
+const APPROACH_SECONDS: f32 = 0.3;
+/// A ground whose footholds differ by less is flat.
+const UNEVEN_CM: f32 = 8.0;
+/// A level within the first of the floor is the floor, and from the second on it is its own.
+const FLOOR_CM: [f32; 2] = [3.0, 7.0];
+
+/// Where a foot bears the body, with the ground's height at the first of those frames and at the last.
+#[derive(Clone)]
+struct Foothold {
+    frames: Range<usize>,
+    heights: [f32; 2],
+    /// The frames for which it rests there, which may start while a lower foot still bears the body.
+    rests: Range<usize>,
+}
+
+impl Foothold {
+    /// `None` if the foot bears no weight for `least` of the frames in which it rests.
+    fn new(foot: &Foot, rests: Range<usize>, least: usize) -> Option<Self> {
+        let mut bearing = rests.clone().filter(|&frame| foot.can_bear[frame]);
+        let frames = bearing.clone().next()?..bearing.clone().next_back()? + 1;
+        bearing.nth(least - 1)?;
+        let median = |rises: &[f32]| percentile(&mut rises.to_vec(), 0.5).unwrap_or_default();
+        let rises = &foot.rises[frames.clone()];
+        let (early, late) = rises.split_at(rises.len() / 2);
+        let (middle, half_change) = (median(rises), median(late) - median(early));
+        let half_change = if 2.0 * half_change.abs() > SAME_LEVEL_CM { half_change } else { 0.0 };
+        Some(Self { frames, heights: [middle - half_change, middle + half_change], rests })
+    }
+
+    fn level(&self) -> f32 {
+        self.heights[0].midpoint(self.heights[1])
+    }
+
+    /// Whether the foot came down to it or lifted from it.
+    fn is_cleared(&self, foot: &Foot, approach: usize) -> bool {
+        let Range { start, end } = self.rests;
+        let clears = |rises: &[f32], from: usize| rises.iter().any(|&rise| rise > foot.rises[from] + CLEARANCE_CM);
+        clears(&foot.rises[start.saturating_sub(approach)..start], start)
+            || clears(&foot.rises[end..foot.rises.len().min(end + approach)], end - 1)
+    }
+
+    /// Whether it is a step up from one of another foot's, which are in order.
+    fn is_step_from(&self, others: &[Self]) -> bool {
+        let first = others.partition_point(|other| other.rests.end < self.rests.start);
+        let mut at_once = others[first..].iter().take_while(|other| other.rests.start <= self.rests.end);
+        at_once.any(|other| self.level() > other.level() + SAME_LEVEL_CM)
+    }
+}
+
+/// In the source's centimetres, as the rise of a sole that stands there.
+pub(crate) struct Terrain {
+    /// By foot and then by frame.
+    pub(crate) heights: Vec<Vec<f32>>,
+    /// Whether any foot rests in each frame.
+    pub(crate) has_foothold: Vec<bool>,
+    /// Those of the footholds in the clip's own frames.
+    levels: Vec<f32>,
+}
+
+impl Terrain {
+    /// `None` if no foot ever rests. `is_still` says whether a foot keeps its place on the ground in a frame.
+    pub(crate) fn new(gait: &Gait, own: Range<usize>, is_still: impl Fn(&Foot, usize) -> bool) -> Option<Self> {
+        let (count, takes_steps) = (gait.len(), gait.takes_steps());
+        let footholds_of = |foot: &Foot| -> Vec<Foothold> {
+            let rests: Vec<bool> = (0..count).map(|frame| !foot.is_climbing(frame) && is_still(foot, frame)).collect();
+            let least = gait.frames(FOOTHOLD_SECONDS).max(2);
+            // A body that rises without a step is lifted off the ground.
+            (spans(&rests).into_iter().filter_map(|span| Foothold::new(foot, span, least)))
+                .filter(|hold| takes_steps || hold.heights[0] == hold.heights[1])
+                .collect()
+        };
+        let found: Vec<Vec<Foothold>> = gait.feet.iter().map(footholds_of).collect();
+        let is_own = |hold: &&Foothold| hold.frames.start < own.end && own.start < hold.frames.end;
+        let lowest = found.iter().flatten().filter(is_own).map(Foothold::level).reduce(f32::min)?;
+        // A foot that hangs at the top of a leap came from below, and goes back down with the other.
+        let is_ground = |hold: &&Foothold, foot: &Foot| {
+            hold.level() < lowest + SAME_LEVEL_CM
+                || hold.is_cleared(foot, gait.frames(APPROACH_SECONDS))
+                || found.iter().any(|others| hold.is_step_from(others))
+        };
+        let footholds: Vec<Vec<Foothold>> = (found.iter().zip(&gait.feet))
+            .map(|(holds, foot)| holds.iter().filter(|hold| is_ground(hold, foot)).cloned().collect())
+            .collect();
+
+        let mut has_foothold = vec![false; count];
+        footholds.iter().flatten().for_each(|hold| has_foothold[hold.frames.clone()].fill(true));
+        let some = footholds.iter().find(|holds| !holds.is_empty())?;
+        let heights = footholds
+            .iter()
+            .zip(&gait.feet)
+            .map(|(holds, foot)| under(foot, if holds.is_empty() { some } else { holds }));
+        let levels = footholds.iter().flatten().filter(is_own).map(Foothold::level).collect();
+        Some(Self { heights: heights.collect(), has_foothold, levels })
+    }
+
+    /// How far the highest foothold is above the lowest, unless the ground is flat.
+    pub(crate) fn relief_cm(&self) -> Option<f32> {
+        let [lowest, highest] = [f32::min, f32::max].map(|pick| self.levels.iter().copied().reduce(pick));
+        Some(highest? - lowest?).filter(|&relief| relief > UNEVEN_CM)
+    }
+
+    /// The heights over a floor that is at `floor_cm`, with those that are nearly on it put there.
+    pub(crate) fn over_floor(&self, floor_cm: f32) -> Vec<Vec<f32>> {
+        let over = |height: &f32| (height - floor_cm) * ramp(FLOOR_CM[0], FLOOR_CM[1], (height - floor_cm).abs());
+        self.heights.iter().map(|heights| heights.iter().map(over).collect()).collect()
+    }
+}
+
+/// The ground under a foot in every frame. From one level to the next it follows the foot, so it is never in its way.
+fn under(foot: &Foot, footholds: &[Foothold]) -> Vec<f32> {
+    let mut heights = foot.rises.clone();
+    let (mut frame, mut left) = (0, f32::MIN);
+    for Foothold { frames, heights: [first, last], .. } in footholds {
+        heights[frame..frames.start]
+            .iter_mut()
+            .for_each(|height| *height = height.max(left.min(*first)).min(left.max(*first)));
+        for (height, step) in heights[frames.clone()].iter_mut().zip(0_u32..) {
+            *height = first + (last - first) * step as f32 / (frames.len() - 1) as f32;
+        }
+        (frame, left) = (frames.end, *last);
+    }
+    heights[frame..].iter_mut().for_each(|height| *height = height.min(left));
+    heights
+}

@@ -1,0 +1,138 @@
+//! Where chosen joints of both rigs are in every frame, before any op.
+
+use std::ops::Range;
+
+use glam::{Vec3, Vec3A};
+
+use super::SourceAnalysis;
+use crate::math::degrees_between;
+use crate::model::Rigid;
+use crate::plan::{Config, Plan};
+use crate::program::Job;
+use crate::rig::HumanoidMap;
+use crate::signal::Linear;
+
+/// A clip whose first and last poses agree this well is a loop.
+const LOOP_DEGREES: f64 = 1.5;
+/// How much of a loop is repeated on each side of it.
+const LOOP_MARGIN_SECONDS: f64 = 4.0;
+
+/// Model transforms in canonical space, by joint and then by frame.
+///
+/// A loop is laid out with a part of its previous and its next cycle, so that whatever looks ahead or back sees the
+/// same at both of its ends.
+pub(crate) struct Trajectories {
+    /// The clip before any op.
+    pub(crate) job: Job,
+    source: Vec<Vec<Rigid>>,
+    target: Vec<Vec<Rigid>>,
+    /// The clip's own frames among those laid out.
+    pub(crate) own: Range<usize>,
+    pub(crate) is_loop: bool,
+    pub(crate) rate: f32,
+}
+
+impl Trajectories {
+    pub(crate) fn new(job: &Job, analysis: &SourceAnalysis, plan: &Plan, config: &Config) -> Self {
+        let (program, count) = (&*job.program, job.frames.count);
+        let source_joints: Vec<usize> = analysis.reference.humanoid.iter().flat_map(HumanoidMap::landmarks).collect();
+        let trunk = |humanoid: &HumanoidMap| -> Vec<usize> {
+            humanoid.spine.iter().chain(&humanoid.neck).chain(&humanoid.head).copied().collect()
+        };
+        let target_joints = config
+            .character
+            .humanoid
+            .iter()
+            .flat_map(|humanoid| [humanoid.landmarks(), trunk(humanoid)].concat())
+            .chain(plan.root_joint);
+        let mut target_joints: Vec<usize> = target_joints.collect();
+        target_joints.sort_unstable();
+        target_joints.dedup();
+        let source_nodes: Vec<(usize, usize)> =
+            source_joints.iter().filter_map(|&joint| Some((joint, program.source_node(joint)?))).collect();
+        let target_nodes: Vec<(usize, usize)> =
+            target_joints.iter().filter_map(|&joint| Some((joint, program.target_node(joint)?))).collect();
+
+        let mut paths = Self {
+            job: job.clone(),
+            source: vec![Vec::new(); analysis.reference.skeleton.len()],
+            target: vec![Vec::new(); config.character.skeleton().len()],
+            own: 0..count,
+            is_loop: false,
+            rate: job.frames.rate as f32,
+        };
+        let nodes = |pairs: &[(usize, usize)]| -> Vec<usize> { pairs.iter().map(|pair| pair.1).collect() };
+        let [source, target] = crate::cpu::models(job, &nodes(&source_nodes), &nodes(&target_nodes));
+        source_nodes.iter().zip(source).for_each(|(&(joint, _), track)| paths.source[joint] = track);
+        target_nodes.iter().zip(target).for_each(|(&(joint, _), track)| paths.target[joint] = track);
+
+        let closes = |track: &Vec<Rigid>| {
+            track.is_empty() || degrees_between(track[0].rotation, track[count - 1].rotation) < LOOP_DEGREES
+        };
+        if let (true, Some(root_joint)) = (count > 3 && paths.target.iter().all(closes), plan.root_joint) {
+            let margin = (count - 1).min((LOOP_MARGIN_SECONDS * job.frames.rate) as usize);
+            let stride = |track: &[Rigid]| track.last().map_or(Vec3A::ZERO, |last| last.position - track[0].position);
+            let source_stride = analysis
+                .reference
+                .humanoid
+                .as_ref()
+                .map_or(Vec3A::ZERO, |humanoid| stride(&paths.source[humanoid.pelvis]));
+            let target_stride = stride(&paths.target[root_joint]);
+            repeat(&mut paths.source, source_stride, margin);
+            repeat(&mut paths.target, target_stride, margin);
+            (paths.own, paths.is_loop) = (margin..margin + count, true);
+        }
+        paths
+    }
+
+    /// The number of frames laid out.
+    pub(crate) fn len(&self) -> usize {
+        self.own.end + self.own.start
+    }
+
+    /// The clip's frame that a laid-out frame repeats.
+    pub(crate) fn own_frame(&self, frame: usize) -> usize {
+        match self.own.contains(&frame) {
+            true => frame - self.own.start,
+            false => (frame + self.own.len() - 1 - self.own.start) % (self.own.len() - 1),
+        }
+    }
+
+    /// A duration as a whole number of frames.
+    pub(crate) fn frames(&self, seconds: f32) -> usize {
+        (seconds * self.rate).round() as usize
+    }
+
+    /// Empty for a joint that is not watched.
+    pub(crate) fn source(&self, joint: usize) -> &[Rigid] {
+        &self.source[joint]
+    }
+
+    pub(crate) fn target(&self, joint: usize) -> &[Rigid] {
+        &self.target[joint]
+    }
+
+    pub(crate) fn target_at(&self, joint: usize, frame: usize) -> Vec3 {
+        self.target[joint][frame].point()
+    }
+
+    pub(crate) fn within<'a, T>(&self, values: &'a [T]) -> &'a [T] {
+        &values[self.own.clone()]
+    }
+
+    /// The clip's own frames of a correction. In a loop, what is left between its ends is spread over it.
+    pub(crate) fn closed<T: Linear>(&self, values: &[T]) -> Vec<T> {
+        let own = self.within(values);
+        let (last, gap) = (own.len() - 1, if self.is_loop { own[own.len() - 1] - own[0] } else { T::default() });
+        own.iter().enumerate().map(|(frame, &value)| value + gap * (0.5 - frame as f32 / last.max(1) as f32)).collect()
+    }
+}
+
+fn repeat(tracks: &mut [Vec<Rigid>], stride: Vec3A, margin: usize) {
+    for track in tracks.iter_mut().filter(|track| !track.is_empty()) {
+        let moved = |by: Vec3A| move |model: &Rigid| Rigid { position: model.position + by, ..*model };
+        let last = track.len() - 1;
+        let before = track[last - margin..last].iter().map(moved(-stride));
+        *track = before.chain(track.iter().copied()).chain(track[1..=margin].iter().map(moved(stride))).collect();
+    }
+}

@@ -1,0 +1,227 @@
+//! Moves hands and forearms out of the body.
+//!
+//! The nearest way out flips as a hand goes deep, so it is not used. An arm has three ways out that change only as
+//! smoothly as the pose does: the elbow lifts; the whole arm swings away from the spine about the shoulder, which
+//! keeps the elbow's bend; and a folded arm unfolds. Each frame asks for an amount, and gets a smooth curve above those.
+
+use glam::{Affine3A, Quat, Vec3, Vec3A};
+
+use super::goals::Goals;
+use crate::kernels::FrameBuffers;
+use crate::model::{Rigid, RigidPose};
+use crate::plan::{AvoidBody, Config, GoalKind, Plan};
+use crate::program::Goal;
+use crate::rig::proxies::{ARMS, Proxies, bits};
+use crate::signal::{envelope, smoothed};
+
+/// Later rounds mend what easing and the solver left.
+const ROUNDS: [Way; 7] = [Way::Lift, Way::Swing, Way::Unfold, Way::Swing, Way::Unfold, Way::Swing, Way::Unfold];
+const STEP_DEGREES: f32 = 3.0;
+const MOST_STEPS: usize = 20;
+/// Where no angle is clear, a step must gain this much depth to be worth taking.
+const STEP_COST_CM: f32 = 0.1;
+/// Flesh gives at the elbow, where an arm lies against the ribs.
+const FOREARM_GIVE_CM: f32 = 1.0;
+/// The lean of the way out to the arm's own side and to the front, which decides it for a hand near the spine.
+const BIAS_CM: Vec3 = Vec3::new(5.0, 0.0, 3.0);
+
+/// Unfolding stops at this share of the arm's length, short of where the elbow would snap straight.
+const LONGEST_REACH: f32 = 0.96;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Lift,
+    Swing,
+    /// The wrist alone moves, by the arm's length for each radian.
+    Unfold,
+}
+
+/// The target as the solver poses it, in canonical space and in centimetres.
+struct Posed<'a> {
+    proxies: &'a Proxies,
+    models: Vec<Rigid>,
+    moves: Vec<Affine3A>,
+}
+
+/// What one arm needs in one frame.
+#[derive(Clone, Copy)]
+struct Need {
+    radians: f32,
+    /// From shoulder to wrist.
+    reach: Vec3,
+    away: Vec3,
+}
+
+impl Goals<'_> {
+    pub(super) fn avoid_body(&mut self, plan: &Plan, config: &Config, op: &AvoidBody) {
+        let Some(proxies) = &config.proxies else { return };
+        let (before, radius) =
+            ((self.shifts.clone(), self.swivels.clone()), self.paths.frames(op.ease_seconds / 2.0).max(1));
+        for way in ROUNDS {
+            let needs = self.needs(plan, config, proxies, way, op.margin_cm);
+            for side in [0, 1] {
+                let laid_out = || (0..self.paths.len()).map(|frame| needs[self.paths.own_frame(frame)][side]);
+                let angles = envelope(&laid_out().map(|need| need.radians).collect::<Vec<f32>>(), radius);
+                let aways = smoothed(&laid_out().map(|need| need.away).collect::<Vec<Vec3>>(), radius / 2);
+                let shift =
+                    |((need, away), &radians): ((Need, Vec3), &f32)| self.shift(side, way, need.reach, away, radians);
+                let shifts: Vec<Vec3> = laid_out().zip(aways).zip(&angles).map(shift).collect();
+                if way == Way::Lift {
+                    let swivels = self.swivels[2 + side].iter_mut().zip(angles);
+                    swivels.for_each(|(swivel, radians)| *swivel += (outwards(side) * radians / 2.0).tan());
+                }
+                // A fast arm changes its way out fast, which would show as a pop.
+                self.add(2 + side, &smoothed(&shifts, radius.div_ceil(2)), self.units_per_cm);
+            }
+            if way == Way::Swing && needs.iter().flatten().all(|need| need.radians == 0.0) {
+                break;
+            }
+        }
+        for limb in 2..4 {
+            self.shifts[limb].iter_mut().zip(&before.0[limb]).for_each(|(now, was)| *now = was.lerp(*now, op.weight));
+            self.swivels[limb]
+                .iter_mut()
+                .zip(&before.1[limb])
+                .for_each(|(now, was)| *now = was + (*now - was) * op.weight);
+        }
+    }
+
+    /// How far a way out moves the wrist, in centimetres.
+    fn shift(&self, side: usize, way: Way, reach: Vec3, away: Vec3, radians: f32) -> Vec3 {
+        match way {
+            Way::Lift => Vec3::ZERO,
+            Way::Swing => swing(reach, away, radians) * reach - reach,
+            Way::Unfold => {
+                let length = self.humanoid.arms[side].length(self.rest) / self.units_per_cm;
+                (reach + away * (length * radians)).clamp_length_max(reach.length().max(LONGEST_REACH * length)) - reach
+            }
+        }
+    }
+
+    /// For each of the clip's own frames and each arm, with the goals as they now stand.
+    fn needs(&self, plan: &Plan, config: &Config, proxies: &Proxies, way: Way, margin_cm: f32) -> Vec<[Need; 2]> {
+        let (job, character) = (&self.paths.job, &config.character);
+        let (program, skeleton) = (&*job.program, character.skeleton());
+        let goals: Vec<Option<Vec<Goal>>> =
+            plan.goals.iter().map(|&kind| matches!(kind, GoalKind::Limb(_)).then(|| self.track(kind))).collect();
+        let mut locals = RigidPose::from_transforms(skeleton, plan.output.default_locals()).locals;
+        let (mut frame, mut posed) =
+            (FrameBuffers::new(program), Posed { proxies, models: Vec::new(), moves: Vec::new() });
+        let need = |index: usize| {
+            frame.sample(program, &job.motion, job.frames.locate(index));
+            frame.transfer(program, &job.placement);
+            frame.finish(program, |slot| goals[slot as usize].as_ref().map_or(Goal::IDENTITY, |goals| goals[index]));
+            program
+                .target
+                .iter()
+                .zip(&frame.target_locals)
+                .skip(1)
+                .for_each(|(node, local)| locals[node.joint as usize] = *local);
+            let in_cm = |joint: usize, _: &Rigid| Rigid {
+                position: locals[joint].position / self.units_per_cm,
+                ..locals[joint]
+            };
+            skeleton.forward_kinematics(Rigid::new(character.to_canonical(), Vec3::ZERO), &mut posed.models, in_cm);
+            proxies.skinning_transforms(&posed.models, &mut posed.moves);
+            [0, 1].map(|side| self.need(&posed, side, way, margin_cm))
+        };
+        (0..job.frames.count).map(need).collect()
+    }
+
+    fn need(&self, posed: &Posed, side: usize, way: Way, margin_cm: f32) -> Need {
+        let at = |joint: usize| posed.models[joint].point();
+        let [shoulder, _, wrist] = self.humanoid.arms[side].joints.map(at);
+        let [hips, top] =
+            [self.humanoid.thighs(), self.humanoid.shoulders()].map(|[left, right]| at(left).midpoint(at(right)));
+        let bias = posed.moves[self.humanoid.chest()].transform_vector3(BIAS_CM * Vec3::new(outwards(side), 1.0, 1.0));
+        let (reach, away) = (wrist - shoulder, ((wrist - hips).reject_from(top - hips) + bias).normalize_or_zero());
+        let depth = |steps: usize| {
+            let radians = (STEP_DEGREES * steps as f32).to_radians();
+            let turn = match way {
+                Way::Lift => Quat::from_axis_angle(reach.normalize_or(Vec3::X), outwards(side) * radians),
+                Way::Swing | Way::Unfold => swing(reach, away, radians),
+            };
+            let carried = Affine3A::from_translation(self.shift(side, way, reach, away, radians));
+            posed.depth(side, way, [shoulder, wrist], (turn, carried), margin_cm)
+        };
+        let (mut best, mut last) = ((depth(0), 0.0), 0.0);
+        for steps in 1..=MOST_STEPS {
+            if best.0 <= STEP_COST_CM * (steps - 1) as f32 {
+                break;
+            }
+            last = if steps == 1 { best.0 } else { last };
+            let now = depth(steps);
+            if now <= 0.0 {
+                // A clear angle always wins, however shallow the fault was.
+                best = (0.0, (steps - 1) as f32 + last / (last - now));
+            } else if now + STEP_COST_CM * (steps as f32) < best.0 {
+                best = (now + STEP_COST_CM * steps as f32, steps as f32);
+            }
+            last = now;
+        }
+        Need { radians: (STEP_DEGREES * best.1).to_radians(), reach, away }
+    }
+}
+
+impl Posed<'_> {
+    /// How far short of the margin an arm is once it is turned about its shoulder. The hand keeps its orientation, as
+    /// the solver has it. Lifting can help only the forearm's half at the elbow.
+    fn depth(
+        &self,
+        side: usize,
+        way: Way,
+        [shoulder, wrist]: [Vec3; 2],
+        (turn, carried): (Quat, Affine3A),
+        margin_cm: f32,
+    ) -> f32 {
+        const FAR_CM: f32 = 2.0;
+        let (proxies, hand) = (self.proxies, ARMS[side] as u32 + 2);
+        let turned = Affine3A::from_rotation_translation(turn, shoulder - turn * shoulder);
+        let is_arm = |part: u32| (ARMS[0]..ARMS[1] + 3).contains(&(part as usize));
+        let humanoid = proxies
+            .colliders
+            .iter()
+            .zip(0..)
+            .fold(0, |colliders, (collider, bit)| colliders | u32::from(!is_arm(collider.part)) << bit);
+        let entries: Vec<Affine3A> =
+            proxies.colliders.iter().map(|collider| collider.to_own_space(&self.moves)).collect();
+        let elbow_half = 0.25 * shoulder.distance(wrist);
+        let mut deepest = -FAR_CM;
+        for cluster in proxies.clusters.iter().filter(|cluster| {
+            (cluster.part == hand - 1 && way != Way::Unfold) || (cluster.part == hand && way != Way::Lift)
+        }) {
+            let (centre, radius) = proxies.bounding_sphere(cluster, &self.moves);
+            if way == Way::Lift && centre.distance(Vec3A::from(wrist)) < elbow_half {
+                continue;
+            }
+            let (moved, margin) =
+                if cluster.part == hand { (carried, margin_cm) } else { (turned, margin_cm - FOREARM_GIVE_CM) };
+            let centre = moved.transform_point3a(centre);
+            for index in bits(cluster.colliders & humanoid) {
+                let collider = &proxies.colliders[index];
+                if collider.is_near(entries[index].transform_point3a(centre), radius + margin_cm + FAR_CM) {
+                    let (entry, samples) = (entries[index] * moved, proxies.samples_of(cluster).iter());
+                    let points = samples
+                        .filter(|sample| sample.colliders >> index & 1 == 1)
+                        .map(|sample| sample.skinned(&self.moves));
+                    deepest = points
+                        .map(|point| collider.depth(entry.transform_point3a(point)) + margin)
+                        .fold(deepest, f32::max);
+                }
+            }
+        }
+        deepest
+    }
+}
+
+/// The sign of x on an arm's side, which is also that of the swivel that lifts its elbow.
+fn outwards(side: usize) -> f32 {
+    if side == 0 { 1.0 } else { -1.0 }
+}
+
+/// Turns `reach` towards `away`. It fades out where the arm already points that way, and has no side to turn to.
+fn swing(reach: Vec3, away: Vec3, radians: f32) -> Quat {
+    const FADE_SINE: f32 = 0.3;
+    let axis = reach.normalize_or_zero().cross(away.normalize_or_zero());
+    Quat::from_scaled_axis(axis * (radians / axis.length().max(FADE_SINE)))
+}

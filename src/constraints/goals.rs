@@ -1,0 +1,170 @@
+//! Runs a retargeter's stack over a whole clip, to the goals that the per-frame solver needs.
+
+use glam::{Quat, Vec3};
+
+use crate::analysis::Feet;
+use crate::analysis::Height;
+use crate::analysis::Trajectories;
+use crate::analysis::vertical_scale;
+use crate::model::RigidPose;
+use crate::plan::{Config, GoalKind, IkChains, Plan, Step};
+use crate::program::Goal;
+use crate::rig::HumanoidMap;
+use crate::signal::{ease_between, envelope, spans};
+
+/// A quarter of the time that the pelvis takes to come down.
+const DROP_SECONDS: f32 = 0.06;
+
+/// Where the ends of the four limbs should be. Limbs are indexed left leg, right leg, left arm, right arm, and each
+/// list has one entry for each frame of the course.
+pub(crate) struct Goals<'a> {
+    pub(super) paths: &'a Trajectories,
+    pub(super) humanoid: &'a HumanoidMap,
+    pub(super) rest: &'a RigidPose,
+    pub(super) units_per_cm: f32,
+    /// Whether the plan solves the limb.
+    pub(super) is_solved: [bool; 4],
+    /// From where the rotations alone put the limb's end to its goal, in canonical space.
+    pub(super) shifts: [Vec<Vec3>; 4],
+    /// How far the goal is fixed in the world (1) and does not move with the pelvis (0).
+    pub(super) holds: [Vec<f32>; 4],
+    /// See [`Goal::swivel`].
+    pub(super) swivels: [Vec<f32>; 4],
+    /// Of each toe in canonical space, or of a foot that has none.
+    pub(super) toe_turns: [Vec<Quat>; 2],
+    /// The height of the ground under each foot, over the target's floor.
+    pub(super) ground: Vec<Vec<f32>>,
+    pub(super) drops: Vec<f32>,
+    weight: f32,
+}
+
+impl<'a> Goals<'a> {
+    /// `None` unless the recipe solves limbs.
+    pub(crate) fn new(
+        paths: &'a Trajectories,
+        feet: &Feet,
+        (source, humanoid): (&HumanoidMap, &'a HumanoidMap),
+        plan: &Plan,
+        config: &'a Config,
+        height: &Height,
+    ) -> Option<Self> {
+        let (stack, rest, count) = (config.retargeter.as_ref()?, &config.character.rest, paths.len());
+        let chains = stack.ik_chains()?;
+        let source_per_cm = source.units_per_cm(&plan.reference);
+        let mut ground = match &feet.terrain {
+            Some(terrain) => terrain.over_floor(height.source_floor / source_per_cm),
+            None => vec![vec![0.0; count]; 2],
+        };
+        ground.iter_mut().flatten().for_each(|height| *height *= source_per_cm * vertical_scale(plan));
+        let mut goals = Self {
+            ground,
+            paths,
+            humanoid,
+            rest,
+            units_per_cm: humanoid.units_per_cm(rest),
+            is_solved: [0, 1, 2, 3].map(|limb| plan.goals.contains(&GoalKind::Limb(limb))),
+            shifts: std::array::from_fn(|_| vec![Vec3::ZERO; count]),
+            holds: std::array::from_fn(|_| vec![0.0; count]),
+            swivels: std::array::from_fn(|_| vec![0.0; count]),
+            toe_turns: std::array::from_fn(|_| vec![Quat::IDENTITY; count]),
+            drops: vec![0.0; count],
+            weight: chains.weight,
+        };
+        let mut floor = None;
+        for step in &stack.ops {
+            match step {
+                Step::FootPlanting(op) => goals.plant_feet(feet, op),
+                Step::Floor(op) => {
+                    goals.ground_feet(feet, op);
+                    // A swimmer has no floor to keep out of.
+                    floor = Some(op).filter(|_| feet.contacts.iter().flatten().any(|&planted| planted));
+                }
+                Step::HandGoals(op) => goals.place_hands(source, plan, height, config.character.floor_height(), op),
+                Step::AvoidBody(op) => goals.avoid_body(plan, config, op),
+                Step::PelvisMotion(_) | Step::FkChains(_) | Step::IkChains(_) | Step::Pin(_) => {}
+            }
+        }
+        goals.lower_pelvis(&chains);
+        if let Some(op) = floor {
+            goals.clear_floor(feet, op);
+        }
+        goals.calm_knees(feet, plan, floor.is_some());
+        if let Some(op) = floor {
+            goals.raise_toes(op);
+        }
+        Some(goals)
+    }
+
+    pub(super) fn add(&mut self, limb: usize, shifts: &[Vec3], weight: f32) {
+        self.shifts[limb].iter_mut().zip(shifts).for_each(|(shift, more)| *shift += more * weight);
+    }
+
+    /// Fixes a limb's goal in the world during some frames.
+    pub(super) fn hold(&mut self, limb: usize, during: &[bool], ease_seconds: f32, weight: f32) {
+        let mut holds = vec![weight; during.len()];
+        ease_between(&mut holds, &spans(during), self.paths.frames(ease_seconds));
+        self.holds[limb].iter_mut().zip(holds).for_each(|(hold, more)| *hold = hold.max(more));
+    }
+
+    /// Brings the pelvis down until every fixed goal is within what its limb reaches without slowing down.
+    fn lower_pelvis(&mut self, op: &IkChains) {
+        let (paths, mut needs) = (self.paths, vec![0.0_f32; self.paths.len()]);
+        let soft_cosine = op.soft_degrees.to_radians().cos();
+        for (index, limb) in
+            self.humanoid.legs.iter().chain(&self.humanoid.arms).enumerate().filter(|(index, _)| self.is_solved[*index])
+        {
+            let [upper, lower] = limb.bones(self.rest).map(Vec3::length);
+            let easy_squared = upper * upper + lower * lower + 2.0 * upper * lower * soft_cosine;
+            for (frame, need) in needs.iter_mut().enumerate().filter(|(frame, _)| self.holds[index][*frame] > 0.0) {
+                let reach = paths.target_at(limb.joints[2], frame) - paths.target_at(limb.joints[0], frame);
+                let wanted = reach + self.shifts[index][frame];
+                let below =
+                    (easy_squared.max(reach.length_squared()) - wanted.with_y(0.0).length_squared()).max(0.0).sqrt();
+                // Coming down is no help to a limb that reaches sideways.
+                let steepness = (-2.0 * wanted.y / (upper + lower)).clamp(0.0, 1.0);
+                *need = need.max(
+                    (-wanted.y - below).min(op.pelvis_drop_cm * self.units_per_cm)
+                        * steepness
+                        * self.holds[index][frame].powi(2),
+                );
+            }
+        }
+        self.drops = envelope(&needs, paths.frames(DROP_SECONDS));
+        for (shifts, holds) in self.shifts.iter_mut().zip(&self.holds) {
+            shifts
+                .iter_mut()
+                .zip(holds)
+                .zip(&self.drops)
+                .for_each(|((shift, hold), drop)| shift.y -= drop * (1.0 - hold));
+        }
+    }
+
+    /// One goal for each of the clip's own frames.
+    pub(crate) fn track(&self, kind: GoalKind) -> Vec<Goal> {
+        let (paths, drops) = (self.paths, self.paths.closed(&self.drops));
+        match kind {
+            GoalKind::Drop => {
+                drops.iter().map(|drop| Goal { position: Vec3::NEG_Y * drop * self.weight, ..Goal::IDENTITY }).collect()
+            }
+            GoalKind::Limb(limb) => {
+                let (shifts, swivels) = (paths.closed(&self.shifts[limb]), paths.closed(&self.swivels[limb]));
+                let turns_foot = self.humanoid.toes.get(limb) == Some(&None);
+                let turns =
+                    if turns_foot { self.track(GoalKind::Toe(limb)) } else { vec![Goal::IDENTITY; drops.len()] };
+                let goal = |frame: usize| Goal {
+                    // The pelvis has already taken the limb down with it.
+                    position: (shifts[frame] + Vec3::Y * drops[frame]) * self.weight,
+                    swivel: swivels[frame] * self.weight,
+                    ..turns[frame]
+                };
+                (0..drops.len()).map(goal).collect()
+            }
+            GoalKind::Toe(side) => paths
+                .within(&self.toe_turns[side])
+                .iter()
+                .map(|turn| Goal { rotation: Quat::IDENTITY.lerp(*turn, self.weight), ..Goal::IDENTITY })
+                .collect(),
+            GoalKind::Strip | GoalKind::Extract | GoalKind::Pin(_) => vec![Goal::IDENTITY; paths.own.len()],
+        }
+    }
+}

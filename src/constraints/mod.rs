@@ -1,0 +1,15 @@
+//! A clip's goals for each frame: planted feet, hands, root motion and pins.
+//!
+//! Goals depend on thresholds, so they are worked out once, on the CPU, and every back end meets the same ones.
+
+mod avoid;
+mod goals;
+mod hands;
+mod knees;
+mod palms;
+pub(crate) mod pins;
+mod planting;
+pub(crate) mod root_motion;
+
+pub(crate) use goals::Goals;
+pub(crate) use palms::Palm;

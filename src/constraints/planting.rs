@@ -1,0 +1,135 @@
+//! The goals of the feet: still while planted, on the floor, and never through it.
+
+use glam::{Quat, Vec3};
+
+use super::goals::Goals;
+use crate::analysis::Feet;
+use crate::analysis::MOST_CORRECTION_CM;
+use crate::math::{percentile, swing};
+use crate::plan::{Floor, FootPlanting};
+use crate::signal::{ease_between, envelope, spans};
+
+/// A foot is let slip rather than pulled farther than this from where the rotations put it.
+const LEASH_CM: f32 = 25.0;
+/// Contacts closer together than this are one stance, between which the correction holds.
+const ONE_STANCE_SECONDS: f32 = 0.15;
+/// How long a foot takes to rise ahead of a frame that would put it through the floor.
+const CLEARING_SECONDS: f32 = 0.02;
+/// The length of toes that have no tip joint, as a share of the foot's.
+const TOE_SHARE: f32 = 0.4;
+
+impl Goals<'_> {
+    /// Whatever a planted foot turns about stays where it is, so the foot is free to roll from heel to toe.
+    pub(super) fn plant_feet(&mut self, feet: &Feet, op: &FootPlanting) {
+        let (paths, humanoid) = (self.paths, self.humanoid);
+        for side in self.solved_legs() {
+            let ([ankle, front], mut planted) = (humanoid.foot_points(side), feet.planted(side));
+            for span in spans(&planted).into_iter().filter(|span| feet.on_treadmill[span.clone()].contains(&true)) {
+                planted[span].fill(false);
+            }
+            let mut stance = planted.clone();
+            for pair in spans(&planted)
+                .windows(2)
+                .filter(|pair| pair[1].start - pair[0].end <= paths.frames(ONE_STANCE_SECONDS))
+            {
+                stance[pair[0].end..pair[1].start].fill(true);
+            }
+            let (stances, mut shifts) = (spans(&stance), vec![Vec3::ZERO; paths.len()]);
+            for span in &stances {
+                for frame in span.start + 1..span.end {
+                    let pivot = if feet.pivots_on_toe[side][frame - 1] { front } else { ankle };
+                    let at = |frame: usize| paths.target_at(pivot, frame) + self.shifts[side][frame];
+                    let slide = if planted[frame - 1] && planted[frame] {
+                        (at(frame) - at(frame - 1)).with_y(0.0)
+                    } else {
+                        Vec3::ZERO
+                    };
+                    shifts[frame] = (shifts[frame - 1] - slide).clamp_length_max(2.0 * LEASH_CM * self.units_per_cm);
+                }
+                let middle = shifts[span.clone()].iter().sum::<Vec3>() / span.len() as f32;
+                shifts[span.clone()]
+                    .iter_mut()
+                    .for_each(|shift| *shift = (*shift - middle).clamp_length_max(LEASH_CM * self.units_per_cm));
+            }
+            ease_between(&mut shifts, &stances, paths.frames(op.ease_seconds));
+            self.add(side, &shifts, op.weight);
+            self.hold(side, &planted, op.ease_seconds, op.weight);
+        }
+    }
+
+    /// Planted soles come down or up to the ground, unless they stand on something well above it.
+    pub(super) fn ground_feet(&mut self, feet: &Feet, op: &Floor) {
+        for side in self.solved_legs() {
+            let rises = self.sole_rises(feet, side);
+            let is_near = |span: &std::ops::Range<usize>| {
+                percentile(&mut rises[span.clone()].to_vec(), 0.5)
+                    .is_some_and(|rise| rise < 1.5 * MOST_CORRECTION_CM * self.units_per_cm)
+            };
+            let planted = feet.planted(side);
+            let grounded: Vec<std::ops::Range<usize>> = spans(&planted).into_iter().filter(is_near).collect();
+            let mut shifts: Vec<Vec3> = rises.iter().map(|rise| Vec3::NEG_Y * rise).collect();
+            ease_between(&mut shifts, &grounded, self.paths.frames(op.ease_seconds));
+            self.add(side, &shifts, op.weight);
+            self.hold(side, &planted, op.ease_seconds, op.weight);
+        }
+    }
+
+    /// Lifts a foot that would pass through the floor.
+    pub(super) fn clear_floor(&mut self, feet: &Feet, op: &Floor) {
+        let paths = self.paths;
+        for side in self.solved_legs() {
+            let (depths, planted) = (
+                self.sole_rises(feet, side).iter().map(|rise| (-rise).max(0.0)).collect::<Vec<f32>>(),
+                feet.planted(side),
+            );
+            let eased = envelope(&depths, paths.frames(CLEARING_SECONDS));
+            let lifts =
+                (0..depths.len()).map(|frame| Vec3::Y * if planted[frame] { depths[frame] } else { eased[frame] });
+            self.add(side, &lifts.collect::<Vec<Vec3>>(), op.weight);
+        }
+    }
+
+    /// Bends up toes that would pass through the floor. A foot that has none tips up as a whole.
+    pub(super) fn raise_toes(&mut self, op: &Floor) {
+        let (paths, humanoid, rest) = (self.paths, self.humanoid, self.rest);
+        for side in self.solved_legs() {
+            let toe = humanoid.toes[side].unwrap_or(humanoid.feet()[side]);
+            let ahead = rest.between(humanoid.feet()[side], toe).with_y(0.0) * TOE_SHARE;
+            let at_rest = humanoid.foot_tips[side].map_or(ahead, |tip| rest.between(toe, tip));
+            let (own, floor) = (rest.rotation(toe).conjugate() * at_rest, rest.at(toe).y + at_rest.y);
+            for (frame, model) in paths.target(toe).iter().enumerate() {
+                let (toes, least) = (
+                    model.rotation * own,
+                    floor + self.ground[side][frame] - model.position.y - self.shifts[side][frame].y,
+                );
+                if toes.y < least {
+                    let level = (toes.length_squared() - least * least).max(0.0).sqrt();
+                    let raised = (toes.with_y(0.0).normalize_or_zero() * level).with_y(least);
+                    self.toe_turns[side][frame] = Quat::IDENTITY.lerp(swing(toes, raised), op.weight);
+                }
+            }
+        }
+    }
+
+    pub(crate) fn solved_legs(&self) -> impl Iterator<Item = usize> + use<> {
+        let is_solved = self.is_solved;
+        (0..2).filter(move |&side| is_solved[side])
+    }
+
+    /// How far a sole is above the ground in each frame, with its goal as it stands.
+    pub(super) fn sole_rises(&self, feet: &Feet, side: usize) -> Vec<f32> {
+        let (paths, [ankle, front], shifts) = (self.paths, self.humanoid.foot_points(side), &self.shifts[side]);
+        let rise = |joint: usize, frame: usize| {
+            paths.target_at(joint, frame).y + shifts[frame].y - self.rest.at(joint).y - self.ground[side][frame]
+        };
+        let lower = |frame: usize| rise(ankle, frame).min(rise(front, frame));
+        if self.humanoid.toes[side].is_some() {
+            return (0..paths.len()).map(lower).collect();
+        }
+        // A foot with no toe to bend stands on its heel for as long as the source's does.
+        let heel_is_down: Vec<bool> = feet.contacts.iter().map(|contacts| contacts[2 * side]).collect();
+        let mut on_heel = vec![1.0; paths.len()];
+        ease_between(&mut on_heel, &spans(&heel_is_down), paths.frames(ONE_STANCE_SECONDS));
+        (0..paths.len()).map(|frame| lower(frame) + (rise(ankle, frame) - lower(frame)) * on_heel[frame]).collect()
+    }
+}

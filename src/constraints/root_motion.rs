@@ -1,0 +1,65 @@
+//! A clip's travel over the ground, apart from its bob and sway.
+
+use glam::{Quat, Vec3};
+
+use crate::analysis::Trajectories;
+use crate::analysis::sole_rise;
+use crate::plan::{Config, GoalKind, Plan};
+use crate::program::Goal;
+use crate::signal::smoothed_path;
+
+/// The smoothing spans about one stride either way, so that sway from step to step is not travel.
+const PATH_SECONDS: f32 = 0.5;
+const HEIGHT_SECONDS: f32 = 0.1;
+
+pub(crate) fn goals(paths: &Trajectories, kind: GoalKind, plan: &Plan, config: &Config) -> Vec<Goal> {
+    let (character, settings) = (&config.character, &config.settings);
+    let Some(pelvis) = plan.root_joint else { return vec![Goal::IDENTITY; paths.own.len()] };
+    let (track, rest) = (paths.target(pelvis), character.rest.models[pelvis]);
+    let ground: Vec<Vec3> = track.iter().map(|model| (model.point() - rest.point()).with_y(0.0)).collect();
+    // What is left of the pelvis's motion must close if the clip loops.
+    let sway: Vec<Vec3> =
+        ground.iter().zip(smoothed_path(&ground, paths.frames(PATH_SECONDS))).map(|(at, path)| at - path).collect();
+    let path = paths.within(&ground).iter().zip(paths.closed(&sway)).map(|(at, sway)| at - sway);
+    if kind == GoalKind::Strip {
+        return path.map(|travel| Goal { position: -travel, ..Goal::IDENTITY }).collect();
+    }
+
+    let mut goals: Vec<Goal> = path.map(|position| Goal { position, ..Goal::IDENTITY }).collect();
+    if settings.root_heading == Some(true) {
+        let mut heading = 0.0_f32;
+        // The hips' twist about the vertical stays defined when the body bends over or lies down.
+        let headings = track.iter().map(|model| {
+            let turn = model.rotation * rest.rotation.conjugate();
+            let step = 2.0 * turn.y.atan2(turn.w) - heading;
+            heading += step - std::f32::consts::TAU * (step / std::f32::consts::TAU).round();
+            heading
+        });
+        let headings = smoothed_path(&headings.collect::<Vec<f32>>(), paths.frames(PATH_SECONDS));
+        goals
+            .iter_mut()
+            .zip(paths.within(&headings))
+            .for_each(|(goal, heading)| goal.rotation = Quat::from_rotation_y(*heading));
+    }
+    if settings.root_height == Some(true) {
+        let rise = |frame: usize| match &character.humanoid {
+            Ok(humanoid) => {
+                let joints =
+                    |side: usize| [humanoid.feet()[side], humanoid.toes[side].unwrap_or(humanoid.feet()[side])];
+                let [left, right] = [0, 1].map(|side| {
+                    sole_rise(
+                        humanoid,
+                        &character.rest,
+                        side,
+                        joints(side).map(|joint| paths.target_at(joint, frame).y),
+                    )
+                });
+                left.min(right)
+            }
+            Err(_) => track[frame].position.y - rest.position.y,
+        };
+        let heights = smoothed_path(&(0..paths.len()).map(rise).collect::<Vec<f32>>(), paths.frames(HEIGHT_SECONDS));
+        goals.iter_mut().zip(paths.within(&heights)).for_each(|(goal, height)| goal.position.y = *height);
+    }
+    goals
+}

@@ -1,0 +1,88 @@
+//! One clip's way from its analysis and its plan to a job: timeline, height, contacts, then goals.
+
+use std::sync::Arc;
+
+use crate::analysis::{self, Feet, Height, SourceAnalysis, Trajectories};
+use crate::constraints::{Goals, Palm, pins, root_motion};
+use crate::error::{Error, Result};
+use crate::model::{Clip, FootContacts};
+use crate::plan::{Config, GoalKind, Plan};
+use crate::program::{Goal, Job, Placement};
+use crate::timeline::Timeline;
+
+/// One clip, ready for a back end.
+#[derive(Debug)]
+pub(crate) struct Fitted {
+    pub(crate) job: Job,
+    pub(crate) height: Height,
+    /// One entry per frame, if they were asked for or the IK route found them.
+    pub(crate) contacts: Option<Arc<[FootContacts]>>,
+    /// The times in the source of the first and the last frame.
+    pub(crate) source_seconds: [f64; 2],
+    /// What was done unasked, or could not be done.
+    pub(crate) notes: Vec<String>,
+}
+
+pub(crate) fn fit(
+    clip: &Clip,
+    analysis: &SourceAnalysis,
+    plan: &Plan,
+    config: &Config,
+    wants_contacts: bool,
+) -> Result<Fitted> {
+    check_something_moves(analysis, plan)?;
+    let clip = analysis.repaired_clip.as_ref().unwrap_or(clip);
+    let timeline = Timeline::new(analysis, config.settings.trim, config.settings.fps, !plan.goals.is_empty())?;
+    let (frames, own) = (timeline.whole, &timeline.own);
+    config.limits.check_frames(frames.count as u64, plan.program.target.len())?;
+    let height = analysis::height(analysis, plan, config);
+    let placement = Placement { source_rotation: analysis.turn, root_offset: glam::Vec3::Y * height.shift };
+    let (motion, [whole, kept]) = timeline.keys(clip, analysis);
+    let mut job = Job { program: plan.program.clone(), motion, frames: whole, placement, goals: Vec::new() };
+    for palm in Palm::all(analysis, plan, config) {
+        palm.turn_keys(Arc::make_mut(&mut job.motion));
+    }
+
+    let (mut contacts, mut notes) = (None, Vec::from_iter(height.note()));
+    let humanoids = analysis.reference.humanoid.as_ref().ok().zip(config.character.humanoid.as_ref().ok());
+    if !plan.goals.is_empty() || (wants_contacts && humanoids.is_some()) {
+        let paths = Trajectories::new(&job, analysis, plan, config);
+        let feet = humanoids.map(|humanoids| Feet::new(&paths, humanoids, analysis, config, &frames, &height));
+        let goals = feet
+            .as_ref()
+            .zip(humanoids)
+            .and_then(|(feet, humanoids)| Goals::new(&paths, feet, humanoids, plan, config, &height));
+        let plants = goals.as_ref().is_some_and(|goals| goals.solved_legs().next().is_some());
+        notes.extend(feet.iter().filter(|_| plants || wants_contacts).flat_map(|feet| feet.notes(plants)));
+        contacts = feet.map(|feet| paths.within(&feet.contacts)[own.clone()].into());
+        let goals = |kind: &GoalKind| match (kind, &goals) {
+            (GoalKind::Strip | GoalKind::Extract, _) => root_motion::goals(&paths, *kind, plan, config),
+            (_, Some(goals)) => goals.track(*kind),
+            (_, None) => vec![Goal::IDENTITY; frames.count],
+        };
+        job.goals = plan.goals.iter().map(|kind| goals(kind)[own.clone()].to_vec()).collect();
+        if !bytemuck::cast_slice::<Goal, f32>(&job.goals.concat()).iter().all(|number| number.is_finite()) {
+            return Err(Error::unsupported("the clip's positions are too large to work with"));
+        }
+    }
+    job.frames = kept;
+    notes.extend(pins::set_goals(&mut job, plan, config));
+    notes.extend(analysis::left_out_note(clip, analysis, plan, config));
+    let source_seconds = [timeline.kept.first_key, timeline.kept.last_key].map(|key| key / analysis.rate);
+    Ok(Fitted { job, height, contacts, source_seconds, notes })
+}
+
+/// A clip whose moving joints are all unmapped would come out frozen, and look like a failed import.
+fn check_something_moves(analysis: &SourceAnalysis, plan: &Plan) -> Result<()> {
+    let reference = &analysis.reference;
+    let moves = |joint: usize| reference.moves[joint] || analysis.motion.offsets[joint].len() > 1;
+    let drivers = plan.mappings.iter().flatten().flat_map(|mapping| reference.skeleton.with_ancestors(mapping.source));
+    match reference.moves.iter().position(|&moves| moves) {
+        Some(moving) if !drivers.into_iter().any(moves) => Err(Error::mismatch(format!(
+            "the clip moves only joints that drive nothing, such as `{}`, so the result would be frozen; \
+             pair them under [joints] in a profile",
+            reference.skeleton.name(moving)
+        ))),
+        _ => Ok(()),
+    }
+}

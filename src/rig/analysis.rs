@@ -1,0 +1,203 @@
+//! A rig understood: its body, and the best rest pose that its file holds.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use glam::Quat;
+
+use super::anatomy::find_body;
+use super::axes::{is_restful, is_stooped_rest, unrest_degrees};
+use super::bind::{bind_pose, bind_poses};
+use super::humanoid::HumanoidMap;
+use super::stated::stated_body;
+use super::untwist::untwisted_legs;
+use crate::error::{Error, Result};
+use crate::math::{degrees_apart, degrees_between};
+use crate::model::{JointKind, Rig, RigidPose, Skeleton};
+
+/// How much more restful the bind pose must be before it is preferred to nodes that would also do.
+const CLEARLY_CALMER_DEGREES: f32 = 12.0;
+/// Nodes this near the bind pose are a rest pose of their own and no frame of an action.
+const SAME_POSE_DEGREES: f64 = 12.0;
+/// How far a bone may point from where it does in another file, in its parent's own space, for both to share axes.
+const SAME_AXES_DEGREES: f32 = 25.0;
+
+/// Where a rest or reference pose came from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum RestOrigin {
+    Nodes,
+    Bind,
+    ZeroRotations,
+    File(PathBuf),
+    Profile,
+    Layout(&'static str),
+    CalibrationFrame,
+    Inferred,
+}
+
+impl fmt::Display for RestOrigin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Nodes => f.write_str("the file's default pose"),
+            Self::Bind => f.write_str("the skin's bind pose"),
+            Self::ZeroRotations => f.write_str("the pose with every rotation at zero"),
+            Self::File(file) => write!(f, "the pose of {}", file.display()),
+            Self::Profile => f.write_str("the profile's reference pose"),
+            Self::Layout(name) => write!(f, "the built-in {name} layout"),
+            Self::CalibrationFrame => f.write_str("the clip's first frame, a calibration pose"),
+            Self::Inferred => f.write_str("inferred from how the joints move, since the file holds no rest pose"),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct RigAnalysis {
+    /// The body, or why the rig is no humanoid.
+    pub(crate) humanoid: Result<HumanoidMap, String>,
+    /// Whether the body is the one that the file's own map states.
+    pub(crate) is_stated: bool,
+    /// In the file's model space. `None` for a humanoid whose file holds no pose to rest in.
+    pub(crate) rest: Option<(RestOrigin, RigidPose)>,
+    pub(crate) warnings: Vec<String>,
+}
+
+impl RigAnalysis {
+    /// From the rig alone. `None` if it has no upright, symmetric pose, so that only its motion can tell what it is.
+    pub(crate) fn at_rest(rig: &Rig) -> Option<Self> {
+        let nodes = RigidPose::from_transforms(rig.skeleton(), rig.nodes.locals());
+        let understood = |pose: &RigidPose| {
+            Some(Self::in_poses(rig, std::slice::from_ref(pose)))
+                .filter(|detected| detected.rest.is_some() && detected.humanoid.is_ok())
+        };
+        let first = understood(&nodes).or_else(|| bind_poses(rig, &nodes).first().and_then(understood));
+        let first = first.or_else(|| understood(&zero_pose(rig, &nodes, 0)))?;
+        // An action pose can mislead about fingers and sides, so look again in the rest that it led to.
+        match &first.rest {
+            Some((origin, rest)) if *origin != RestOrigin::Nodes => understood(rest).or(Some(first)),
+            _ => Some(first),
+        }
+    }
+
+    /// From poses that the rig really takes; at least one.
+    pub(crate) fn in_poses(rig: &Rig, poses: &[RigidPose]) -> Self {
+        let mut warnings = Vec::new();
+        let stated = (!rig.humanoid.is_empty()).then(|| stated_body(rig, &poses[poses.len() / 2]));
+        let stated = stated
+            .and_then(|humanoid| humanoid.map_err(|why| warnings.push(format!("{why}, so the map was not used"))).ok());
+        let is_stated = stated.is_some();
+        let humanoid = stated.map_or_else(|| find_body(rig, poses), |humanoid| Ok((humanoid, Vec::new()))).map(
+            |(humanoid, more)| {
+                warnings.extend(more);
+                humanoid
+            },
+        );
+        let nodes = RigidPose::from_transforms(rig.skeleton(), rig.nodes.locals());
+        let rest = match &humanoid {
+            Ok(humanoid) => choose_rest(rig, nodes, humanoid),
+            Err(_) => Some((RestOrigin::Nodes, nodes)),
+        };
+        Self { humanoid, is_stated, rest, warnings }
+    }
+
+    /// The same rig read again, if `poses` of its motion show that its rest has a foot or a leg the wrong way round.
+    pub(crate) fn untwisted(&self, rig: &Rig, poses: &[RigidPose]) -> Option<Self> {
+        let (origin, rest) = self.rest.as_ref()?;
+        let (rest, note) = untwisted_legs(rig.skeleton(), self.humanoid.as_ref().ok()?, rest, poses)?;
+        // Toes tell left from right, so the body is found anew.
+        let mut detected = Self::in_poses(rig, std::slice::from_ref(&rest));
+        detected.warnings.push(note);
+        detected.humanoid.is_ok().then(|| Self { rest: Some((origin.clone(), rest)), ..detected })
+    }
+}
+
+fn choose_rest(rig: &Rig, nodes: RigidPose, humanoid: &HumanoidMap) -> Option<(RestOrigin, RigidPose)> {
+    let bind = bind_pose(rig, &nodes, Some(humanoid));
+    let calm_bind = bind.as_ref().and_then(|bind| Some((unrest_degrees(humanoid, bind)?, bind.clone())));
+    match (unrest_degrees(humanoid, &nodes), calm_bind) {
+        // The top of a jump is upright and symmetric too; only the bind pose beside it shows that it is no rest.
+        (Some(unrest), Some((calmer, bind)))
+            if unrest > calmer + CLEARLY_CALMER_DEGREES && trunk_differs(humanoid, &nodes, &bind) =>
+        {
+            return Some((RestOrigin::Bind, bind));
+        }
+        (Some(_), _) => return Some((RestOrigin::Nodes, nodes)),
+        (None, Some((_, bind))) => return Some((RestOrigin::Bind, bind)),
+        (None, None) => {}
+    }
+    if let Some(bind) = bind.filter(|bind| is_stooped_rest(humanoid, bind, true)) {
+        let is_other = trunk_differs(humanoid, &nodes, &bind) || !is_stooped_rest(humanoid, &nodes, true);
+        return Some(if is_other { (RestOrigin::Bind, bind) } else { (RestOrigin::Nodes, nodes) });
+    }
+    let zero = [0, humanoid.pelvis, humanoid.pelvis + 1].into_iter().map(|first| zero_pose(rig, &nodes, first));
+    let upright = zero
+        .filter(|pose| is_restful(humanoid, pose))
+        .min_by_key(|pose| humanoid.trunk(pose).normalize_or_zero().y < 0.7);
+    let zero = upright.map(|pose| (RestOrigin::ZeroRotations, super::stood_at_origin(rig.skeleton(), humanoid, &pose)));
+    zero.or_else(|| is_stooped_rest(humanoid, &nodes, false).then_some((RestOrigin::Nodes, nodes)))
+}
+
+/// Whether two poses differ in the joints that alignment leaves alone, where the choice between them shows.
+fn trunk_differs(humanoid: &HumanoidMap, a: &RigidPose, b: &RigidPose) -> bool {
+    let joints = humanoid
+        .spine
+        .iter()
+        .chain(&humanoid.neck)
+        .chain(&humanoid.head)
+        .chain(humanoid.clavicles.iter().flatten())
+        .copied();
+    joints
+        .chain(humanoid.feet())
+        .chain([humanoid.pelvis])
+        .any(|joint| degrees_between(a.rotation(joint), b.rotation(joint)) > SAME_POSE_DEGREES)
+}
+
+/// The nodes with the rotation of every joint from `first` on at zero.
+fn zero_pose(rig: &Rig, nodes: &RigidPose, first: usize) -> RigidPose {
+    let mut locals = nodes.locals.clone();
+    for (joint, local) in locals.iter_mut().enumerate().skip(first) {
+        if rig.skeleton().kind(joint) == JointKind::Bone {
+            local.rotation = rig.zero_rotations.as_ref().map_or(Quat::IDENTITY, |rotations| rotations[joint]);
+        }
+    }
+    RigidPose::new(rig.skeleton(), locals)
+}
+
+/// `base` with the model-space rotations of another file's pose, joint by joint by name.
+///
+/// Fails unless the other file has the body's joints with the same axes: equal names on other axes would give
+/// twisted limbs and no sign of why.
+pub(crate) fn pose_by_name(
+    skeleton: &Skeleton,
+    humanoid: Option<&HumanoidMap>,
+    base: &RigidPose,
+    (file, other, pose): (&Path, &Skeleton, &RigidPose),
+) -> Result<RigidPose> {
+    let bare = |name: &str| name.rsplit(':').next().unwrap_or(name).to_owned();
+    let their_names: Vec<String> = other.joints().iter().map(|joint| bare(joint.name())).collect();
+    let twin = |joint: usize| {
+        let name = bare(skeleton.name(joint));
+        their_names.iter().position(|theirs| *theirs == name).filter(|_| skeleton.kind(joint) == JointKind::Bone)
+    };
+    let twins: Vec<Option<usize>> = (0..skeleton.len()).map(twin).collect();
+    let refuse =
+        |why: String| Error::mismatch(format!("{} cannot be this skeleton's rest pose: {why}", file.display()));
+    if twins.iter().all(Option::is_none) {
+        return Err(refuse("it has none of its joints".to_owned()));
+    }
+    let limbs = humanoid.into_iter().flat_map(|humanoid| humanoid.arms.iter().chain(&humanoid.legs));
+    for [joint, next] in limbs.flat_map(|limb| [[limb.joints[0], limb.joints[1]], [limb.joints[1], limb.joints[2]]]) {
+        let theirs = |joint: usize| twins[joint].ok_or_else(|| refuse(format!("it has no `{}`", skeleton.name(joint))));
+        let bone = |pose: &RigidPose, from: usize, to: usize| pose.rotation(from).conjugate() * pose.between(from, to);
+        let apart = degrees_apart(bone(base, joint, next), bone(pose, theirs(joint)?, theirs(next)?));
+        if apart > SAME_AXES_DEGREES {
+            return Err(refuse(format!("the axes of its `{}` lie {apart:.0}° from this file's", skeleton.name(joint))));
+        }
+    }
+    let mut posed = base.clone();
+    for (joint, twin) in twins.iter().enumerate() {
+        if let Some(twin) = twin {
+            posed.turn(skeleton, joint, pose.rotation(*twin) * posed.rotation(joint).conjugate());
+        }
+    }
+    Ok(posed)
+}

@@ -1,0 +1,323 @@
+//! Joins up a rig whose parts were held together by constraints, which no file keeps: a control rig's deforming bones,
+//! or feet that hang from the root.
+//!
+//! Loose parts have no topology to go by, so names propose each link. The result counts only if the rig is no body
+//! as it stands, and is one when joined. Arms that have no wrist are given one here too.
+
+use glam::Vec3;
+
+use super::analysis::RigAnalysis;
+use super::humanoid::HumanoidMap;
+use super::names::{Name, Role};
+use super::wrists::with_wrists;
+use crate::error::Result;
+use crate::limits::Limits;
+use crate::model::{Clip, Joint, JointKind, Reparenting, Rig, RigidPose};
+
+/// This many joints marked `DEF` are a whole body's deforming bones, and all the others only steer them.
+const LEAST_MARKED: usize = 13;
+/// Each role, and that of the joint which carries it.
+const LINKS: [(Role, Role); 5] = [
+    (Role::Shin, Role::Thigh),
+    (Role::Foot, Role::Shin),
+    (Role::Toe, Role::Foot),
+    (Role::Forearm, Role::UpperArm),
+    (Role::Hand, Role::Forearm),
+];
+
+/// A rig on the hierarchy that its body has, with the ways to and from its file's.
+#[derive(Debug)]
+pub(crate) struct RepairedRig {
+    pub(crate) rig: Rig,
+    pub(crate) from_file: Reparenting,
+    pub(crate) to_file: Reparenting,
+}
+
+impl RepairedRig {
+    /// `None` for a rig that needs no joining, or that joining would not help.
+    pub(crate) fn of(rig: &Rig) -> Option<Self> {
+        if !rig.humanoid.is_empty() {
+            return None;
+        }
+        let parts = Parts::new(rig);
+        // Names spare most rigs a second search for their arms.
+        let has_hands = (0..2).all(|side| !parts.named(Role::Hand, side).is_empty());
+        Self::linked(rig, parts).or_else(|| if has_hands { None } else { Self::with_wrists(rig) })
+    }
+
+    /// `None` unless the wrists that are added make it a humanoid, and are its hands.
+    fn with_wrists(rig: &Rig) -> Option<Self> {
+        let mut repaired = Self::new(rig, with_wrists(rig)?);
+        // An added wrist has its forearm's axes, so no joint's own rotation changes.
+        repaired.rig.zero_rotations = rig.zero_rotations.as_ref().map(|zero| repaired.from_file.reordered(zero));
+        let detected = RigAnalysis::at_rest(&repaired.rig).unwrap_or_else(|| as_posed(&repaired.rig));
+        let hands = detected.humanoid.ok()?.hands();
+        let are_hands = repaired.from_file.added().all(|wrist| hands.contains(&wrist));
+        are_hands.then_some(repaired)
+    }
+
+    fn linked(rig: &Rig, mut parts: Parts) -> Option<Self> {
+        parts.link_limbs();
+        let by_limbs = parts.joints.clone();
+        parts.link_trunk();
+        let hierarchies = [by_limbs, parts.joints.clone()];
+        let mut changed = hierarchies.iter().filter(|joints| *joints != rig.skeleton().joints()).peekable();
+        changed.peek()?;
+        if parts.is_whole(rig, |joint| joint) {
+            return None;
+        }
+        let mut repaired = changed.filter_map(|joints| Some(Self::new(rig, Reparenting::new(&rig.nodes, joints)?)));
+        repaired.find(|repaired| parts.is_whole(&repaired.rig, |joint| repaired.from_file.origin(joint)))
+    }
+
+    fn new(rig: &Rig, from_file: Reparenting) -> Self {
+        let (nodes, bind) = (from_file.rest().clone(), from_file.reordered(&rig.bind));
+        let rig = Rig { nodes, bind, zero_rotations: None, ..rig.clone() };
+        Self { rig, to_file: from_file.inverse(), from_file }
+    }
+
+    /// The rig that is worked on: the joined one if there is one, or else the file's.
+    pub(crate) fn rig_or<'a>(repaired: Option<&'a Self>, file: &'a Rig) -> &'a Rig {
+        repaired.map_or(file, |repaired| &repaired.rig)
+    }
+
+    /// One of the file's clips, on the joined rig.
+    pub(crate) fn clip(&self, clip: &Clip, limits: &Limits) -> Result<Clip> {
+        limits.check_frames(clip.frame_count() as u64, clip.tracks().len())?;
+        self.from_file.clip(clip)
+    }
+
+    /// Whether a hand of its body is no joint of the file.
+    pub(crate) fn adds_wrists(&self) -> bool {
+        self.from_file.added().next().is_some()
+    }
+
+    /// What the user is told.
+    pub(crate) fn note(&self) -> Option<String> {
+        let moved = self.from_file.moved();
+        if let Some(wrist) = self.from_file.added().next() {
+            let forearm = self.rig.skeleton().name(self.rig.skeleton().parent(wrist)?);
+            return Some(match moved.is_empty() {
+                true => format!(
+                    "the arm ends at the forearm `{forearm}`, so hands are left out, and the forearm's length is a guess"
+                ),
+                false => format!(
+                    "fingers hang from the forearm `{forearm}` with no hand joint, and are moved together as a hand"
+                ),
+            });
+        }
+        let (count, first) = (moved.len(), self.rig.skeleton().name(*moved.first()?));
+        Some(format!("{count} joints, such as `{first}`, hang loose, and were joined to the body by name and place"))
+    }
+}
+
+/// A hierarchy that is being changed.
+struct Parts {
+    joints: Vec<Joint>,
+    names: Vec<Name>,
+    pose: RigidPose,
+    /// Whether each joint may be part of the body.
+    is_member: Vec<bool>,
+    /// Whether the members are those that are marked as deforming.
+    are_marked: bool,
+}
+
+impl Parts {
+    fn new(rig: &Rig) -> Self {
+        let joints = rig.skeleton().joints().to_vec();
+        let mut names: Vec<Name> = joints.iter().map(|joint| Name::parse(joint.name())).collect();
+        settle_roles(&mut names);
+        let are_marked = names.iter().filter(|name| name.deforms).count() >= LEAST_MARKED;
+        let is_member = |(joint, name): (&Joint, &Name)| {
+            let is_helper = matches!(name.role, Some(Role::Helper | Role::Tip));
+            joint.kind == JointKind::Bone && !is_helper && (name.deforms || !are_marked)
+        };
+        Self {
+            is_member: joints.iter().zip(&names).map(is_member).collect(),
+            pose: RigidPose::from_transforms(rig.skeleton(), rig.nodes.locals()),
+            joints,
+            names,
+            are_marked,
+        }
+    }
+
+    /// Whether a rig is a body with a spine, made of members alone. `origin` gives each joint's index here.
+    fn is_whole(&self, rig: &Rig, origin: impl Fn(usize) -> usize) -> bool {
+        // A control rig is exported in whatever pose it was left in. Other files with no rest may hold only a heap.
+        let detected = RigAnalysis::at_rest(rig).or_else(|| self.are_marked.then(|| as_posed(rig)));
+        let Some(RigAnalysis { humanoid: Ok(HumanoidMap { arms, legs, spine, .. }), .. }) = detected else {
+            return false;
+        };
+        let limbs = || arms.iter().chain(&legs).map(|limb| limb.joints.map(&origin));
+        // With its foot loose, a leg seems to end at whatever else its shin carries.
+        let ends_early = limbs().any(|[.., end]| self.names[end].role == Some(Role::Twist));
+        let mut parts = limbs().flatten().chain(spine.iter().map(|&joint| origin(joint)));
+        !spine.is_empty() && !ends_early && parts.all(|joint| self.is_member[joint])
+    }
+
+    fn members(&self) -> impl DoubleEndedIterator<Item = usize> + '_ {
+        (0..self.joints.len()).filter(|&joint| self.is_member[joint])
+    }
+
+    fn named(&self, role: Role, side: usize) -> Vec<usize> {
+        let fits = |name: &Name| name.role == Some(role) && name.side == Some(side);
+        self.members().filter(|&joint| fits(&self.names[joint])).collect()
+    }
+
+    fn with_ancestors(&self, joint: usize) -> impl Iterator<Item = usize> + '_ {
+        std::iter::successors(Some(joint), |&joint| self.joints[joint].parent)
+    }
+
+    fn is_within(&self, joint: usize, any_of: &[usize]) -> bool {
+        self.with_ancestors(joint).any(|above| any_of.contains(&above))
+    }
+
+    /// Never makes a loop.
+    fn hang(&mut self, joint: usize, from: usize) {
+        if !self.is_within(from, &[joint]) {
+            self.joints[joint].parent = Some(from);
+        }
+    }
+
+    fn link_limbs(&mut self) {
+        for (side, (role, carrier)) in [0, 1].into_iter().flat_map(|side| LINKS.map(|link| (side, link))) {
+            let (joints, carriers) = (self.named(role, side), self.named(carrier, side));
+            if let (Some(&first), Some(&last)) = (joints.first(), carriers.last())
+                && !joints.iter().any(|&joint| self.is_within(joint, &carriers))
+            {
+                self.hang(first, last);
+            }
+        }
+        (0..2).for_each(|side| self.link_fingers(side));
+    }
+
+    /// Joints of one finger that all hang from one node outside the hand become a chain, in order of their numbers.
+    fn link_fingers(&mut self, side: usize) {
+        let Some(&hand) = self.named(Role::Hand, side).last() else { return };
+        for finger in 0..5 {
+            let mut joints = self.named(Role::Finger(finger), side);
+            let parent = |joint: usize| self.joints[joint].parent;
+            if joints.iter().any(|&joint| self.is_within(joint, &[hand]) || parent(joint) != parent(joints[0])) {
+                continue;
+            }
+            let from_hand = |joint: usize| self.pose.between(hand, joint).length();
+            joints.sort_by(|&a, &b| {
+                self.names[a].numbers.cmp(&self.names[b].numbers).then(from_hand(a).total_cmp(&from_hand(b)))
+            });
+            joints.insert(0, hand);
+            joints.windows(2).for_each(|pair| self.hang(pair[1], pair[0]));
+        }
+    }
+
+    /// Makes one chain of the trunk, and hangs the limbs and all else from it. `None` if names tell too little.
+    fn link_trunk(&mut self) -> Option<()> {
+        let pair = |role: Role| Some([*self.named(role, 0).first()?, *self.named(role, 1).first()?]);
+        let (thighs, arms) = (pair(Role::Thigh)?, pair(Role::UpperArm)?);
+        let (hips, up) = (self.pose.midpoint(thighs), self.pose.midpoint(arms) - self.pose.midpoint(thighs));
+        let heights: Vec<f32> =
+            self.pose.models.iter().map(|model| (model.point() - hips).dot(up) / up.length_squared()).collect();
+        let mut trunk: Vec<usize> = self.members().filter(|&joint| self.names[joint].is_trunk()).collect();
+        trunk.sort_by(|&a, &b| heights[a].total_cmp(&heights[b]));
+        let (pelvis, chest) = (*trunk.first()?, *trunk.iter().rfind(|&&joint| heights[joint] < 1.0)?);
+
+        let root = self.members().find(|&joint| self.names[joint].stem == "root" && self.names[joint].side.is_none());
+        if let Some(root) = root.filter(|&root| self.joints[root].parent == self.joints[pelvis].parent) {
+            self.hang(pelvis, root);
+        }
+        for pair in trunk.windows(2) {
+            if !self.is_within(pair[1], &pair[..1]) {
+                self.hang(pair[1], pair[0]);
+            }
+        }
+        for side in 0..2 {
+            let is_clavicle = |name: &Name| name.role.map_or(name.stem == "shoulder", |role| role == Role::Clavicle);
+            let clavicle =
+                self.members().find(|&joint| self.names[joint].side == Some(side) && is_clavicle(&self.names[joint]));
+            let links =
+                [(Some(thighs[side]), pelvis), (clavicle, chest), (Some(arms[side]), clavicle.unwrap_or(chest))];
+            for (joint, from) in links {
+                if let Some(joint) = joint.filter(|&joint| !self.is_within(joint, &trunk)) {
+                    self.hang(joint, from);
+                }
+            }
+        }
+        let head = trunk.last().copied().filter(|&head| head != chest);
+        self.link_others(&trunk, |joint| head.filter(|_| trunk.contains(&joint) && heights[joint] >= 1.0));
+        Some(())
+    }
+
+    /// What is still loose goes on the nearest bone. A face lies nearer the neck than the head's joint, so
+    /// `instead` names a joint that takes another's place.
+    fn link_others(&mut self, trunk: &[usize], instead: impl Fn(usize) -> Option<usize>) {
+        let humanoid: Vec<usize> = self.members().filter(|&joint| self.is_within(joint, &trunk[..1])).collect();
+        let carrier = |joint: usize| self.with_ancestors(joint).skip(1).find(|&above| self.is_member[above]);
+        let joints = humanoid.iter().map(|&joint| [joint, joint]);
+        let bones: Vec<[usize; 2]> =
+            joints.chain(humanoid.iter().filter_map(|&joint| Some([carrier(joint)?, joint]))).collect();
+        let nearest = |joint: usize| {
+            let distance = |bone: &[usize; 2]| from_segment(self.pose.at(joint), bone.map(|end| self.pose.at(end)));
+            let start = bones.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)))?[0];
+            Some(instead(start).unwrap_or(start))
+        };
+        let above_body: Vec<usize> = self.with_ancestors(trunk[0]).collect();
+        let link = |joint: usize| match carrier(joint).filter(|above| !above_body[1..].contains(above)) {
+            Some(above) => Some((joint, above)).filter(|_| self.are_marked),
+            None => Some((joint, nearest(joint)?)),
+        };
+        let links: Vec<(usize, usize)> =
+            self.members().filter(|joint| !above_body.contains(joint)).filter_map(link).collect();
+        links.into_iter().for_each(|(joint, from)| self.hang(joint, from));
+        self.link_tips(&above_body);
+
+        for joint in (0..self.joints.len()).filter(|joint| self.are_marked && !above_body.contains(joint)) {
+            let ends_member = self.joints[joint].parent.is_some_and(|parent| self.is_member[parent])
+                && self.names[joint].role == Some(Role::Tip);
+            if !self.is_member[joint] && !ends_member {
+                self.joints[joint].kind = JointKind::Container;
+            }
+        }
+    }
+
+    /// A loose marker goes on the joint whose name its own starts with, or else on the nearest.
+    fn link_tips(&mut self, above_body: &[usize]) {
+        for tip in (0..self.joints.len()).filter(|tip| !above_body.contains(tip)) {
+            let is_loose = self.joints[tip].parent.is_none_or(|parent| above_body[1..].contains(&parent));
+            if !is_loose || self.names[tip].role != Some(Role::Tip) || self.are_marked {
+                continue;
+            }
+            let rank = |joint: usize| {
+                let is_namesake = self.joints[tip].name.starts_with(&self.joints[joint].name);
+                (!is_namesake, self.pose.between(joint, tip).length().to_bits())
+            };
+            let carriers = self.members().filter(|joint| !above_body[1..].contains(joint));
+            if let Some(carrier) = carriers.min_by_key(|&joint| rank(joint)) {
+                self.hang(tip, carrier);
+            }
+        }
+    }
+}
+
+fn as_posed(rig: &Rig) -> RigAnalysis {
+    RigAnalysis::in_poses(rig, &[RigidPose::from_transforms(rig.skeleton(), rig.nodes.locals())])
+}
+
+/// `Leg` is the shin where another joint is the thigh, and the reverse; `Shoulder` is the upper arm where no other is.
+fn settle_roles(names: &mut [Name]) {
+    for side in [Some(0), Some(1)] {
+        let has = |role: Role| names.iter().any(|name| name.side == side && name.role == Some(role));
+        let leg = [Role::Thigh, Role::Shin].into_iter().find(|&role| !has(role));
+        let shoulder = Some(Role::UpperArm).filter(|&role| !has(role));
+        for name in names.iter_mut().filter(|name| name.side == side && name.role.is_none()) {
+            name.role = match name.stem.as_str() {
+                "leg" => leg,
+                "shoulder" => shoulder,
+                _ => None,
+            };
+        }
+    }
+}
+
+fn from_segment(point: Vec3, [start, end]: [Vec3; 2]) -> f32 {
+    let along = (point - start).dot(end - start) / start.distance_squared(end).max(f32::MIN_POSITIVE);
+    point.distance(start.lerp(end, along.clamp(0.0, 1.0)))
+}
