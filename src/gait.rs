@@ -2,6 +2,8 @@
 //!
 //! Bearing is told from heights alone, so it holds for a foot that slides, and on ground of any level.
 
+use std::ops::Range;
+
 use glam::Vec3;
 
 use crate::signal::opened;
@@ -15,6 +17,8 @@ const FLIGHT_SECONDS: f32 = 0.3;
 /// A foot bears weight within this of the lowest foot and of the ground, while it rises or falls slowly.
 const LOW_CM: f32 = 3.5;
 const CLIMB_CM_PER_SECOND: f32 = 40.0;
+/// Or not much faster than the ground does, over this long either way.
+const TREND_SECONDS: f32 = 0.5;
 /// A body whose pelvis is nearer than this to the height of an ankle sits or lies.
 const STANDING_CM: f32 = 20.0;
 /// A step lifts an ankle this far above another.
@@ -45,6 +49,8 @@ pub(crate) struct Foot {
     pub(crate) points: [Point; 2],
     /// How far its lower point is above where it rests, in each frame.
     pub(crate) rises: Vec<f32>,
+    /// Whether it rises or falls faster than the ground could.
+    pub(crate) is_climbing: Vec<bool>,
     pub(crate) can_bear: Vec<bool>,
 }
 
@@ -59,10 +65,6 @@ impl Foot {
     pub(crate) fn climb(&self, frame: usize) -> f32 {
         let [ankle, front] = self.points.each_ref().map(|point| point.velocities[frame].y);
         if ankle.abs() < front.abs() { ankle } else { front }
-    }
-
-    pub(crate) fn is_climbing(&self, frame: usize) -> bool {
-        self.climb(frame).abs() > CLIMB_CM_PER_SECOND
     }
 }
 
@@ -86,6 +88,7 @@ impl Gait {
         };
         let foot = |points: [Point; 2]| Foot {
             rises: (0..count).map(|frame| points[0].rise(frame).min(points[1].rise(frame))).collect(),
+            is_climbing: Vec::new(),
             can_bear: Vec::new(),
             points,
         };
@@ -93,10 +96,16 @@ impl Gait {
 
         let lowest = |frame: usize| gait.feet.iter().map(|foot| foot.rises[frame]).fold(f32::MAX, f32::min);
         let ground = opened(&(0..count).map(lowest).collect::<Vec<f32>>(), gait.frames(FLIGHT_SECONDS));
+        let reach = gait.frames(TREND_SECONDS);
+        let most_climb = |frame: usize| {
+            let [first, last] = [frame.saturating_sub(reach), (frame + reach).min(count - 1)];
+            CLIMB_CM_PER_SECOND.max(1.5 * (ground[last] - ground[first]).abs() * rate / (2 * reach).max(1) as f32)
+        };
         for foot in &mut gait.feet {
+            foot.is_climbing = (0..count).map(|frame| foot.climb(frame).abs() > most_climb(frame)).collect();
             let can_bear = |frame: usize| {
                 foot.rises[frame] < ground[frame] + LOW_CM
-                    && !foot.is_climbing(frame)
+                    && !foot.is_climbing[frame]
                     && gait.pelvis[frame].y - foot.points[0].positions[frame].y > STANDING_CM
             };
             foot.can_bear = (0..count).map(can_bear).collect();
@@ -118,10 +127,22 @@ impl Gait {
     }
 
     /// The stillest of the feet that could bear the body's weight in a frame, with its slip.
-    pub(crate) fn support(&self, frame: usize, ground_velocity: Vec3) -> Option<(usize, Vec3)> {
+    pub(crate) fn support(&self, frame: usize) -> Option<(usize, Vec3)> {
         let low = self.feet.iter().enumerate().filter(|(_, foot)| foot.can_bear[frame]);
-        low.map(|(index, foot)| (index, foot.slip(frame, ground_velocity)))
+        low.map(|(index, foot)| (index, foot.slip(frame, Vec3::ZERO)))
             .min_by(|a, b| a.1.length_squared().total_cmp(&b.1.length_squared()))
+    }
+
+    /// In order, each run of frames in which one foot is the support, with that foot.
+    pub(crate) fn stances(&self) -> Vec<(usize, Range<usize>)> {
+        let mut stances: Vec<(usize, Range<usize>)> = Vec::new();
+        for (frame, foot) in (0..self.len()).filter_map(|frame| Some((frame, self.support(frame)?.0))) {
+            match stances.last_mut() {
+                Some((last, frames)) if *last == foot && frames.end == frame => frames.end += 1,
+                _ => stances.push((foot, frame..frame + 1)),
+            }
+        }
+        stances
     }
 
     /// Over the ground, from one frame to the end of the gap after another.

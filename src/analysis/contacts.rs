@@ -1,8 +1,9 @@
 //! When each heel and toe of the source is on the ground.
 
+use std::ops::Range;
+
 use glam::Vec3;
 
-use super::floor::sole_rise;
 use super::footsteps::LOWEST_SHARE;
 use super::slip::Slip;
 use super::terrain::Terrain;
@@ -10,10 +11,10 @@ use super::trajectories::Trajectories;
 use super::{Height, SourceAnalysis};
 use crate::gait::{Foot, Gait};
 use crate::math::percentile;
-use crate::model::FootContacts;
-use crate::plan::{Config, FootPlanting};
+use crate::model::Contacts;
+use crate::plan::FootPlanting;
 use crate::program::Frames;
-use crate::rig::HumanoidMap;
+use crate::rig::RigDefinition;
 use crate::signal::{smoothed, spans};
 
 /// A contact lasts until its point is this many times over the speed or the height at which one starts.
@@ -24,52 +25,55 @@ const UNEVEN_SHARE: f32 = 0.4;
 const AIRBORNE_CM: f32 = 6.0;
 
 pub(crate) struct Feet {
-    /// One entry for each frame of the course.
-    pub(crate) contacts: Vec<FootContacts>,
+    /// For the heel and then the toe of each foot, whether it is down in each frame of the trajectories.
+    pub(crate) is_down: Vec<Vec<bool>>,
     /// Whether a foot is clearly planted in each frame, and not just landing or leaving.
-    pub(crate) is_firm: [Vec<bool>; 2],
+    pub(crate) is_firm: Vec<Vec<bool>>,
     /// Whether the toe, and not the heel, is what a planted foot turns about in each frame.
-    pub(crate) pivots_on_toe: [Vec<bool>; 2],
+    pub(crate) pivots_on_toe: Vec<Vec<bool>>,
     /// Whether the clip steps on the spot in each frame, with the ground passing under it.
     pub(crate) on_treadmill: Vec<bool>,
     /// Unless the ground is flat.
     pub(crate) terrain: Option<Terrain>,
     /// In centimetres per second and in seconds: how fast and for how long the source's own feet slide.
     pub(crate) slide: Option<[f32; 2]>,
-    /// Whether the clip takes steps, and yet no foot is ever planted.
+    /// Whether the clip takes steps or glides, and yet no foot is ever planted.
     pub(crate) are_lost: bool,
 }
 
 impl Feet {
     pub(crate) fn new(
         paths: &Trajectories,
-        (source, target): (&HumanoidMap, &HumanoidMap),
+        (source, target): (&RigDefinition, &RigDefinition),
         analysis: &SourceAnalysis,
-        config: &Config,
+        op: &FootPlanting,
         frames: &Frames,
         height: &Height,
     ) -> Self {
-        let op = config.retargeter.as_ref().and_then(|stack| stack.foot_planting()).unwrap_or_default();
         let (reference, count) = (&analysis.reference.pose, paths.len());
-        let units_per_cm = source.units_per_cm(reference);
+        let units_per_cm = source.units_per_cm();
+        let (feet, points) = (0..source.feet.len(), 0..2 * source.feet.len());
         let path = |joint: usize| paths.source(joint).iter().map(|model| model.point() / units_per_cm).collect();
         let point = |joint: usize| (path(joint), reference.at(joint).y / units_per_cm);
-        let gait = Gait::new(path(source.pelvis), (0..2).map(|side| source.foot_points(side).map(point)), paths.rate);
+        let gait =
+            Gait::new(path(source.root), source.feet.iter().map(|foot| foot.contact_points().map(point)), paths.rate);
 
         let slip = Slip::new(&gait, op.speed_cm_per_second);
         let is_still = |foot: &Foot, frame: usize| {
             let ground_velocity = slip.ground_velocities[frame];
-            foot.slip(frame, ground_velocity).length() < most_speed(&op, ground_velocity)
+            foot.slip(frame, ground_velocity).length() < most_speed(op, ground_velocity)
         };
         let terrain = Terrain::new(&gait, paths.own.clone(), is_still);
-        let excesses = [0, 1, 2, 3].map(|point| excesses(&gait, point, &slip, terrain.as_ref(), paths, &op));
+        let excesses: Vec<Vec<f32>> =
+            points.clone().map(|point| excesses(&gait, point, &slip, terrain.as_ref(), paths, op)).collect();
         let terrain = terrain.filter(|terrain| terrain.relief_cm().is_some());
 
-        let mut planted = excesses.each_ref().map(|excesses| contacts(excesses, gait.gap));
+        let mut planted: Vec<Vec<bool>> = excesses.iter().map(|excesses| contacts(excesses, gait.gap)).collect();
         if let Some(stated) = &analysis.contacts {
-            let key =
-                |frame: usize| (frames.key_position(paths.own_frame(frame)).round() as usize).min(stated.len() - 1);
-            planted = [0, 1, 2, 3].map(|point| (0..count).map(|frame| stated[key(frame)][point]).collect());
+            let key = |frame: usize| {
+                (frames.key_position(paths.own_frame(frame)).round() as usize).min(stated.frame_count() - 1)
+            };
+            planted = points.map(|point| (0..count).map(|frame| stated.is_down(key(frame), point)).collect()).collect();
             // A flag says that the point does not move on to the next frame, so it stands in that one too.
             planted.iter_mut().for_each(|flags| (1..count).rev().for_each(|frame| flags[frame] |= flags[frame - 1]));
         } else if analysis.states_floor && analysis.is_authored && terrain.is_none() {
@@ -77,7 +81,7 @@ impl Feet {
                 let points = &gait.feet[point / 2].points;
                 let heights = |frame: usize| points.each_ref().map(|point| point.positions[frame].y * units_per_cm);
                 let is_airborne = |frame| {
-                    sole_rise(source, reference, point / 2, heights(frame))
+                    source.feet[point / 2].sole_rise(reference, heights(frame))
                         > height.source_floor + AIRBORNE_CM * units_per_cm
                 };
                 // The slow top of a leap is no contact, and nor is a fall that loops in mid-air.
@@ -87,43 +91,55 @@ impl Feet {
             }
         }
 
-        let pivots_on_toe = [0, 1].map(|side| {
-            let [heel, toe] = &gait.feet[side].points;
+        let pivots_on_toe = feet.clone().map(|foot| {
+            let [heel, toe] = &gait.feet[foot].points;
             let lead = |frame: usize| heel.velocity(frame).length() - toe.velocity(frame).length();
             let toe_is_stiller = smoothed(&(0..count).map(lead).collect::<Vec<f32>>(), paths.frames(0.05));
-            let both_have_toes = source.toes[side].is_some() && target.toes[side].is_some();
+            let both_have_toes = source.feet[foot].toe.is_some() && target.feet[foot].toe.is_some();
             let on_toe = |frame: usize| {
-                planted[2 * side + 1][frame]
-                    && (!planted[2 * side][frame] || both_have_toes && toe_is_stiller[frame] > 0.0)
+                planted[2 * foot + 1][frame]
+                    && (!planted[2 * foot][frame] || both_have_toes && toe_is_stiller[frame] > 0.0)
             };
             (0..count).map(on_toe).collect()
         });
-        let is_firm = |side: usize, frame: usize| excesses[2 * side][frame].min(excesses[2 * side + 1][frame]) < 1.0;
+        let is_sliding =
+            |frame: &usize| gait.support(*frame).is_some_and(|(_, slip)| slip.length() > op.speed_cm_per_second);
+        let glides = || 2 * (0..count).filter(is_sliding).count() > count;
+        let is_firm = |foot: usize, frame: usize| excesses[2 * foot][frame].min(excesses[2 * foot + 1][frame]) < 1.0;
         Self {
-            contacts: (0..count).map(|frame| planted.each_ref().map(|flags| flags[frame])).collect(),
-            is_firm: [0, 1].map(|side| (0..count).map(|frame| is_firm(side, frame)).collect()),
-            pivots_on_toe,
+            is_firm: feet.map(|foot| (0..count).map(|frame| is_firm(foot, frame)).collect()).collect(),
+            pivots_on_toe: pivots_on_toe.collect(),
             terrain,
             slide: slip.slide(paths.own.clone()).map(|(speed, frames)| [speed, gait.seconds(frames)]),
             on_treadmill: if analysis.contacts.is_some() { vec![false; count] } else { slip.on_treadmill },
-            are_lost: planted.iter().all(|flags| !paths.within(flags).contains(&true)) && gait.takes_steps(),
+            are_lost: planted.iter().all(|flags| !paths.within(flags).contains(&true))
+                && (gait.takes_steps() || glides()),
+            is_down: planted,
         }
     }
 
     /// Whether a foot is on the ground in each frame.
-    pub(crate) fn planted(&self, side: usize) -> Vec<bool> {
-        self.contacts.iter().map(|contacts| contacts[2 * side] || contacts[2 * side + 1]).collect()
+    pub(crate) fn planted(&self, foot: usize) -> Vec<bool> {
+        self.is_down[2 * foot].iter().zip(&self.is_down[2 * foot + 1]).map(|(heel, toe)| heel | toe).collect()
+    }
+
+    pub(crate) fn contacts(&self, frames: Range<usize>) -> Contacts {
+        Contacts::from_fn(frames, self.is_down.len(), |frame, point| self.is_down[point][frame])
     }
 
     /// What the user should know of the ground that was found. `are_planted` if the result's feet are held on it.
     pub(crate) fn notes(&self, are_planted: bool) -> Vec<String> {
         if self.are_lost {
-            let cause = "the clip takes steps, but no foot is ever still on the ground, so it has no contacts";
+            let cause =
+                "the clip takes steps or glides, but no foot is ever still on the ground, so it has no contacts";
             return vec![format!("{cause}; `foot_planting` in a retargeter sets how still a foot must be")];
         }
         let slide = self.slide.map(|[speed, seconds]| {
-            let done =
-                if are_planted { "they are planted, and the body keeps its path" } else { "they count as contacts" };
+            let done = if are_planted {
+                "they are planted where the legs reach, and the body keeps its path"
+            } else {
+                "they count as contacts"
+            };
             format!("the source's feet slide at {speed:.0} cm/s for {seconds:.1} s; {done}")
         });
         let relief = self.terrain.as_ref().and_then(Terrain::relief_cm).map(|relief| {
@@ -150,7 +166,7 @@ fn excesses(
     paths: &Trajectories,
     op: &FootPlanting,
 ) -> Vec<f32> {
-    let (side, foot) = (point / 2, &gait.feet[point / 2]);
+    let (index, foot) = (point / 2, &gait.feet[point / 2]);
     let point = &foot.points[point % 2];
     let over_lowest = |mut heights: Vec<f32>| {
         let lowest = percentile(&mut paths.within(&heights).to_vec(), LOWEST_SHARE).unwrap_or(0.0);
@@ -159,10 +175,10 @@ fn excesses(
     };
     let mut heights = over_lowest(point.positions.iter().map(|position| position.y).collect());
     if let Some(terrain) = terrain {
-        let local = point.positions.iter().zip(&terrain.heights[side]).map(|(position, ground)| position.y - ground);
+        let local = point.positions.iter().zip(&terrain.heights[index]).map(|(position, ground)| position.y - ground);
         for (frame, (height, local)) in heights.iter_mut().zip(over_lowest(local.collect())).enumerate() {
             // A foot that goes straight up to the next rung, while another bears the body, is not on its way on the ground.
-            if !(foot.is_climbing(frame) && terrain.has_foothold[frame]) {
+            if !(foot.is_climbing[frame] && terrain.has_foothold[frame]) {
                 *height = height.min(local);
             }
         }

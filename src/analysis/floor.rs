@@ -5,10 +5,10 @@ use glam::Vec3;
 use super::SourceAnalysis;
 use crate::kernels::FrameBuffers;
 use crate::math::percentile;
-use crate::model::RigidPose;
-use crate::plan::{Config, Plan};
+
+use crate::plan::{Character, Plan};
 use crate::program::Placement;
-use crate::rig::HumanoidMap;
+use crate::rig::Effector;
 
 /// Where the source states its floor, feet farther from it than this are hanging, swimming or on a box, unless they walk.
 pub(crate) const MOST_CORRECTION_CM: f32 = 10.0;
@@ -50,13 +50,7 @@ pub(crate) fn vertical_scale(plan: &Plan) -> f32 {
     plan.program.translations.first().map_or(plan.scale, |travel| travel.scale.y)
 }
 
-/// How far a foot's lower joint is above where it rests. `heights` are those of ankle and toe.
-pub(crate) fn sole_rise(humanoid: &HumanoidMap, rest: &RigidPose, side: usize, heights: [f32; 2]) -> f32 {
-    let ankle = heights[0] - rest.at(humanoid.feet()[side]).y;
-    humanoid.toes[side].map_or(ankle, |toe| ankle.min(heights[1] - rest.at(toe).y))
-}
-
-pub(crate) fn height(analysis: &SourceAnalysis, plan: &Plan, config: &Config) -> Height {
+pub(crate) fn height(analysis: &SourceAnalysis, plan: &Plan, character: &Character) -> Height {
     let vertical_scale = vertical_scale(plan);
     let with = |shift: f32, basis| Height {
         shift,
@@ -67,24 +61,22 @@ pub(crate) fn height(analysis: &SourceAnalysis, plan: &Plan, config: &Config) ->
     if let Some(floor) = analysis.stated_floor {
         return Height { source_floor: floor, ..with(-floor * vertical_scale, Basis::Stated) };
     }
-    let (Ok(source), Ok(target)) = (&analysis.reference.humanoid, &config.character.humanoid) else {
+    let (Some(source), Some(target)) = (&analysis.reference.definition, &character.definition) else {
         return with(0.0, Basis::Rigs);
     };
-    let (program, rest, steps) = (&*plan.program, &config.character.rest, analysis.steps.grounded());
+    let (program, rest, steps) = (&*plan.program, &character.rest, analysis.steps.grounded());
     let placement = Placement { source_rotation: analysis.turn, root_offset: Vec3::ZERO };
     let mut frame = FrameBuffers::new(program);
-    let nodes = [0, 1].map(|side| {
-        [target.feet()[side], target.toes[side].unwrap_or(target.feet()[side])]
-            .map(|joint| program.target_node(joint).unwrap_or(0))
-    });
+    let nodes = |foot: &Effector| foot.sole_joints().map(|joint| program.target_node(joint).unwrap_or(0));
+    let nodes: Vec<[usize; 2]> = target.feet.iter().map(nodes).collect();
     let mut sampled = None;
-    // An odd stride, so that both feet are seen.
+    // An odd stride, so that both sides are seen.
     let rises = steps.iter().step_by(steps.len().div_ceil(MOST_STEPS) | 1).map(|step| {
         if sampled.replace(step.key) != Some(step.key) {
             frame.sample(program, &analysis.motion, (step.key, 0.0));
             frame.transfer(program, &placement);
         }
-        sole_rise(target, rest, step.side, nodes[step.side].map(|node| frame.target_models[node].position.y))
+        target.feet[step.foot].sole_rise(rest, nodes[step.foot].map(|node| frame.target_models[node].position.y))
     });
     let Some(rise) = percentile(&mut rises.collect::<Vec<f32>>(), 0.5).filter(|rise| rise.is_finite()) else {
         return with(0.0, Basis::Rigs);
@@ -93,19 +85,20 @@ pub(crate) fn height(analysis: &SourceAnalysis, plan: &Plan, config: &Config) ->
         return with(-rise, Basis::PlantedFeet);
     }
 
-    let units_per_cm = source.units_per_cm(&plan.reference);
+    let units_per_cm = source.units_per_cm();
     let own_rise = |step: &super::footsteps::FootSample| {
-        sole_rise(source, &plan.reference, step.side, step.heights.map(|cm| cm * units_per_cm)) / units_per_cm
+        source.feet[step.foot].sole_rise(&plan.reference, step.heights.map(|cm| cm * units_per_cm)) / units_per_cm
     };
     let source_cm = percentile(&mut steps.into_iter().map(own_rise).collect::<Vec<f32>>(), 0.5).unwrap_or(0.0);
-    let target_cm = rise / target.units_per_cm(rest);
+    let target_cm = rise / target.units_per_cm();
     if source_cm > MOST_CORRECTION_CM {
         // A rest may have its ankles on the floor, and nothing to say where the soles are.
-        let has_no_soles = plan.reference.midpoint(source.feet()).y < ANKLE_CM[0] * units_per_cm;
+        let has_no_soles =
+            source.feet.iter().all(|foot| plan.reference.at(foot.joint()).y < ANKLE_CM[0] * units_per_cm);
         let is_ankle_high = source_cm < ANKLE_CM[1];
         // An animator may have put a walk on a platform, but a capture's steps are on its floor.
         let stands = match analysis.is_authored {
-            true => is_ankle_high && analysis.steps.walk_on_one_level(),
+            true => is_ankle_high && (has_no_soles && !analysis.is_one_of_a_set || analysis.steps.walk_on_one_level()),
             false => is_ankle_high && has_no_soles || analysis.steps.walk_on_one_level(),
         };
         let lowered = Height { overruled_cm: Some(source_cm), ..with(-rise, Basis::PlantedFeet) };

@@ -6,7 +6,7 @@ use crate::gait::SPEED_SECONDS;
 use crate::math::percentile;
 use crate::model::{Rigid, Skeleton};
 use crate::program::Motion;
-use crate::rig::HumanoidMap;
+use crate::rig::{Effector, RigDefinition};
 
 const MOST_SAMPLES: usize = 160;
 /// An ankle or toe that is this slow, and this near its lowest, is planted.
@@ -14,6 +14,7 @@ const PLANTED_CM_PER_SECOND: f32 = 15.0;
 const PLANTED_CM: f32 = 3.0;
 /// A foot this far above its lowest is in the air.
 const LIFTED_CM: f32 = 4.0;
+const HELD_UP_CM: f32 = 20.0;
 /// The share of a joint's heights that lie below its "lowest", so that one bad frame does not set it.
 pub(crate) const LOWEST_SHARE: f32 = 0.05;
 
@@ -21,7 +22,7 @@ pub(crate) const LOWEST_SHARE: f32 = 0.05;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct FootSample {
     pub(crate) key: usize,
-    pub(crate) side: usize,
+    pub(crate) foot: usize,
     /// Of the ankle and of the toe, which is the ankle again if there is none.
     pub(crate) heights: [f32; 2],
     rotation: Quat,
@@ -33,20 +34,24 @@ pub(crate) struct FootSample {
     is_planted: bool,
 }
 
+/// Every foot at each of some keys.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Footsteps(Vec<[FootSample; 2]>);
+pub(crate) struct Footsteps {
+    samples: Vec<FootSample>,
+    foot_count: usize,
+}
 
 impl Footsteps {
+    /// `to_canonical` turns the source's world.
     pub(crate) fn new(
         skeleton: &Skeleton,
-        humanoid: &HumanoidMap,
+        rig: &RigDefinition,
         motion: &Motion,
         first_key: usize,
         rate: f64,
-        turn: Quat,
-        units_per_cm: f32,
+        to_canonical: Quat,
     ) -> Self {
-        let keys = motion.key_count - first_key;
+        let (keys, foot_count, units_per_cm) = (motion.key_count - first_key, rig.feet.len(), rig.units_per_cm());
         let gap = ((SPEED_SECONDS * rate).round() as usize).max(1).min(keys - 1);
         let stride = gap.max(keys.div_ceil(MOST_SAMPLES));
         let under = |top: Rigid, from: Option<usize>, joint: usize, key: usize| {
@@ -54,25 +59,24 @@ impl Footsteps {
             top * chain.fold(Rigid::IDENTITY, |below, above| motion.key(above, key) * below)
         };
         let at = |key: usize| {
-            let pelvis = under(Rigid::new(turn, Vec3::ZERO), None, humanoid.pelvis, key);
-            let foot = |side: usize| {
-                let ankle = under(pelvis, Some(humanoid.pelvis), humanoid.feet()[side], key);
-                let toe = humanoid.toes[side].map_or(ankle, |toe| under(ankle, Some(humanoid.feet()[side]), toe, key));
+            let pelvis = under(Rigid::new(to_canonical, Vec3::ZERO), None, rig.root, key);
+            let foot = |foot: &Effector| {
+                let ankle = under(pelvis, Some(rig.root), foot.joint(), key);
+                let toe = foot.toe.map_or(ankle, |toe| under(ankle, Some(foot.joint()), toe, key));
                 (ankle.rotation, [ankle, toe].map(|joint| joint.point() / units_per_cm))
             };
-            (key, pelvis.point() / units_per_cm, [foot(0), foot(1)])
+            (key, pelvis.point() / units_per_cm, rig.feet.iter().map(foot).collect::<Vec<_>>())
         };
         let most_travel = PLANTED_CM_PER_SECOND * (gap.max(1) as f64 / rate) as f32;
         let (mut samples, mut later) = (Vec::new(), at(first_key));
         for key in (first_key..motion.key_count - gap).step_by(stride) {
             let now = if later.0 == key { later } else { at(key) };
             later = at(key + gap);
-            samples.push([0, 1].map(|side| {
-                let (rotation, points) = now.2[side];
-                let travels = [0, 1].map(|point| (later.2[side].1[point] - points[point]).with_y(0.0));
-                let step = FootSample {
+            for (foot, (&(rotation, points), (_, then))) in now.2.iter().zip(&later.2).enumerate() {
+                let travels = [0, 1].map(|point| (then[point] - points[point]).with_y(0.0));
+                let sample = FootSample {
                     key,
-                    side,
+                    foot,
                     heights: points.map(|point| point.y),
                     rotation,
                     foot_travel: if travels[0].length() < travels[1].length() { travels[0] } else { travels[1] },
@@ -81,69 +85,66 @@ impl Footsteps {
                     is_lifted: true,
                     is_planted: false,
                 };
-                (step, travels.map(|travel| travel.xz().length() < most_travel))
-            }));
+                samples.push((sample, travels.map(|travel| travel.xz().length() < most_travel)));
+            }
         }
-        for (side, point) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
-            let mut heights: Vec<f32> = samples.iter().map(|feet| feet[side].0.heights[point]).collect();
+        for (foot, point) in (0..foot_count).flat_map(|foot| [(foot, 0), (foot, 1)]) {
+            let mut heights: Vec<f32> = samples.chunks(foot_count).map(|feet| feet[foot].0.heights[point]).collect();
             let lowest = percentile(&mut heights, LOWEST_SHARE).unwrap_or(0.0);
-            for (step, is_still) in samples.iter_mut().map(|feet| &mut feet[side]) {
-                let above = step.heights[point] - lowest;
-                step.is_low |= above < PLANTED_CM / 2.0;
-                step.is_lifted &= above > LIFTED_CM;
-                step.is_planted |= above < PLANTED_CM && is_still[point];
+            for (sample, is_still) in samples.chunks_mut(foot_count).map(|feet| &mut feet[foot]) {
+                let above = sample.heights[point] - lowest;
+                sample.is_low |= above < PLANTED_CM / 2.0;
+                sample.is_lifted &= above > LIFTED_CM;
+                sample.is_planted |= above < PLANTED_CM && is_still[point];
             }
         }
-        Self(samples.into_iter().map(|feet| feet.map(|(step, _)| step)).collect())
+        Self { samples: samples.into_iter().map(|(sample, _)| sample).collect(), foot_count }
     }
 
-    pub(crate) fn sides_swapped(&self) -> Self {
-        Self(
-            self.0
-                .iter()
-                .map(|&[left, right]| [FootSample { side: 0, ..right }, FootSample { side: 1, ..left }])
-                .collect(),
-        )
+    fn by_key(&self) -> std::slice::Chunks<'_, FootSample> {
+        self.samples.chunks(self.foot_count.max(1))
     }
 
-    /// The steps that are on the floor: those that are planted or, on a treadmill, those that are lowest.
-    /// A foot that is held still well above the other is on nothing.
+    /// With each foot taking the samples of the one that `others` names for it.
+    pub(crate) fn reordered(&self, others: &[usize]) -> Self {
+        let samples = self
+            .by_key()
+            .flat_map(|feet| others.iter().enumerate().map(|(foot, &other)| FootSample { foot, ..feet[other] }));
+        Self { samples: samples.collect(), ..*self }
+    }
+
+    /// The samples that are on the floor: those that are planted or, on a treadmill, those that are lowest.
+    /// A foot that is held still well above another is on nothing.
     pub(crate) fn grounded(&self) -> Vec<&FootSample> {
-        let (mut planted, mut low) = (Vec::with_capacity(2 * self.0.len()), Vec::with_capacity(2 * self.0.len()));
-        for [left, right] in &self.0 {
-            for (step, other) in [(left, right), (right, left)] {
-                let is_held_up = step.heights[0] > other.heights[0] + 20.0;
-                if step.is_planted && !is_held_up {
-                    planted.push(step);
-                }
-                if step.is_low && !is_held_up {
-                    low.push(step);
-                }
-            }
-        }
-        if planted.len() >= 8 || 3 * planted.len() >= low.len() { planted } else { low }
+        let down = self.by_key().flat_map(|feet| {
+            feet.iter().filter(|sample| feet.iter().all(|other| sample.heights[0] <= other.heights[0] + HELD_UP_CM))
+        });
+        let planted: Vec<&FootSample> = down.clone().filter(|sample| sample.is_planted).collect();
+        let low = down.filter(|sample| sample.is_low);
+        if planted.len() >= 8 || 3 * planted.len() >= low.clone().count() { planted } else { low.collect() }
     }
 
-    /// Whether each foot at some time stands while the other is in the air, as in a walk and not in a jump.
+    /// Whether each foot at some time stands while another is in the air, as in a walk and not in a jump.
     pub(crate) fn alternate(&self) -> bool {
-        [0, 1].into_iter().all(|side| {
-            self.0.iter().filter(|feet| feet[side].is_low && feet[1 - side].is_lifted).count() * 12 > self.0.len()
-        })
+        let stands = |foot: usize| {
+            self.by_key().filter(move |feet| feet[foot].is_low && feet.iter().any(|other| other.is_lifted))
+        };
+        self.foot_count > 1 && (0..self.foot_count).all(|foot| stands(foot).count() * 12 > self.by_key().len())
     }
 
-    /// Whether the feet alternate, and stand at one height and not on two stairs.
+    /// Whether the feet alternate, and stand at one height and not on stairs.
     pub(crate) fn walk_on_one_level(&self) -> bool {
-        let level = |side: usize| {
-            let low = self.0.iter().map(|feet| feet[side]).filter(|step| step.is_low);
-            percentile(&mut low.map(|step| step.heights[0]).collect::<Vec<f32>>(), 0.5)
+        let level = |foot: usize| {
+            let low = self.by_key().map(|feet| feet[foot]).filter(|sample| sample.is_low);
+            percentile(&mut low.map(|sample| sample.heights[0]).collect::<Vec<f32>>(), 0.5).unwrap_or_default()
         };
-        self.alternate() && level(0).zip(level(1)).is_some_and(|(left, right)| (left - right).abs() < LIFTED_CM)
+        self.alternate() && (1..self.foot_count).all(|foot| (level(foot) - level(0)).abs() < LIFTED_CM)
     }
 
     /// The median tilt of a sole on the floor, left edge up, if its foot rests at this rotation.
-    pub(crate) fn planted_roll_degrees(&self, side: usize, rest: Quat) -> Option<f32> {
+    pub(crate) fn planted_roll_degrees(&self, foot: usize, rest: Quat) -> Option<f32> {
         let left = rest.conjugate() * Vec3::X;
-        let steps = self.grounded().into_iter().filter(|step| step.side == side);
+        let steps = self.grounded().into_iter().filter(|step| step.foot == foot);
         let sine = percentile(&mut steps.map(|step| (step.rotation * left).y).collect::<Vec<f32>>(), 0.5)?;
         Some(sine.clamp(-1.0, 1.0).asin().to_degrees())
     }
@@ -151,9 +152,8 @@ impl Footsteps {
     /// What the pelvis's travel must be multiplied by for planted feet to stand still; `None` if it hardly travels.
     pub(crate) fn travel_scale(&self) -> Option<f32> {
         let standing = self
-            .0
+            .samples
             .iter()
-            .flatten()
             .filter(|step| step.is_low && step.foot_travel.length() < 0.5 * step.pelvis_travel.length());
         let (mut slip, mut travel, mut distance) = (0.0, 0.0, 0.0);
         for step in standing {

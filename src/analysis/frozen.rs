@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use glam::Vec3;
 
 use super::SourceAnalysis;
-use super::floor::sole_rise;
+
 use super::footsteps::FootSample;
 use super::reference::with_rotations;
 use super::upright::{find_up, long_axis, spread};
@@ -149,8 +149,9 @@ fn check_floor(
     poses: &[RigidPose],
 ) -> Result<Option<String>, String> {
     let (reference, up) = (&analysis.reference.pose, analysis.world.up);
-    let units_per_cm = humanoid.units_per_cm(reference);
-    let rise = |step: &FootSample| sole_rise(humanoid, reference, step.side, step.heights.map(|cm| cm * units_per_cm));
+    let rig = humanoid.definition(reference);
+    let units_per_cm = rig.units_per_cm();
+    let rise = |step: &FootSample| rig.feet[step.foot].sole_rise(reference, step.heights.map(|cm| cm * units_per_cm));
     let soles = percentile(&mut analysis.steps.grounded().into_iter().map(rise).collect::<Vec<f32>>(), 0.5);
     // The feet of a body that lies or swims say nothing of its floor.
     let Some(soles) = soles.filter(|_| long_axis(humanoid, poses).dot(up) > 0.5) else { return Ok(None) };

@@ -6,13 +6,15 @@ use glam::Vec3;
 
 use crate::gait::Gait;
 use crate::math::median_vector;
-use crate::signal::spans;
+use crate::signal::{smoothed, spans};
 
 /// The ground's velocity is found for each stretch of this length, from the frames within `REACH_SECONDS` of it.
 const STRETCH_SECONDS: f32 = 0.1;
 const REACH_SECONDS: f32 = 0.5;
 /// A shorter slide is part of the performance, such as a skid or a pivot.
 const LEAST_SECONDS: f32 = 1.0;
+/// A foot that supports the body for less may be skimming past.
+const STANCE_SECONDS: f32 = 0.2;
 /// Feet whose velocities differ by this, for this share of the time, are stepping and not gliding side by side.
 const STEPPING_CM_PER_SECOND: f32 = 40.0;
 const STEPPING_SHARE: f32 = 0.15;
@@ -33,19 +35,21 @@ impl Slip {
         if !gait.takes_steps() {
             return slip;
         }
-        let supports: Vec<Option<Vec3>> = (0..count).map(|frame| Some(gait.support(frame, Vec3::ZERO)?.1)).collect();
+        let supports: Vec<Option<Vec3>> = (0..count).map(|frame| Some(gait.support(frame)?.1)).collect();
         let is_stepping = |frame: &usize| {
             let velocities = || gait.feet.iter().map(|foot| foot.points[0].velocity(*frame));
             velocities().zip(velocities().skip(1)).any(|(a, b)| a.distance(b) > STEPPING_CM_PER_SECOND)
         };
+        let steps = |frames: &Range<usize>| {
+            frames.clone().filter(is_stepping).count() as f32 > STEPPING_SHARE * frames.len() as f32
+        };
         let velocity_over = |frames: Range<usize>| {
             let seen = || supports[frames.clone()].iter().flatten().copied();
             let still = seen().filter(|velocity| velocity.length_squared() < still_cm_per_second.powi(2)).count();
-            (3 * still < seen().count())
-                .then(|| median_vector(seen()))
-                .flatten()
-                .filter(|velocity| velocity.length() > still_cm_per_second)
+            let usual = (3 * still < seen().count()).then(|| median_vector(seen()))?;
+            usual.filter(|velocity| velocity.length() > still_cm_per_second)
         };
+        let least = gait.frames(LEAST_SECONDS).min(count / 2);
         let (stretch, reach) = (gait.frames(STRETCH_SECONDS).max(1), gait.frames(REACH_SECONDS));
         for (velocities, first) in slip.ground_velocities.chunks_mut(stretch).zip((0_usize..).step_by(stretch)) {
             let around = first.saturating_sub(reach)..count.min(first + stretch + reach);
@@ -54,8 +58,7 @@ impl Slip {
 
         let moves: Vec<bool> = slip.ground_velocities.iter().map(|velocity| *velocity != Vec3::ZERO).collect();
         for span in spans(&moves) {
-            let steps = span.clone().filter(is_stepping).count() as f32 > STEPPING_SHARE * span.len() as f32;
-            if !steps || span.len() < gait.frames(LEAST_SECONDS).min(count / 2) {
+            if !steps(&span) || span.len() < least {
                 slip.ground_velocities[span].fill(Vec3::ZERO);
                 continue;
             }
@@ -65,6 +68,21 @@ impl Slip {
                 gait.is_on_the_spot([first, (first + 2 * reach).min(count - 1)], slip.ground_velocities[first])
             });
             slip.on_treadmill[span].fill(2 * on_the_spot.count() >= strides.count());
+        }
+
+        // A slide that turns with the body, or comes and goes, shows only stance by stance.
+        let slides = |frames: &Range<usize>| {
+            let is_long = frames.len() >= gait.frames(STANCE_SECONDS) && !slip.on_treadmill[frames.start];
+            let velocity = is_long.then(|| velocity_over(frames.clone())).flatten();
+            velocity.is_some_and(|velocity| !gait.is_on_the_spot([frames.start, frames.end - 1], velocity))
+                && steps(frames)
+        };
+        let sliding: Vec<Range<usize>> = gait.stances().into_iter().map(|(_, frames)| frames).filter(slides).collect();
+        if 2 * sliding.iter().map(Range::len).sum::<usize>() >= least {
+            for frames in sliding {
+                let own: Vec<Vec3> = supports[frames.clone()].iter().flatten().copied().collect();
+                slip.ground_velocities[frames].copy_from_slice(&smoothed(&own, stretch / 2));
+            }
         }
         slip
     }

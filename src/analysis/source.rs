@@ -14,10 +14,10 @@ use super::reference::{Chosen, Clues, choose_reference, levelled, unsplayed};
 use super::upright::{find_up, opens_with_calibration, spread};
 use crate::error::Result;
 use crate::formats::Asset;
-use crate::model::{Clip, FootContacts, Rig, Rigid, RigidPose, Track};
+use crate::model::{Clip, Contacts, Rig, Rigid, RigidPose, Track};
 use crate::plan::{Config, Reference};
 use crate::program::Motion;
-use crate::rig::{Axes, RepairedRig, RestOrigin, RigAnalysis};
+use crate::rig::{Axes, RepairedRig, RestOrigin, RigAnalysis, RigDefinition};
 use crate::settings::{Axis, CalibrationFrame, Settings};
 
 /// How many poses of a clip are looked at: few where the file has a rest pose, more where one is to be inferred.
@@ -104,7 +104,7 @@ pub(crate) struct SourceAnalysis {
     pub(crate) aims: Vec<Aim>,
     pub(crate) steps: Footsteps,
     /// The file's own, one entry per key.
-    pub(crate) contacts: Option<Arc<[FootContacts]>>,
+    pub(crate) contacts: Option<Contacts>,
     /// What was done that the user did not ask for.
     pub(crate) notes: Vec<String>,
     /// What may be wrong, each with the option that settles it.
@@ -152,7 +152,11 @@ impl SourceAnalysis {
         let stated = config.source_rig.as_ref().map(|ik_rig| ik_rig.stated_on(rig));
         let rig = stated.as_ref().unwrap_or(rig);
 
-        let at_rest = rigs.at_rest.get(rig, RigAnalysis::at_rest);
+        let creature = config.source_rig.as_ref().filter(|ik_rig| !ik_rig.is_humanoid());
+        let at_rest = match creature {
+            Some(_) => Some(Arc::new(RigAnalysis::of_creature(rig))),
+            None => rigs.at_rest.get(rig, RigAnalysis::at_rest),
+        };
         let poses = spread(skeleton, &motion, if at_rest.is_some() { POSES_WITH_REST } else { POSES_WITHOUT_REST });
         if let Some(provider) = &config.provider {
             provider.check_fit(skeleton, &poses[0])?;
@@ -212,15 +216,20 @@ impl SourceAnalysis {
         let mut turn = world.to_canonical();
         let mut reference_is_fitted =
             matches!(origin, RestOrigin::Inferred | RestOrigin::Layout(_) | RestOrigin::CalibrationFrame);
-        let (mut steps, mut travel_scale, mut aims) = (Footsteps::default(), None, Vec::new());
+        let (mut travel_scale, mut aims) = (None, Vec::new());
+        let defined = creature.map(|ik_rig| ik_rig.definition(skeleton, &pose, "source")).transpose()?;
+        let definition = defined.or_else(|| humanoid.map(|humanoid| humanoid.definition(&pose)));
+        let measure = |motion: &Motion| {
+            let rig = definition.as_ref().filter(|_| config.aligns());
+            rig.map(|rig| Footsteps::new(skeleton, rig, motion, first_key, rate, turn)).unwrap_or_default()
+        };
         if let (Some(humanoid), true) = (humanoid, config.aligns()) {
             aims = Aim::all(skeleton, humanoid, &pose, &motion);
             aims.iter().for_each(|aim| aim.turn_keys(&mut motion));
             notes.extend(aim_note(skeleton, &aims));
-            let units_per_cm = humanoid.units_per_cm(&pose);
-            let measure =
-                |motion: &Motion| Footsteps::new(skeleton, humanoid, motion, first_key, rate, turn, units_per_cm);
-            steps = measure(&motion);
+        }
+        let mut steps = measure(&motion);
+        if let (Some(humanoid), true) = (humanoid, config.aligns()) {
             if let Some(scale) = steps.travel_scale().filter(|_| rig.average_body) {
                 scale_travel(&mut motion, skeleton.with_ancestors(humanoid.pelvis), scale);
                 notes.push(format!(
@@ -246,7 +255,11 @@ impl SourceAnalysis {
                 .any(|&key| (Vec4::from(key) * key.dot(from).signum() - Vec4::from(from)).abs().max_element() > STILL)
         };
         let kept = |joint: usize| &motion.rotations[joint][first_key.min(motion.rotations[joint].len() - 1)..];
+        let point_count = definition.as_ref().map_or(0, |rig| 2 * rig.feet.len());
+        let fits =
+            |contacts: &Contacts| (contacts.frame_count(), contacts.point_count) == (motion.key_count, point_count);
         let reference = Reference {
+            definition,
             skeleton: skeleton.clone(),
             humanoid: detected.humanoid.clone(),
             scales: Motion::scales_of(clip),
@@ -256,7 +269,7 @@ impl SourceAnalysis {
             pose,
         };
         Ok(Self {
-            contacts: clip.contacts.clone().filter(|contacts| contacts.len() == motion.key_count),
+            contacts: clip.contacts.clone().filter(fits),
             motion: Arc::new(motion),
             is_stated: detected.is_stated,
             is_authored: rig.states_axes,
@@ -290,11 +303,15 @@ impl SourceAnalysis {
         reference.pose = RigidPose::new(&reference.skeleton, locals.collect());
         reference.humanoid =
             self.reference.humanoid.as_ref().map(crate::rig::HumanoidMap::sides_swapped).map_err(Clone::clone);
+        reference.definition = self.reference.definition.as_ref().map(RigDefinition::sides_swapped);
         reference.is_mirrored = true;
         mirrored.turn = reflected(self.turn);
-        mirrored.steps = self.steps.sides_swapped();
-        mirrored.contacts =
-            self.contacts.as_ref().map(|contacts| contacts.iter().map(|&[a, b, c, d]| [c, d, a, b]).collect());
+        let images = self.reference.definition.as_ref().map(RigDefinition::mirrored_feet).unwrap_or_default();
+        mirrored.steps = self.steps.reordered(&images);
+        mirrored.contacts = self.contacts.as_ref().map(|contacts| {
+            let is_down = |frame: usize, point: usize| contacts.is_down(frame, 2 * images[point / 2] + point % 2);
+            Contacts::from_fn(0..contacts.frame_count(), contacts.point_count, is_down)
+        });
         mirrored.motion = Arc::new(reflected_motion((*self.motion).clone()));
         mirrored
     }

@@ -76,7 +76,7 @@ impl Terrain {
     pub(crate) fn new(gait: &Gait, own: Range<usize>, is_still: impl Fn(&Foot, usize) -> bool) -> Option<Self> {
         let (count, takes_steps) = (gait.len(), gait.takes_steps());
         let footholds_of = |foot: &Foot| -> Vec<Foothold> {
-            let rests: Vec<bool> = (0..count).map(|frame| !foot.is_climbing(frame) && is_still(foot, frame)).collect();
+            let rests: Vec<bool> = (0..count).map(|frame| !foot.is_climbing[frame] && is_still(foot, frame)).collect();
             let least = gait.frames(FOOTHOLD_SECONDS).max(2);
             // A body that rises without a step is lifted off the ground.
             (spans(&rests).into_iter().filter_map(|span| Foothold::new(foot, span, least)))

@@ -4,12 +4,11 @@ use std::ops::Range;
 
 use glam::{Vec3, Vec3A};
 
-use super::SourceAnalysis;
 use crate::math::degrees_between;
 use crate::model::Rigid;
-use crate::plan::{Config, Plan};
+use crate::plan::{Character, Reference};
 use crate::program::Job;
-use crate::rig::HumanoidMap;
+use crate::rig::{RigDefinition, Role};
 use crate::signal::Linear;
 
 /// A clip whose first and last poses agree this well is a loop.
@@ -33,18 +32,15 @@ pub(crate) struct Trajectories {
 }
 
 impl Trajectories {
-    pub(crate) fn new(job: &Job, analysis: &SourceAnalysis, plan: &Plan, config: &Config) -> Self {
+    /// `root_joint` is the target's joint that travels.
+    pub(crate) fn new(job: &Job, reference: &Reference, character: &Character, root_joint: Option<usize>) -> Self {
         let (program, count) = (&*job.program, job.frames.count);
-        let source_joints: Vec<usize> = analysis.reference.humanoid.iter().flat_map(HumanoidMap::landmarks).collect();
-        let trunk = |humanoid: &HumanoidMap| -> Vec<usize> {
-            humanoid.spine.iter().chain(&humanoid.neck).chain(&humanoid.head).copied().collect()
-        };
-        let target_joints = config
-            .character
-            .humanoid
+        let source_joints: Vec<usize> = reference.definition.iter().flat_map(RigDefinition::landmarks).collect();
+        let watched = character
+            .definition
             .iter()
-            .flat_map(|humanoid| [humanoid.landmarks(), trunk(humanoid)].concat())
-            .chain(plan.root_joint);
+            .flat_map(|rig| rig.landmarks().chain(rig.joints_of(&[Role::Spine, Role::Neck, Role::Head])));
+        let target_joints = watched.chain(root_joint);
         let mut target_joints: Vec<usize> = target_joints.collect();
         target_joints.sort_unstable();
         target_joints.dedup();
@@ -55,8 +51,8 @@ impl Trajectories {
 
         let mut paths = Self {
             job: job.clone(),
-            source: vec![Vec::new(); analysis.reference.skeleton.len()],
-            target: vec![Vec::new(); config.character.skeleton().len()],
+            source: vec![Vec::new(); reference.skeleton.len()],
+            target: vec![Vec::new(); character.skeleton().len()],
             own: 0..count,
             is_loop: false,
             rate: job.frames.rate as f32,
@@ -69,14 +65,11 @@ impl Trajectories {
         let closes = |track: &Vec<Rigid>| {
             track.is_empty() || degrees_between(track[0].rotation, track[count - 1].rotation) < LOOP_DEGREES
         };
-        if let (true, Some(root_joint)) = (count > 3 && paths.target.iter().all(closes), plan.root_joint) {
+        if let (true, Some(root_joint)) = (count > 3 && paths.target.iter().all(closes), root_joint) {
             let margin = (count - 1).min((LOOP_MARGIN_SECONDS * job.frames.rate) as usize);
             let stride = |track: &[Rigid]| track.last().map_or(Vec3A::ZERO, |last| last.position - track[0].position);
-            let source_stride = analysis
-                .reference
-                .humanoid
-                .as_ref()
-                .map_or(Vec3A::ZERO, |humanoid| stride(&paths.source[humanoid.pelvis]));
+            let source_stride =
+                reference.definition.as_ref().map_or(Vec3A::ZERO, |rig| stride(&paths.source[rig.root]));
             let target_stride = stride(&paths.target[root_joint]);
             repeat(&mut paths.source, source_stride, margin);
             repeat(&mut paths.target, target_stride, margin);

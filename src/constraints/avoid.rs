@@ -11,6 +11,7 @@ use crate::kernels::FrameBuffers;
 use crate::model::{Rigid, RigidPose};
 use crate::plan::{AvoidBody, Config, GoalKind, Plan};
 use crate::program::Goal;
+use crate::rig::Role;
 use crate::rig::proxies::{ARMS, Proxies, bits};
 use crate::signal::{envelope, smoothed};
 
@@ -67,17 +68,17 @@ impl Goals<'_> {
                     |((need, away), &radians): ((Need, Vec3), &f32)| self.shift(side, way, need.reach, away, radians);
                 let shifts: Vec<Vec3> = laid_out().zip(aways).zip(&angles).map(shift).collect();
                 if way == Way::Lift {
-                    let swivels = self.swivels[2 + side].iter_mut().zip(angles);
+                    let swivels = self.swivels[self.rig.feet.len() + side].iter_mut().zip(angles);
                     swivels.for_each(|(swivel, radians)| *swivel += (outwards(side) * radians / 2.0).tan());
                 }
                 // A fast arm changes its way out fast, which would show as a pop.
-                self.add(2 + side, &smoothed(&shifts, radius.div_ceil(2)), self.units_per_cm);
+                self.add(self.hand(side), &smoothed(&shifts, radius.div_ceil(2)), self.units_per_cm);
             }
             if way == Way::Swing && needs.iter().flatten().all(|need| need.radians == 0.0) {
                 break;
             }
         }
-        for limb in 2..4 {
+        for limb in self.hand(0)..self.shifts.len() {
             self.shifts[limb].iter_mut().zip(&before.0[limb]).for_each(|(now, was)| *now = was.lerp(*now, op.weight));
             self.swivels[limb]
                 .iter_mut()
@@ -92,7 +93,7 @@ impl Goals<'_> {
             Way::Lift => Vec3::ZERO,
             Way::Swing => swing(reach, away, radians) * reach - reach,
             Way::Unfold => {
-                let length = self.humanoid.arms[side].length(self.rest) / self.units_per_cm;
+                let length = self.rig.hands[side].limb.length(self.rest) / self.units_per_cm;
                 (reach + away * (length * radians)).clamp_length_max(reach.length().max(LONGEST_REACH * length)) - reach
             }
         }
@@ -130,10 +131,11 @@ impl Goals<'_> {
 
     fn need(&self, posed: &Posed, side: usize, way: Way, margin_cm: f32) -> Need {
         let at = |joint: usize| posed.models[joint].point();
-        let [shoulder, _, wrist] = self.humanoid.arms[side].joints.map(at);
-        let [hips, top] =
-            [self.humanoid.thighs(), self.humanoid.shoulders()].map(|[left, right]| at(left).midpoint(at(right)));
-        let bias = posed.moves[self.humanoid.chest()].transform_vector3(BIAS_CM * Vec3::new(outwards(side), 1.0, 1.0));
+        let [shoulder, _, wrist] = self.rig.hands[side].limb.joints.map(at);
+        let [hips, top] = [&self.rig.feet, &self.rig.hands]
+            .map(|ends| ends.iter().map(|end| at(end.limb.joints[0])).sum::<Vec3>() / ends.len() as f32);
+        let chest = self.rig.joints_of(&[Role::Spine]).last().unwrap_or(self.rig.root);
+        let bias = posed.moves[chest].transform_vector3(BIAS_CM * Vec3::new(outwards(side), 1.0, 1.0));
         let (reach, away) = (wrist - shoulder, ((wrist - hips).reject_from(top - hips) + bias).normalize_or_zero());
         let depth = |steps: usize| {
             let radians = (STEP_DEGREES * steps as f32).to_radians();
@@ -178,7 +180,7 @@ impl Posed<'_> {
         let (proxies, hand) = (self.proxies, ARMS[side] as u32 + 2);
         let turned = Affine3A::from_rotation_translation(turn, shoulder - turn * shoulder);
         let is_arm = |part: u32| (ARMS[0]..ARMS[1] + 3).contains(&(part as usize));
-        let humanoid = proxies
+        let body = proxies
             .colliders
             .iter()
             .zip(0..)
@@ -197,7 +199,7 @@ impl Posed<'_> {
             let (moved, margin) =
                 if cluster.part == hand { (carried, margin_cm) } else { (turned, margin_cm - FOREARM_GIVE_CM) };
             let centre = moved.transform_point3a(centre);
-            for index in bits(cluster.colliders & humanoid) {
+            for index in bits(cluster.colliders & body) {
                 let collider = &proxies.colliders[index];
                 if collider.is_near(entries[index].transform_point3a(centre), radius + margin_cm + FAR_CM) {
                     let (entry, samples) = (entries[index] * moved, proxies.samples_of(cluster).iter());

@@ -7,67 +7,70 @@ use crate::analysis::Height;
 use crate::analysis::Trajectories;
 use crate::analysis::vertical_scale;
 use crate::model::RigidPose;
-use crate::plan::{Config, GoalKind, IkChains, Plan, Step};
+use crate::plan::{Config, GoalKind, IkChains, Plan, Reference, Step};
 use crate::program::Goal;
-use crate::rig::HumanoidMap;
+use crate::rig::{Effector, RigDefinition};
 use crate::signal::{ease_between, envelope, spans};
 
 /// A quarter of the time that the pelvis takes to come down.
 const DROP_SECONDS: f32 = 0.06;
 
-/// Where the ends of the four limbs should be. Limbs are indexed left leg, right leg, left arm, right arm, and each
-/// list has one entry for each frame of the course.
+/// Where each effector should be. Lists are by effector, feet first, and then by frame of the trajectories.
 pub(crate) struct Goals<'a> {
     pub(super) paths: &'a Trajectories,
-    pub(super) humanoid: &'a HumanoidMap,
+    pub(super) rig: &'a RigDefinition,
     pub(super) rest: &'a RigidPose,
     pub(super) units_per_cm: f32,
     /// Whether the plan solves the limb.
-    pub(super) is_solved: [bool; 4],
+    pub(super) is_solved: Vec<bool>,
     /// From where the rotations alone put the limb's end to its goal, in canonical space.
-    pub(super) shifts: [Vec<Vec3>; 4],
+    pub(super) shifts: Vec<Vec<Vec3>>,
     /// How far the goal is fixed in the world (1) and does not move with the pelvis (0).
-    pub(super) holds: [Vec<f32>; 4],
+    pub(super) holds: Vec<Vec<f32>>,
     /// See [`Goal::swivel`].
-    pub(super) swivels: [Vec<f32>; 4],
+    pub(super) swivels: Vec<Vec<f32>>,
     /// Of each toe in canonical space, or of a foot that has none.
-    pub(super) toe_turns: [Vec<Quat>; 2],
+    pub(super) toe_turns: Vec<Vec<Quat>>,
     /// The height of the ground under each foot, over the target's floor.
     pub(super) ground: Vec<Vec<f32>>,
     pub(super) drops: Vec<f32>,
+    /// Whether a planted foot was let slip, being too far from its leg.
+    pub(super) slips: bool,
     weight: f32,
 }
 
 impl<'a> Goals<'a> {
-    /// `None` unless the recipe solves limbs.
+    /// `None` unless the retargeter solves limbs.
     pub(crate) fn new(
         paths: &'a Trajectories,
         feet: &Feet,
-        (source, humanoid): (&HumanoidMap, &'a HumanoidMap),
+        source: &Reference,
         plan: &Plan,
         config: &'a Config,
         height: &Height,
     ) -> Option<Self> {
         let (stack, rest, count) = (config.retargeter.as_ref()?, &config.character.rest, paths.len());
         let chains = stack.ik_chains()?;
-        let source_per_cm = source.units_per_cm(&plan.reference);
+        let (rig, source_per_cm) = (config.character.definition.as_ref()?, source.definition.as_ref()?.units_per_cm());
+        let limbs = rig.effectors().count();
         let mut ground = match &feet.terrain {
             Some(terrain) => terrain.over_floor(height.source_floor / source_per_cm),
-            None => vec![vec![0.0; count]; 2],
+            None => vec![vec![0.0; count]; rig.feet.len()],
         };
         ground.iter_mut().flatten().for_each(|height| *height *= source_per_cm * vertical_scale(plan));
         let mut goals = Self {
             ground,
             paths,
-            humanoid,
+            rig,
             rest,
-            units_per_cm: humanoid.units_per_cm(rest),
-            is_solved: [0, 1, 2, 3].map(|limb| plan.goals.contains(&GoalKind::Limb(limb))),
-            shifts: std::array::from_fn(|_| vec![Vec3::ZERO; count]),
-            holds: std::array::from_fn(|_| vec![0.0; count]),
-            swivels: std::array::from_fn(|_| vec![0.0; count]),
-            toe_turns: std::array::from_fn(|_| vec![Quat::IDENTITY; count]),
+            units_per_cm: rig.units_per_cm(),
+            is_solved: (0..limbs).map(|limb| plan.goals.contains(&GoalKind::Limb(limb))).collect(),
+            shifts: vec![vec![Vec3::ZERO; count]; limbs],
+            holds: vec![vec![0.0; count]; limbs],
+            swivels: vec![vec![0.0; count]; limbs],
+            toe_turns: vec![vec![Quat::IDENTITY; count]; limbs],
             drops: vec![0.0; count],
+            slips: false,
             weight: chains.weight,
         };
         let mut floor = None;
@@ -77,9 +80,13 @@ impl<'a> Goals<'a> {
                 Step::Floor(op) => {
                     goals.ground_feet(feet, op);
                     // A swimmer has no floor to keep out of.
-                    floor = Some(op).filter(|_| feet.contacts.iter().flatten().any(|&planted| planted));
+                    floor = Some(op).filter(|_| feet.is_down.iter().flatten().any(|&planted| planted));
                 }
-                Step::HandGoals(op) => goals.place_hands(source, plan, height, config.character.floor_height(), op),
+                Step::HandGoals(op) => {
+                    if let (Ok(from), Ok(to)) = (&source.humanoid, &config.character.humanoid) {
+                        goals.place_hands((from, to), plan, height, config.character.floor_height(), op);
+                    }
+                }
                 Step::AvoidBody(op) => goals.avoid_body(plan, config, op),
                 Step::PelvisMotion(_) | Step::FkChains(_) | Step::IkChains(_) | Step::Pin(_) => {}
             }
@@ -93,6 +100,11 @@ impl<'a> Goals<'a> {
             goals.raise_toes(op);
         }
         Some(goals)
+    }
+
+    /// A hand's place among the effectors.
+    pub(super) fn hand(&self, hand: usize) -> usize {
+        self.rig.feet.len() + hand
     }
 
     pub(super) fn add(&mut self, limb: usize, shifts: &[Vec3], weight: f32) {
@@ -110,8 +122,8 @@ impl<'a> Goals<'a> {
     fn lower_pelvis(&mut self, op: &IkChains) {
         let (paths, mut needs) = (self.paths, vec![0.0_f32; self.paths.len()]);
         let soft_cosine = op.soft_degrees.to_radians().cos();
-        for (index, limb) in
-            self.humanoid.legs.iter().chain(&self.humanoid.arms).enumerate().filter(|(index, _)| self.is_solved[*index])
+        for (index, Effector { limb, .. }) in
+            self.rig.effectors().enumerate().filter(|(index, _)| self.is_solved[*index])
         {
             let [upper, lower] = limb.bones(self.rest).map(Vec3::length);
             let easy_squared = upper * upper + lower * lower + 2.0 * upper * lower * soft_cosine;
@@ -148,7 +160,7 @@ impl<'a> Goals<'a> {
             }
             GoalKind::Limb(limb) => {
                 let (shifts, swivels) = (paths.closed(&self.shifts[limb]), paths.closed(&self.swivels[limb]));
-                let turns_foot = self.humanoid.toes.get(limb) == Some(&None);
+                let turns_foot = self.rig.feet.get(limb).is_some_and(|foot| foot.toe.is_none());
                 let turns =
                     if turns_foot { self.track(GoalKind::Toe(limb)) } else { vec![Goal::IDENTITY; drops.len()] };
                 let goal = |frame: usize| Goal {

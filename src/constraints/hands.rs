@@ -37,13 +37,13 @@ fn palm(humanoid: &HumanoidMap, rest: &RigidPose, side: usize) -> Vec3 {
 impl Goals<'_> {
     pub(super) fn place_hands(
         &mut self,
-        source: &HumanoidMap,
+        (source, humanoid): (&HumanoidMap, &HumanoidMap),
         plan: &Plan,
         height: &Height,
         floor_height: f32,
         op: &HandGoals,
     ) {
-        let (paths, humanoid, rest, reference) = (self.paths, self.humanoid, self.rest, &plan.reference);
+        let (paths, left, rest, reference) = (self.paths, self.hand(0), self.rest, &plan.reference);
         let palms = |humanoid: &HumanoidMap, rest: &RigidPose, tracks: [&[Rigid]; 2]| {
             [0, 1].map(|side| {
                 let palm = palm(humanoid, rest, side);
@@ -68,27 +68,30 @@ impl Goals<'_> {
             [0, 1].map(|side| nearness(RESTING_CM, &|frame| (theirs[side][frame].y - height.source_floor).abs()));
 
         for frame in 0..paths.len() {
-            let mut goals = [0, 1].map(|side| ours[side][frame] + self.shifts[2 + side][frame]);
+            let mut goals = [0, 1].map(|side| ours[side][frame] + self.shifts[left + side][frame]);
             if op.follow > 0.0 {
-                let [left, right] = source.shoulders().map(|joint| paths.source(joint)[frame].point());
+                let their_shoulders = source.shoulders().map(|joint| paths.source(joint)[frame].point());
                 let between_shoulders = paths
                     .target_at(humanoid.shoulders()[0], frame)
                     .midpoint(paths.target_at(humanoid.shoulders()[1], frame));
                 for (goal, palms) in goals.iter_mut().zip(&theirs) {
-                    *goal =
-                        goal.lerp(between_shoulders + (palms[frame] - left.midpoint(right)) * span_ratio, op.follow);
+                    *goal = goal.lerp(
+                        between_shoulders
+                            + (palms[frame] - their_shoulders[0].midpoint(their_shoulders[1])) * span_ratio,
+                        op.follow,
+                    );
                 }
             }
             let surplus = (goals[0] - goals[1]) - (theirs[0][frame] - theirs[1][frame]) * hand_ratio;
             let pull = surplus * (0.5 * op.meet * meeting[frame]);
             goals = [goals[0] - pull, goals[1] + pull];
-            for (side, goal) in goals.iter_mut().enumerate().filter(|(side, _)| self.is_solved[2 + side]) {
+            for (side, goal) in goals.iter_mut().enumerate().filter(|(side, _)| self.is_solved[left + side]) {
                 let above = ((theirs[side][frame].y - height.source_floor) * plan.scale)
                     .max(PALM_THICKNESS_CM * self.units_per_cm);
                 let weight = op.floor * resting[side][frame];
                 goal.y += (floor_height + above - goal.y) * weight;
-                self.shifts[2 + side][frame] = *goal - ours[side][frame];
-                self.holds[2 + side][frame] = weight;
+                self.shifts[left + side][frame] = *goal - ours[side][frame];
+                self.holds[left + side][frame] = weight;
             }
         }
     }

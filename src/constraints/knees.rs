@@ -33,20 +33,20 @@ struct Leg {
 impl Goals<'_> {
     pub(super) fn calm_knees(&mut self, feet: &Feet, plan: &Plan, keeps_floor: bool) {
         let paths = self.paths;
-        for side in self.solved_legs() {
-            let joints = self.humanoid.legs[side].joints;
+        for foot in self.solved_feet() {
+            let joints = self.rig.feet[foot].limb.joints;
             let solves = |limb: &&TwoBoneIk| plan.program.target[limb.nodes[0] as usize].joint as usize == joints[0];
             let mut limbs =
                 plan.program.ops.iter().filter_map(|op| if let Op::TwoBoneIk(limb) = op { Some(limb) } else { None });
             let Some(limb) = limbs.find(solves) else { continue };
-            let [thigh, shin] = self.humanoid.legs[side].bones(self.rest).map(Vec3::length);
+            let [thigh, shin] = self.rig.feet[foot].limb.bones(self.rest).map(Vec3::length);
             let leg = |frame: usize| {
                 let [hip, knee, ankle] = joints.map(|joint| paths.target_at(joint, frame));
                 let (upper, lower) = ((knee - hip) / thigh, (ankle - knee) / shin);
                 let (plane, hinge) = (upper.cross(lower), paths.target(joints[0])[frame].rotation * limb.hinge);
                 Leg {
                     reach: ankle - hip,
-                    shift: self.shifts[side][frame] + Vec3::Y * self.drops[frame],
+                    shift: self.shifts[foot][frame] + Vec3::Y * self.drops[frame],
                     fold: upper.distance_squared(lower) / 4.0,
                     is_backwards: plane.dot(hinge) < 0.0 && plane.length() < HINGE_FADE[0] && upper.dot(lower) > 0.0,
                 }
@@ -61,7 +61,7 @@ impl Goals<'_> {
             let legs: Vec<Leg> = (0..paths.len()).map(leg).collect();
             let changes: Vec<f32> = legs.iter().map(|leg| change(leg, 0.0)).collect();
             let calm = smoothed(&changes, paths.frames(SMOOTHING_SECONDS).max(1));
-            let (planted, rises) = (feet.planted(side), self.sole_rises(feet, side));
+            let (planted, rises) = (feet.planted(foot), self.sole_rises(feet, foot));
             let mut searches = Vec::new();
             for (frame, leg) in legs.iter().enumerate() {
                 let excess = calm[frame] - changes[frame];
@@ -70,7 +70,7 @@ impl Goals<'_> {
                     continue;
                 }
                 let (least, most) = (PLANTED_CM * self.units_per_cm, AIRBORNE_CM * self.units_per_cm);
-                let room = match (planted[frame] && feet.is_firm[side][frame], excess < 0.0 && keeps_floor) {
+                let room = match (planted[frame] && feet.is_firm[foot][frame], excess < 0.0 && keeps_floor) {
                     (true, _) => least,
                     (false, true) => rises[frame].clamp(0.0, most) + least,
                     (false, false) => most,
@@ -86,7 +86,7 @@ impl Goals<'_> {
                 }
             }
             for (frame, _, [near, far]) in searches {
-                self.shifts[side][frame].y += (near + far) / 2.0;
+                self.shifts[foot][frame].y += (near + far) / 2.0;
             }
         }
     }

@@ -13,7 +13,7 @@ const MISSED_CM: f32 = 1.0;
 /// cannot be met.
 pub(crate) fn set_goals(job: &mut Job, plan: &Plan, config: &Config) -> Vec<String> {
     let (program, character) = (&*plan.program, &config.character);
-    let (Ok(humanoid), true) = (&character.humanoid, plan.goals.iter().any(|kind| matches!(kind, GoalKind::Pin(_))))
+    let (Some(rig), true) = (&character.definition, plan.goals.iter().any(|kind| matches!(kind, GoalKind::Pin(_))))
     else {
         return Vec::new();
     };
@@ -41,7 +41,7 @@ pub(crate) fn set_goals(job: &mut Job, plan: &Plan, config: &Config) -> Vec<Stri
     }
 
     let name = |node: u32| character.skeleton().name(nodes[node as usize].joint as usize);
-    let note = |(kind, miss): (&GoalKind, f32)| match (kind, miss / humanoid.units_per_cm(&character.rest)) {
+    let note = |(kind, miss): (&GoalKind, f32)| match (kind, miss / rig.units_per_cm()) {
         (GoalKind::Pin(pin), miss_cm) if miss_cm > MISSED_CM => Some(format!(
             "`{}` stays up to {miss_cm:.0} cm from where its pin to `{}` puts it, since the body's bones never stretch",
             name(pin.node),

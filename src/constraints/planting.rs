@@ -11,6 +11,8 @@ use crate::signal::{ease_between, envelope, spans};
 
 /// A foot is let slip rather than pulled farther than this from where the rotations put it.
 const LEASH_CM: f32 = 25.0;
+/// A foot that slips by more than this gets a note.
+const SLIP_CM: f32 = 5.0;
 /// Contacts closer together than this are one stance, between which the correction holds.
 const ONE_STANCE_SECONDS: f32 = 0.15;
 /// How long a foot takes to rise ahead of a frame that would put it through the floor.
@@ -21,9 +23,9 @@ const TOE_SHARE: f32 = 0.4;
 impl Goals<'_> {
     /// Whatever a planted foot turns about stays where it is, so the foot is free to roll from heel to toe.
     pub(super) fn plant_feet(&mut self, feet: &Feet, op: &FootPlanting) {
-        let (paths, humanoid) = (self.paths, self.humanoid);
-        for side in self.solved_legs() {
-            let ([ankle, front], mut planted) = (humanoid.foot_points(side), feet.planted(side));
+        let paths = self.paths;
+        for foot in self.solved_feet() {
+            let ([ankle, front], mut planted) = (self.rig.feet[foot].contact_points(), feet.planted(foot));
             for span in spans(&planted).into_iter().filter(|span| feet.on_treadmill[span.clone()].contains(&true)) {
                 planted[span].fill(false);
             }
@@ -37,8 +39,8 @@ impl Goals<'_> {
             let (stances, mut shifts) = (spans(&stance), vec![Vec3::ZERO; paths.len()]);
             for span in &stances {
                 for frame in span.start + 1..span.end {
-                    let pivot = if feet.pivots_on_toe[side][frame - 1] { front } else { ankle };
-                    let at = |frame: usize| paths.target_at(pivot, frame) + self.shifts[side][frame];
+                    let pivot = if feet.pivots_on_toe[foot][frame - 1] { front } else { ankle };
+                    let at = |frame: usize| paths.target_at(pivot, frame) + self.shifts[foot][frame];
                     let slide = if planted[frame - 1] && planted[frame] {
                         (at(frame) - at(frame - 1)).with_y(0.0)
                     } else {
@@ -47,89 +49,97 @@ impl Goals<'_> {
                     shifts[frame] = (shifts[frame - 1] - slide).clamp_length_max(2.0 * LEASH_CM * self.units_per_cm);
                 }
                 let middle = shifts[span.clone()].iter().sum::<Vec3>() / span.len() as f32;
+                self.slips |= shifts[span.clone()]
+                    .iter()
+                    .any(|shift| shift.distance(middle) > (LEASH_CM + SLIP_CM) * self.units_per_cm);
                 shifts[span.clone()]
                     .iter_mut()
                     .for_each(|shift| *shift = (*shift - middle).clamp_length_max(LEASH_CM * self.units_per_cm));
             }
             ease_between(&mut shifts, &stances, paths.frames(op.ease_seconds));
-            self.add(side, &shifts, op.weight);
-            self.hold(side, &planted, op.ease_seconds, op.weight);
+            self.add(foot, &shifts, op.weight);
+            self.hold(foot, &planted, op.ease_seconds, op.weight);
         }
     }
 
     /// Planted soles come down or up to the ground, unless they stand on something well above it.
     pub(super) fn ground_feet(&mut self, feet: &Feet, op: &Floor) {
-        for side in self.solved_legs() {
-            let rises = self.sole_rises(feet, side);
+        for foot in self.solved_feet() {
+            let rises = self.sole_rises(feet, foot);
             let is_near = |span: &std::ops::Range<usize>| {
                 percentile(&mut rises[span.clone()].to_vec(), 0.5)
                     .is_some_and(|rise| rise < 1.5 * MOST_CORRECTION_CM * self.units_per_cm)
             };
-            let planted = feet.planted(side);
+            let planted = feet.planted(foot);
             let grounded: Vec<std::ops::Range<usize>> = spans(&planted).into_iter().filter(is_near).collect();
             let mut shifts: Vec<Vec3> = rises.iter().map(|rise| Vec3::NEG_Y * rise).collect();
             ease_between(&mut shifts, &grounded, self.paths.frames(op.ease_seconds));
-            self.add(side, &shifts, op.weight);
-            self.hold(side, &planted, op.ease_seconds, op.weight);
+            self.add(foot, &shifts, op.weight);
+            self.hold(foot, &planted, op.ease_seconds, op.weight);
         }
     }
 
     /// Lifts a foot that would pass through the floor.
     pub(super) fn clear_floor(&mut self, feet: &Feet, op: &Floor) {
         let paths = self.paths;
-        for side in self.solved_legs() {
+        for foot in self.solved_feet() {
             let (depths, planted) = (
-                self.sole_rises(feet, side).iter().map(|rise| (-rise).max(0.0)).collect::<Vec<f32>>(),
-                feet.planted(side),
+                self.sole_rises(feet, foot).iter().map(|rise| (-rise).max(0.0)).collect::<Vec<f32>>(),
+                feet.planted(foot),
             );
             let eased = envelope(&depths, paths.frames(CLEARING_SECONDS));
             let lifts =
                 (0..depths.len()).map(|frame| Vec3::Y * if planted[frame] { depths[frame] } else { eased[frame] });
-            self.add(side, &lifts.collect::<Vec<Vec3>>(), op.weight);
+            self.add(foot, &lifts.collect::<Vec<Vec3>>(), op.weight);
         }
     }
 
     /// Bends up toes that would pass through the floor. A foot that has none tips up as a whole.
     pub(super) fn raise_toes(&mut self, op: &Floor) {
-        let (paths, humanoid, rest) = (self.paths, self.humanoid, self.rest);
-        for side in self.solved_legs() {
-            let toe = humanoid.toes[side].unwrap_or(humanoid.feet()[side]);
-            let ahead = rest.between(humanoid.feet()[side], toe).with_y(0.0) * TOE_SHARE;
-            let at_rest = humanoid.foot_tips[side].map_or(ahead, |tip| rest.between(toe, tip));
+        let (paths, rest) = (self.paths, self.rest);
+        for foot in self.solved_feet() {
+            let [ankle, toe] = self.rig.feet[foot].sole_joints();
+            let ahead = rest.between(ankle, toe).with_y(0.0) * TOE_SHARE;
+            let at_rest = self.rig.feet[foot].tip.map_or(ahead, |tip| rest.between(toe, tip));
             let (own, floor) = (rest.rotation(toe).conjugate() * at_rest, rest.at(toe).y + at_rest.y);
             for (frame, model) in paths.target(toe).iter().enumerate() {
                 let (toes, least) = (
                     model.rotation * own,
-                    floor + self.ground[side][frame] - model.position.y - self.shifts[side][frame].y,
+                    floor + self.ground[foot][frame] - model.position.y - self.shifts[foot][frame].y,
                 );
                 if toes.y < least {
                     let level = (toes.length_squared() - least * least).max(0.0).sqrt();
                     let raised = (toes.with_y(0.0).normalize_or_zero() * level).with_y(least);
-                    self.toe_turns[side][frame] = Quat::IDENTITY.lerp(swing(toes, raised), op.weight);
+                    self.toe_turns[foot][frame] = Quat::IDENTITY.lerp(swing(toes, raised), op.weight);
                 }
             }
         }
     }
 
-    pub(crate) fn solved_legs(&self) -> impl Iterator<Item = usize> + use<> {
-        let is_solved = self.is_solved;
-        (0..2).filter(move |&side| is_solved[side])
+    pub(crate) fn note(&self) -> Option<String> {
+        let cause =
+            format!("a planted foot still slides, since holding it would pull it over {LEASH_CM} cm from its leg");
+        self.slips.then(|| format!("{cause}; `horizontal_scale` in a retargeter fits the path to the steps"))
+    }
+
+    pub(crate) fn solved_feet(&self) -> Vec<usize> {
+        (0..self.rig.feet.len()).filter(|&foot| self.is_solved[foot]).collect()
     }
 
     /// How far a sole is above the ground in each frame, with its goal as it stands.
-    pub(super) fn sole_rises(&self, feet: &Feet, side: usize) -> Vec<f32> {
-        let (paths, [ankle, front], shifts) = (self.paths, self.humanoid.foot_points(side), &self.shifts[side]);
+    pub(super) fn sole_rises(&self, feet: &Feet, foot: usize) -> Vec<f32> {
+        let (paths, [ankle, front], shifts) = (self.paths, self.rig.feet[foot].contact_points(), &self.shifts[foot]);
         let rise = |joint: usize, frame: usize| {
-            paths.target_at(joint, frame).y + shifts[frame].y - self.rest.at(joint).y - self.ground[side][frame]
+            paths.target_at(joint, frame).y + shifts[frame].y - self.rest.at(joint).y - self.ground[foot][frame]
         };
         let lower = |frame: usize| rise(ankle, frame).min(rise(front, frame));
-        if self.humanoid.toes[side].is_some() {
+        if self.rig.feet[foot].toe.is_some() {
             return (0..paths.len()).map(lower).collect();
         }
         // A foot with no toe to bend stands on its heel for as long as the source's does.
-        let heel_is_down: Vec<bool> = feet.contacts.iter().map(|contacts| contacts[2 * side]).collect();
+
         let mut on_heel = vec![1.0; paths.len()];
-        ease_between(&mut on_heel, &spans(&heel_is_down), paths.frames(ONE_STANCE_SECONDS));
+        ease_between(&mut on_heel, &spans(&feet.is_down[2 * foot]), paths.frames(ONE_STANCE_SECONDS));
         (0..paths.len()).map(|frame| lower(frame) + (rise(ankle, frame) - lower(frame)) * on_heel[frame]).collect()
     }
 }

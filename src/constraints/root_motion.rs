@@ -3,9 +3,9 @@
 use glam::{Quat, Vec3};
 
 use crate::analysis::Trajectories;
-use crate::analysis::sole_rise;
 use crate::plan::{Config, GoalKind, Plan};
 use crate::program::Goal;
+use crate::rig::Effector;
 use crate::signal::smoothed_path;
 
 /// The smoothing spans about one stride either way, so that sway from step to step is not travel.
@@ -42,21 +42,11 @@ pub(crate) fn goals(paths: &Trajectories, kind: GoalKind, plan: &Plan, config: &
             .for_each(|(goal, heading)| goal.rotation = Quat::from_rotation_y(*heading));
     }
     if settings.root_height == Some(true) {
-        let rise = |frame: usize| match &character.humanoid {
-            Ok(humanoid) => {
-                let joints =
-                    |side: usize| [humanoid.feet()[side], humanoid.toes[side].unwrap_or(humanoid.feet()[side])];
-                let [left, right] = [0, 1].map(|side| {
-                    sole_rise(
-                        humanoid,
-                        &character.rest,
-                        side,
-                        joints(side).map(|joint| paths.target_at(joint, frame).y),
-                    )
-                });
-                left.min(right)
-            }
-            Err(_) => track[frame].position.y - rest.position.y,
+        let rise = |frame: usize| {
+            let heights = |foot: &Effector| foot.sole_joints().map(|joint| paths.target_at(joint, frame).y);
+            let feet = character.definition.iter().flat_map(|rig| &rig.feet);
+            let soles = feet.map(|foot| foot.sole_rise(&character.rest, heights(foot)));
+            soles.reduce(f32::min).unwrap_or(track[frame].position.y - rest.position.y)
         };
         let heights = smoothed_path(&(0..paths.len()).map(rise).collect::<Vec<f32>>(), paths.frames(HEIGHT_SECONDS));
         goals.iter_mut().zip(paths.within(&heights)).for_each(|(goal, height)| goal.position.y = *height);

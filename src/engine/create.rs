@@ -50,11 +50,19 @@ pub(crate) fn create_rig(from: Option<&Asset>, target: &Target, out: &Path) -> R
     for (variant, hands) in [("fk", None), ("hand_ik", Some(HandGoals { follow: 1.0, ..HandGoals::default() }))] {
         let mut stack = Retargeter::new(hands);
         let [source_rig, target_rig] = ["source", "target"].map(|whose| format!("{whose}_{variant}.ikrig.toml"));
-        add(&source_rig, IK_RIG_HEADING, to_toml(&IkRig::of(provider.skeleton(), &provider_body, hands.is_some()))?);
+        add(
+            &source_rig,
+            IK_RIG_HEADING,
+            to_toml(&IkRig::of(provider.skeleton(), &provider_body.definition(&provider.rest), hands.is_some()))?,
+        );
         add(
             &target_rig,
             IK_RIG_HEADING,
-            to_toml(&IkRig::of(target.character().skeleton(), &target_body, hands.is_some()))?,
+            to_toml(&IkRig::of(
+                target.character().skeleton(),
+                &target_body.definition(&target.character().rest),
+                hands.is_some(),
+            ))?,
         );
         (stack.source_rig, stack.target_rig) = (Some(source_rig.into()), Some(target_rig.into()));
         add(&format!("{variant}.toml"), RETARGETER_HEADING, to_toml(&stack)?);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::analysis::{self, Feet, Height, SourceAnalysis, Trajectories};
 use crate::constraints::{Goals, Palm, pins, root_motion};
 use crate::error::{Error, Result};
-use crate::model::{Clip, FootContacts};
+use crate::model::{Clip, Contacts};
 use crate::plan::{Config, GoalKind, Plan};
 use crate::program::{Goal, Job, Placement};
 use crate::timeline::Timeline;
@@ -16,7 +16,7 @@ pub(crate) struct Fitted {
     pub(crate) job: Job,
     pub(crate) height: Height,
     /// One entry per frame, if they were asked for or the IK route found them.
-    pub(crate) contacts: Option<Arc<[FootContacts]>>,
+    pub(crate) contacts: Option<Contacts>,
     /// The times in the source of the first and the last frame.
     pub(crate) source_seconds: [f64; 2],
     /// What was done unasked, or could not be done.
@@ -35,7 +35,7 @@ pub(crate) fn fit(
     let timeline = Timeline::new(analysis, config.settings.trim, config.settings.fps, !plan.goals.is_empty())?;
     let (frames, own) = (timeline.whole, &timeline.own);
     config.limits.check_frames(frames.count as u64, plan.program.target.len())?;
-    let height = analysis::height(analysis, plan, config);
+    let height = analysis::height(analysis, plan, &config.character);
     let placement = Placement { source_rotation: analysis.turn, root_offset: glam::Vec3::Y * height.shift };
     let (motion, [whole, kept]) = timeline.keys(clip, analysis);
     let mut job = Job { program: plan.program.clone(), motion, frames: whole, placement, goals: Vec::new() };
@@ -44,17 +44,16 @@ pub(crate) fn fit(
     }
 
     let (mut contacts, mut notes) = (None, Vec::from_iter(height.note()));
-    let humanoids = analysis.reference.humanoid.as_ref().ok().zip(config.character.humanoid.as_ref().ok());
-    if !plan.goals.is_empty() || (wants_contacts && humanoids.is_some()) {
-        let paths = Trajectories::new(&job, analysis, plan, config);
-        let feet = humanoids.map(|humanoids| Feet::new(&paths, humanoids, analysis, config, &frames, &height));
-        let goals = feet
-            .as_ref()
-            .zip(humanoids)
-            .and_then(|(feet, humanoids)| Goals::new(&paths, feet, humanoids, plan, config, &height));
-        let plants = goals.as_ref().is_some_and(|goals| goals.solved_legs().next().is_some());
+    let rigs = analysis.reference.definition.as_ref().zip(config.character.definition.as_ref());
+    if !plan.goals.is_empty() || (wants_contacts && rigs.is_some()) {
+        let paths = Trajectories::new(&job, &analysis.reference, &config.character, plan.root_joint);
+        let op = config.retargeter.as_ref().and_then(|stack| stack.foot_planting()).unwrap_or_default();
+        let feet = rigs.map(|rigs| Feet::new(&paths, rigs, analysis, &op, &frames, &height));
+        let goals = feet.as_ref().and_then(|feet| Goals::new(&paths, feet, &analysis.reference, plan, config, &height));
+        let plants = goals.as_ref().is_some_and(|goals| !goals.solved_feet().is_empty());
         notes.extend(feet.iter().filter(|_| plants || wants_contacts).flat_map(|feet| feet.notes(plants)));
-        contacts = feet.map(|feet| paths.within(&feet.contacts)[own.clone()].into());
+        notes.extend(goals.iter().flat_map(Goals::note));
+        contacts = feet.map(|feet| feet.contacts(paths.own.start + own.start..paths.own.start + own.end));
         let goals = |kind: &GoalKind| match (kind, &goals) {
             (GoalKind::Strip | GoalKind::Extract, _) => root_motion::goals(&paths, *kind, plan, config),
             (_, Some(goals)) => goals.track(*kind),

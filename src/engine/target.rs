@@ -15,7 +15,7 @@ use super::writer::{output_note, writer_for};
 use crate::analysis::{RigCache, SourceAnalysis};
 use crate::error::{Error, Result};
 use crate::formats::{Asset, Format, Writer};
-use crate::model::{Clip, FootContacts, JointTracks};
+use crate::model::{Clip, Contacts, JointTracks};
 use crate::plan::{Character, Config, Plan, Reference};
 use crate::program::{Job, Poses};
 use crate::settings::{Mirror, Settings};
@@ -68,7 +68,7 @@ pub(crate) struct Prepared {
     pub(crate) plan: Arc<Plan>,
     pub(crate) analysis: Arc<SourceAnalysis>,
     pub(crate) config: Arc<Config>,
-    pub(crate) contacts: Option<Arc<[FootContacts]>>,
+    pub(crate) contacts: Option<Contacts>,
     pub(super) height: crate::analysis::Height,
     source_seconds: [f64; 2],
     events: Option<serde_json::Value>,
@@ -145,7 +145,7 @@ impl Target {
         let rest = &self.character().rest;
         let radius =
             || rest.models.iter().map(|model| model.position.distance(rest.models[0].position)).fold(1e-3, f32::max);
-        self.character().humanoid.as_ref().map_or_else(|_| radius() / 2.0, |humanoid| humanoid.leg_length(rest))
+        self.character().definition.as_ref().map_or_else(|| radius() / 2.0, |rig| rig.leg_length)
     }
 
     /// Every file that was read for it.

@@ -121,7 +121,7 @@ pub(super) fn check_valid(asset: &Asset) {
 fn check_clip(clip: &Clip) {
     assert!(clip.rate().is_finite() && clip.rate() > 0.0, "a rate of {}", clip.rate());
     assert!(clip.duration_seconds().is_finite() && clip.duration_seconds() >= 0.0);
-    assert!(clip.contacts.as_ref().is_none_or(|contacts| contacts.len() == clip.frame_count()));
+    assert!(clip.contacts.as_ref().is_none_or(|contacts| contacts.frame_count() == clip.frame_count()));
     for (joint, tracks) in clip.tracks().iter().enumerate() {
         assert!(clip.rest().skeleton().kind(joint) != JointKind::End || *tracks == Default::default());
         if let Some(track) = &tracks.rotation {

@@ -1,7 +1,5 @@
 //! An animation: tracks for the joints of one skeleton.
 
-use std::sync::Arc;
-
 use glam::{Quat, Vec3};
 
 use super::{Interpolation, Keyable, Pose, RestPose, Timeline, Track, Transform, snap_rate};
@@ -14,9 +12,6 @@ const DEFAULT_RATE: f64 = 30.0;
 const SPARSE_RATE: f64 = 10.0;
 /// Keys closer together than this are an exporter's way to write a cut, not a frame rate.
 const HIGHEST_RATE: f64 = 2000.0;
-
-/// Whether the left heel, left toe, right heel and right toe are on the ground in one frame.
-pub(crate) type FootContacts = [bool; 4];
 
 /// The tracks of one joint. What has no track keeps its value from the clip's rest pose.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -77,7 +72,7 @@ pub struct Clip {
     /// glTF `extras` of the animation, with their times on the clip's own clock.
     pub(crate) events: Option<serde_json::Value>,
     /// One entry per frame, where the file states them or a retarget found them.
-    pub(crate) contacts: Option<Arc<[FootContacts]>>,
+    pub(crate) contacts: Option<super::Contacts>,
     /// For a retargeted clip, the times in its source of the first and the last frame; the rest lie evenly between.
     pub(crate) source_seconds: Option<[f64; 2]>,
 }

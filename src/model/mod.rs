@@ -1,6 +1,7 @@
 //! Skeletons, poses, clips and skins, whatever file they came from.
 
 mod clip;
+mod contacts;
 mod events;
 mod kinematics;
 mod pose;
@@ -13,7 +14,8 @@ mod track;
 mod transform;
 
 pub use clip::Clip;
-pub(crate) use clip::{FootContacts, JointTracks};
+pub(crate) use clip::JointTracks;
+pub(crate) use contacts::Contacts;
 pub(crate) use events::Retiming;
 pub(crate) use kinematics::extend_models;
 pub use pose::{Pose, RestPose};

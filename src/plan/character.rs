@@ -11,8 +11,8 @@ use crate::formats::{Asset, Document};
 use crate::limits::Limits;
 use crate::model::{Clip, InheritedScale, JointKind, RestPose, Rigid, RigidPose, Skeleton, SkinnedMesh, Transform};
 use crate::rig::{
-    Axes, HumanoidMap, RepairedRig, RestOrigin, RigAnalysis, bind_pose, find_detached, infer_rest, pose_by_name,
-    sole_height, stands_on_floor,
+    Axes, HumanoidMap, RepairedRig, RestOrigin, RigAnalysis, RigDefinition, bind_pose, find_detached, infer_rest,
+    pose_by_name, sole_height, stands_on_floor,
 };
 use crate::settings::TargetRest;
 
@@ -26,6 +26,8 @@ pub(crate) struct Character {
     pub(crate) nodes: RestPose,
     /// The body, or why the rig is no humanoid.
     pub(crate) humanoid: Result<HumanoidMap, String>,
+    /// Its chains and effectors, if it is a humanoid or has an IK rig.
+    pub(crate) definition: Option<RigDefinition>,
     pub(crate) is_stated: bool,
     pub(crate) origin: RestOrigin,
     /// The chosen rest in the file's own terms.
@@ -54,13 +56,15 @@ impl Character {
         limits: &Limits,
     ) -> Result<Self> {
         let rig = RepairedRig::rig_or(repaired.as_ref(), &asset.rig);
+        let creature = ik_rig.filter(|ik_rig| !ik_rig.is_humanoid());
         let stated = ik_rig.map(|ik_rig| ik_rig.stated_on(rig));
         let rig = stated.as_ref().unwrap_or(rig);
         let skeleton = rig.skeleton();
         let nodes = RigidPose::from_transforms(skeleton, rig.nodes.locals());
         let moving = own_poses(asset, repaired.as_ref());
         let poses = moving.as_deref().unwrap_or(std::slice::from_ref(&nodes));
-        let detected = RigAnalysis::at_rest(rig).unwrap_or_else(|| RigAnalysis::in_poses(rig, poses));
+        let detected = creature.map(|_| RigAnalysis::of_creature(rig)).or_else(|| RigAnalysis::at_rest(rig));
+        let detected = detected.unwrap_or_else(|| RigAnalysis::in_poses(rig, poses));
         let mut detected = moving.as_ref().and_then(|poses| detected.untwisted(rig, poses)).unwrap_or(detected);
         let humanoid = detected.humanoid.as_ref().ok();
         let (origin, pose) = match (choice, detected.rest.take(), humanoid) {
@@ -97,12 +101,15 @@ impl Character {
         let locals =
             if pose == nodes { rig.nodes.locals().to_vec() } else { pose.to_transforms(skeleton, rig.nodes.locals()) };
         detected.warnings.extend(repaired.as_ref().and_then(RepairedRig::note));
+        let rest =
+            RigidPose::from_transforms(skeleton, &locals).moved(skeleton, Rigid::new(axes.to_canonical(), Vec3::ZERO));
+        let defined = creature.map(|ik_rig| ik_rig.definition(skeleton, &rest, "target")).transpose()?;
         Ok(Self {
             detached: humanoid.map(|humanoid| find_detached(rig, humanoid, &pose)).unwrap_or_default(),
             nodes: rig.nodes.clone(),
             scales: InheritedScale::of_all(skeleton, &locals),
-            rest: RigidPose::from_transforms(skeleton, &locals)
-                .moved(skeleton, Rigid::new(axes.to_canonical(), Vec3::ZERO)),
+            definition: defined.or_else(|| humanoid.map(|humanoid| humanoid.definition(&rest))),
+            rest,
             humanoid: detected.humanoid,
             is_stated: detected.is_stated,
             origin,
@@ -138,8 +145,9 @@ impl Character {
 
     /// The height of the floor in canonical space: zero, or the soles' if the rest stands elsewhere.
     pub(crate) fn floor_height(&self) -> f32 {
-        match &self.humanoid {
-            Ok(humanoid) if !stands_on_floor(humanoid, &self.rest) => sole_height(humanoid, &self.rest),
+        match (&self.humanoid, &self.definition) {
+            (Ok(humanoid), _) if !stands_on_floor(humanoid, &self.rest) => sole_height(humanoid, &self.rest),
+            (Err(_), Some(rig)) => rig.landmarks().map(|joint| self.rest.at(joint).y).fold(0.0, f32::min),
             _ => 0.0,
         }
     }

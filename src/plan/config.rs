@@ -25,8 +25,7 @@ pub(crate) struct Config {
     /// `None` on the direct route.
     pub(crate) retargeter: Option<Retargeter>,
     pub(crate) source_rig: Option<IkRig>,
-    /// Whether each leg, then each arm, may be solved.
-    pub(crate) goals: [bool; 4],
+    target_rig: Option<IkRig>,
     pub(super) fill: Option<DefaultHandPose>,
     /// Fitted only if the stack keeps hands out of the body.
     pub(crate) proxies: Option<Proxies>,
@@ -52,7 +51,6 @@ impl Config {
             Some(RepairedRig::rig_or(repaired.as_ref(), &asset.rig).skeleton()),
             "target",
         )?;
-        let goals = [0, 1, 2, 3].map(|limb| source_rig.iter().chain(&target_rig).all(|rig| rig.goals()[limb]));
 
         let in_target = |error: Error| error.in_file(&asset.path);
         let character = Character::new(asset, repaired, settings.target_rest.as_ref(), target_rig.as_ref(), &limits)
@@ -66,7 +64,23 @@ impl Config {
         let source_rest = settings.source_rest.as_deref().map(|path| RestFile::load(path, &limits)).transpose()?;
         let avoids_body = retargeter.iter().flat_map(|stack| &stack.ops).any(|step| matches!(step, Step::AvoidBody(_)));
         let proxies = avoids_body.then(|| proxies(asset, &character, &limits).map_err(in_target)).transpose()?;
-        Ok(Self { settings, limits, character, source_rest, provider, retargeter, source_rig, goals, fill, proxies })
+        Ok(Self {
+            settings,
+            limits,
+            character,
+            source_rest,
+            provider,
+            retargeter,
+            source_rig,
+            target_rig,
+            fill,
+            proxies,
+        })
+    }
+
+    /// Whether the IK rigs let a chain be solved.
+    pub(super) fn has_goal(&self, chain: &str) -> bool {
+        self.source_rig.iter().chain(&self.target_rig).all(|rig| rig.has_goal(chain))
     }
 
     pub(crate) fn aligns(&self) -> bool {
@@ -166,8 +180,8 @@ fn check_character(character: &Character, settings: &Settings, retargeter: Optio
         }
     }
     match &character.humanoid {
-        Err(why) if retargeter.is_some() => Err(Error::settings(format!(
-            "the IK route needs a humanoid target, and this is none: {why}; use --route direct"
+        Err(why) if retargeter.is_some() && character.definition.is_none() => Err(Error::settings(format!(
+            "the IK route needs a humanoid target, and this is none: {why}; use --route direct, or define its chains in an IK rig"
         ))),
         Err(_) => Ok(()),
         Ok(humanoid) => {

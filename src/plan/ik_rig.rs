@@ -1,22 +1,27 @@
 //! A skeleton's named chains and goals, as a file that a user can correct.
+//!
+//! Chains with the humanoid's names correct what the detector finds. Chains that state their roles define any body.
 
 use std::path::Path;
 
+use glam::Vec3;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result, suggestion};
-use crate::model::{Rig, Skeleton};
-use crate::rig::stated::{ARMS, CLAVICLES, FINGERS, LEGS, NECK_CHAIN, SPINE_CHAIN, TOES};
-use crate::rig::{FINGER_NAMES, HumanoidMap, SIDES};
+use crate::model::{Rig, RigidPose, Skeleton};
+use crate::rig::stated::humanoid_chains;
+use crate::rig::{Chain, Effector, Limb, RigDefinition, Role};
 use crate::settings::{FORMAT_VERSION, read_toml};
 
-/// The chains that can have goals, in the order of [`GoalKind::Limb`](super::GoalKind).
-const LIMBS: [&str; 4] = ["left_leg", "right_leg", "left_arm", "right_arm"];
+const HUMANOID_LIMBS: [&str; 4] = ["left_leg", "right_leg", "left_arm", "right_arm"];
+/// A limb whose middle joint is nearer than this share of its length to the line through its ends rests straight.
+const STRAIGHT_SHARE: f32 = 0.02;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Chain {
+struct ChainEntry {
     name: String,
+    role: Option<Role>,
     /// From the body outwards.
     joints: Vec<String>,
 }
@@ -33,117 +38,158 @@ struct GoalEntry {
 pub(crate) struct IkRig {
     version: Option<u32>,
     #[serde(default)]
-    chains: Vec<Chain>,
+    chains: Vec<ChainEntry>,
     #[serde(default)]
     goals: Vec<GoalEntry>,
 }
 
-type JointsOf = Box<dyn Fn(&HumanoidMap) -> Vec<usize>>;
-
-/// One kind of chain: its name, the humanoid bone that each of its joints is, and where a body has it.
-struct Kind {
-    name: String,
-    bones: Vec<&'static str>,
-    joints: JointsOf,
-}
-
-fn kinds() -> Vec<Kind> {
-    fn kind(
-        name: impl Into<String>,
-        bones: &[&'static str],
-        joints: impl Fn(&HumanoidMap) -> Vec<usize> + 'static,
-    ) -> Kind {
-        Kind { name: name.into(), bones: bones.to_vec(), joints: Box::new(joints) }
-    }
-    let mut kinds = vec![
-        kind("pelvis", &["hips"], |humanoid| vec![humanoid.pelvis]),
-        kind("spine", &[SPINE_CHAIN; 32], |humanoid| humanoid.spine.clone()),
-        kind("neck", &[NECK_CHAIN; 32], |humanoid| humanoid.neck.clone()),
-        kind("head", &["head"], |humanoid| Vec::from_iter(humanoid.head)),
-    ];
-    for (side, word) in SIDES.into_iter().enumerate() {
-        kinds.push(kind(format!("{word}_clavicle"), &[CLAVICLES[side]], move |humanoid| {
-            Vec::from_iter(humanoid.clavicles[side])
-        }));
-        kinds.push(kind(format!("{word}_arm"), &ARMS[side], move |humanoid| humanoid.arms[side].joints.to_vec()));
-        kinds.push(kind(format!("{word}_leg"), &LEGS[side], move |humanoid| humanoid.legs[side].joints.to_vec()));
-        kinds.push(kind(format!("{word}_toe"), &[TOES[side]], move |humanoid| Vec::from_iter(humanoid.toes[side])));
-        for (number, finger) in FINGER_NAMES.into_iter().enumerate() {
-            kinds.push(kind(format!("{word}_{finger}"), &FINGERS[number][side], move |humanoid| {
-                humanoid.fingers[side][number].joints.clone()
-            }));
-        }
-    }
-    kinds
-}
-
 impl IkRig {
-    /// With goals for the feet, and for the hands if asked.
-    pub(crate) fn of(skeleton: &Skeleton, humanoid: &HumanoidMap, hand_goals: bool) -> Self {
-        let names =
-            |kind: &Kind| (kind.joints)(humanoid).into_iter().map(|joint| skeleton.name(joint).to_owned()).collect();
-        let chains = kinds().into_iter().map(|kind| Chain { joints: names(&kind), name: kind.name });
-        let goal = |chain: &&str| GoalEntry {
-            name: chain.replace("leg", "foot").replace("arm", "hand"),
-            chain: (*chain).to_owned(),
+    /// A humanoid's, with goals for the feet, and for the hands if asked.
+    pub(crate) fn of(skeleton: &Skeleton, rig: &RigDefinition, hand_goals: bool) -> Self {
+        let chain = |chain: &Chain| ChainEntry {
+            name: chain.name.clone(),
+            role: None,
+            joints: chain.joints.iter().map(|&joint| skeleton.name(joint).to_owned()).collect(),
+        };
+        let goal = |end: &Effector| GoalEntry {
+            name: end.name.replace("leg", "foot").replace("arm", "hand"),
+            chain: end.name.clone(),
         };
         Self {
             version: Some(FORMAT_VERSION),
-            chains: chains.filter(|chain| !chain.joints.is_empty()).collect(),
-            goals: LIMBS[..if hand_goals { 4 } else { 2 }].iter().map(goal).collect(),
+            chains: rig.chains.iter().map(chain).collect(),
+            goals: rig.feet.iter().chain(rig.hands.iter().filter(|_| hand_goals)).map(goal).collect(),
         }
     }
 
-    /// Fails unless its chains are known ones, and are chains of `skeleton` (where that is known yet).
+    /// Fails unless its chains make a body, and are chains of `skeleton` (where that is known yet).
     pub(crate) fn load(path: &Path, skeleton: Option<&Skeleton>, whose: &str) -> Result<Self> {
         let ik_rig: Self = read_toml(path)?;
-        ik_rig.check(skeleton, whose).map_err(|error| error.in_file(path))?;
+        let check = || {
+            if ik_rig.is_humanoid() { ik_rig.check_humanoid() } else { ik_rig.check_roles() }?;
+            let chains = skeleton.iter().flat_map(|&skeleton| ik_rig.chains.iter().map(move |chain| (chain, skeleton)));
+            chains.into_iter().try_for_each(|(chain, skeleton)| chain.joints_in(skeleton, whose).map(drop))
+        };
+        check().map_err(|error| error.in_file(path))?;
         Ok(ik_rig)
     }
 
-    fn check(&self, skeleton: Option<&Skeleton>, whose: &str) -> Result<()> {
-        let kinds = kinds();
-        for Chain { name, joints } in &self.chains {
-            let Some(kind) = kinds.iter().find(|kind| kind.name == *name) else {
-                let nearest = suggestion(name, kinds.iter().map(|kind| kind.name.as_str()));
-                return Err(Error::settings(format!("there is no chain called `{name}`{nearest}")));
+    pub(crate) fn is_humanoid(&self) -> bool {
+        self.chains.iter().all(|chain| chain.role.is_none())
+    }
+
+    fn check_humanoid(&self) -> Result<()> {
+        let known = humanoid_chains();
+        for ChainEntry { name, joints, .. } in &self.chains {
+            let Some((_, _, bones)) = known.iter().find(|(known, ..)| known == name) else {
+                let nearest = suggestion(name, known.iter().map(|(known, ..)| known.as_str()));
+                return Err(Error::settings(format!(
+                    "there is no chain called `{name}`{nearest} (for a body that is no humanoid, give each chain a `role`)"
+                )));
             };
-            let most = kind.bones.len();
-            if joints.len() > most || (LIMBS.contains(&name.as_str()) && joints.len() < most) {
+            let most = bones.len();
+            if joints.len() > most || (HUMANOID_LIMBS.contains(&name.as_str()) && joints.len() < most) {
                 return Err(Error::settings(format!("chain `{name}` takes {most} joints, and has {}", joints.len())));
             }
-            let Some(skeleton) = skeleton else { continue };
-            let joints = joints.iter().map(|joint| skeleton.require(joint, whose)).collect::<Result<Vec<usize>>>()?;
-            if let Some(pair) =
-                joints.windows(2).find(|pair| pair[0] == pair[1] || !skeleton.is_within(pair[1], pair[0]))
-            {
-                let [above, below] = [pair[0], pair[1]].map(|joint| skeleton.name(joint));
-                return Err(Error::settings(format!("in chain `{name}`, `{below}` does not lie under `{above}`")));
+        }
+        match HUMANOID_LIMBS.iter().find(|limb| self.chains.iter().all(|chain| chain.name != **limb)) {
+            Some(missing) => {
+                Err(Error::settings(format!("there is no `{missing}` chain, so that limb would stay at rest")))
+            }
+            None => self.check_goals(&HUMANOID_LIMBS),
+        }
+    }
+
+    fn check_roles(&self) -> Result<()> {
+        let refuse = |why: String| Err(Error::settings(why));
+        for (index, ChainEntry { name, role, joints }) in self.chains.iter().enumerate() {
+            if role.is_none() || joints.is_empty() || self.chains[..index].iter().any(|other| other.name == *name) {
+                return refuse(format!("chain `{name}` needs a `role`, a joint, and a name of its own"));
             }
         }
-        if let Some(missing) = LIMBS.iter().find(|limb| self.chains.iter().all(|chain| chain.name != **limb)) {
-            return Err(Error::settings(format!("there is no `{missing}` chain, so that limb would stay at rest")));
+        let of = |role: Role| self.chains.iter().filter(move |chain| chain.role == Some(role));
+        if of(Role::Pelvis).map(|chain| chain.joints.len()).ne([1]) {
+            return refuse("there must be one chain with the role `pelvis`, of one joint".to_owned());
         }
-        match self.goals.iter().find(|goal| !LIMBS.contains(&goal.chain.as_str())) {
-            Some(goal) => Err(Error::settings(format!("goal `{}` must be on one of {}", goal.name, LIMBS.join(", ")))),
+        if of(Role::Leg).all(|leg| leg.joints.len() < 3) {
+            return refuse("there must be a chain with the role `leg`, of three joints or more".to_owned());
+        }
+        let limbs = of(Role::Leg).chain(of(Role::Arm)).filter(|limb| limb.joints.len() >= 3);
+        self.check_goals(&limbs.map(|limb| limb.name.as_str()).collect::<Vec<&str>>())
+    }
+
+    fn check_goals(&self, limbs: &[&str]) -> Result<()> {
+        match self.goals.iter().find(|goal| !limbs.contains(&goal.chain.as_str())) {
+            Some(goal) => Err(Error::settings(format!("goal `{}` must be on one of {}", goal.name, limbs.join(", ")))),
             None => Ok(()),
         }
     }
 
-    /// The rig with these chains as its humanoid map. Joints that it lacks, such as fingers, are passed over.
+    /// The rig with a humanoid's chains as its stated map. Joints that it lacks, such as fingers, are passed over.
     pub(crate) fn stated_on(&self, rig: &Rig) -> Rig {
         let mut humanoid = Vec::new();
-        for kind in kinds() {
-            let names = self.chains.iter().filter(|chain| chain.name == kind.name).flat_map(|chain| &chain.joints);
-            let stated =
-                names.zip(kind.bones).filter_map(|(name, bone)| Some((bone.to_owned(), rig.skeleton().find(name)?)));
-            humanoid.extend(stated);
+        for (name, _, bones) in humanoid_chains() {
+            let names = self.chains.iter().filter(|chain| chain.name == name).flat_map(|chain| &chain.joints);
+            humanoid.extend(
+                names.zip(bones).filter_map(|(name, bone)| Some((bone.to_owned(), rig.skeleton().find(name)?))),
+            );
         }
         Rig { humanoid, ..rig.clone() }
     }
 
-    /// Whether each leg, then each arm, has a goal.
-    pub(super) fn goals(&self) -> [bool; 4] {
-        LIMBS.map(|limb| self.goals.iter().any(|goal| goal.chain == limb))
+    /// The body that chains with roles define. `rest` is in canonical space.
+    pub(crate) fn definition(&self, skeleton: &Skeleton, rest: &RigidPose, whose: &str) -> Result<RigDefinition> {
+        let mut chains = Vec::new();
+        for (entry, role) in self.chains.iter().filter_map(|entry| Some((entry, entry.role?))) {
+            chains.push(Chain { name: entry.name.clone(), role, joints: entry.joints_in(skeleton, whose)? });
+        }
+        chains.sort_by(|a, b| a.name.cmp(&b.name));
+        let root = chains.iter().find(|chain| chain.role == Role::Pelvis).map_or(0, |chain| chain.joints[0]);
+        if let Some(Chain { name, .. }) = chains.iter().find(|chain| !skeleton.is_within(chain.joints[0], root)) {
+            return Err(Error::settings(format!("in the {whose}, chain `{name}` does not lie under the pelvis")));
+        }
+        let effector = |Chain { name, role, joints }: &Chain| {
+            let (top, end) = (joints[0], joints[joints.len() - 1]);
+            let line = rest.between(top, end);
+            let off_line = |joint: usize| rest.between(top, joint).reject_from_normalized(line.normalize_or_zero());
+            // IK bends a longer chain at its most bent joint, and further the way that it is bent.
+            let middle = joints[1..joints.len() - 1]
+                .iter()
+                .max_by(|a, b| off_line(**a).length().total_cmp(&off_line(**b).length()));
+            let limb = Limb { joints: [top, middle.copied().unwrap_or(top), end], twists: Default::default() };
+            if limb.bones(rest).contains(&Vec3::ZERO) {
+                return Err(Error::settings(format!("in the {whose}, chain `{name}` has a bone of no length")));
+            }
+            let bend = Some(off_line(limb.joints[1])).filter(|bend| bend.length() > STRAIGHT_SHARE * line.length());
+            let fold = bend.map_or(if *role == Role::Leg { Vec3::NEG_Z } else { Vec3::Z }, |bend| -bend.normalize());
+            let toes = chains.iter().find(|toes| {
+                toes.role == Role::Toe && toes.joints[0] != end && skeleton.is_within(toes.joints[0], end)
+            });
+            let [toe, tip] = [0, 1].map(|index| toes.and_then(|toes| toes.joints.get(index).copied()));
+            Ok(Effector { name: name.clone(), limb, fold, toe, tip })
+        };
+        let [feet, hands] = [Role::Leg, Role::Arm].map(|role| {
+            chains
+                .iter()
+                .filter(|chain| chain.role == role && chain.joints.len() >= 3)
+                .map(effector)
+                .collect::<Result<Vec<_>>>()
+        });
+        Ok(RigDefinition::new(root, chains, [feet?, hands?], rest))
+    }
+
+    pub(super) fn has_goal(&self, chain: &str) -> bool {
+        self.goals.iter().any(|goal| goal.chain == chain)
+    }
+}
+
+impl ChainEntry {
+    fn joints_in(&self, skeleton: &Skeleton, whose: &str) -> Result<Vec<usize>> {
+        let joints = self.joints.iter().map(|joint| skeleton.require(joint, whose)).collect::<Result<Vec<usize>>>()?;
+        if let Some(pair) = joints.windows(2).find(|pair| pair[0] == pair[1] || !skeleton.is_within(pair[1], pair[0])) {
+            let [above, below] = [pair[0], pair[1]].map(|joint| skeleton.name(joint));
+            return Err(Error::settings(format!("in chain `{}`, `{below}` does not lie under `{above}`", self.name)));
+        }
+        Ok(joints)
     }
 }

@@ -10,7 +10,7 @@ use super::{Character, Config, GoalKind};
 use crate::error::{Error, Result};
 use crate::model::{Rigid, Skeleton};
 use crate::program::{Op, Program, TwoBoneIk};
-use crate::rig::{HumanoidMap, Limb, Name};
+use crate::rig::{Effector, HumanoidMap, Name, RigDefinition};
 use crate::settings::{JointRule, RootMotion};
 
 /// One target joint following another.
@@ -77,10 +77,10 @@ pub(super) struct Ops<'a> {
 impl Ops<'_> {
     pub(super) fn add_all(&mut self, config: &Config, root_joint: Option<usize>, pins: &[Pinned]) -> Result<()> {
         pins.iter().filter(|pin| pin.is_early).for_each(|pin| self.pin(pin));
-        if let (Some(stack), Ok(humanoid)) = (&config.retargeter, &self.character.humanoid)
+        if let (Some(stack), Some(rig)) = (&config.retargeter, &self.character.definition)
             && let Some(chains) = stack.ik_chains()
         {
-            self.solve(humanoid, &chains, &stack.ops, config.goals);
+            self.solve(rig, &chains, &stack.ops, |chain| config.has_goal(chain));
         }
         let root_motion = config.settings.root_motion.unwrap_or_default();
         if root_motion != RootMotion::Keep {
@@ -99,32 +99,32 @@ impl Ops<'_> {
         Ok(())
     }
 
-    fn solve(&mut self, humanoid: &HumanoidMap, chains: &IkChains, steps: &[Step], goals: [bool; 4]) {
+    fn solve(&mut self, rig: &RigDefinition, chains: &IkChains, steps: &[Step], has_goal: impl Fn(&str) -> bool) {
         let has = |wanted: fn(&Step) -> bool| steps.iter().any(wanted);
         let keeps_floor = has(|step| matches!(step, Step::Floor(_)));
         let legs = keeps_floor || has(|step| matches!(step, Step::FootPlanting(_)));
         let avoids_body = has(|step| matches!(step, Step::AvoidBody(_)));
         let arms = has(|step| matches!(step, Step::HandGoals(_)));
-        let drop = Op::Offset { node: self.moved(humanoid.pelvis), goal: self.goal(GoalKind::Drop) };
+        let drop = Op::Offset { node: self.moved(rig.root), goal: self.goal(GoalKind::Drop) };
         self.program.ops.push(drop);
 
-        for (index, limb) in humanoid.legs.iter().chain(&humanoid.arms).enumerate() {
-            let is_leg = index < 2;
-            if !(goals[index] && if is_leg { legs } else { arms } || !is_leg && avoids_body) {
+        for (index, end) in rig.effectors().enumerate() {
+            let is_leg = index < rig.feet.len();
+            if !(has_goal(&end.name) && if is_leg { legs } else { arms } || !is_leg && avoids_body) {
                 continue;
             }
-            self.reach(limb, is_leg, chains.soft_degrees, GoalKind::Limb(index));
-            if let (true, Some(toe)) = (is_leg && keeps_floor, humanoid.toes[index % 2]) {
+            self.two_bone_ik(end, chains.soft_degrees, GoalKind::Limb(index));
+            if let (true, Some(toe)) = (keeps_floor, end.toe) {
                 let bend = Op::Offset { node: self.turned(toe), goal: self.goal(GoalKind::Toe(index)) };
                 self.program.ops.push(bend);
             }
         }
     }
 
-    fn reach(&mut self, limb: &Limb, is_leg: bool, soft_degrees: f32, goal: GoalKind) {
+    fn two_bone_ik(&mut self, Effector { limb, fold, .. }: &Effector, soft_degrees: f32, goal: GoalKind) {
         let rest = &self.character.rest;
-        // Knees fold backwards and elbows forwards, whatever way the rest pose happens to bend.
-        let hinge = limb.bones(rest)[0].cross(if is_leg { Vec3::NEG_Z } else { Vec3::Z });
+
+        let hinge = limb.bones(rest)[0].cross(*fold);
         let reach = TwoBoneIk {
             nodes: limb.joints.map(|joint| self.turned(joint)),
             hinge: rest.rotation(limb.joints[0]).conjugate() * hinge.normalize_or(Vec3::X),
@@ -140,8 +140,7 @@ impl Ops<'_> {
         let (character, skeleton) = (self.character, self.character.skeleton());
         let at_rest = character.rest.models[to].relative(&character.rest.models[joint]);
         let offset = Rigid::new(at_rest.rotation, if keep_offset { at_rest.point() } else { Vec3::ZERO });
-        let Some(humanoid) = character.humanoid.as_ref().ok().filter(|humanoid| ends_bone(skeleton, humanoid, joint))
-        else {
+        let Some(rig) = character.definition.as_ref().filter(|rig| ends_bone(skeleton, rig, joint)) else {
             let (node, to) = (self.moved(joint), self.node(to));
             self.program.ops.push(Op::ParentConstraint {
                 node,
@@ -154,9 +153,9 @@ impl Ops<'_> {
         };
         let goal = GoalKind::Pin(Follow { node: self.turned(joint), to: self.node(to), offset, weight });
         // A limb cannot reach for what it carries.
-        let reaches = |(_, limb): &(usize, &Limb)| limb.joints[2] == joint && !skeleton.is_within(to, limb.joints[0]);
-        match humanoid.legs.iter().chain(&humanoid.arms).enumerate().find(reaches) {
-            Some((index, limb)) => self.reach(limb, index < 2, IkChains::default().soft_degrees, goal),
+        let reaches = |end: &&Effector| end.joint() == joint && !skeleton.is_within(to, end.limb.joints[0]);
+        match rig.effectors().find(reaches) {
+            Some(end) => self.two_bone_ik(end, IkChains::default().soft_degrees, goal),
             None => {
                 let turn = Op::Offset { node: self.node(joint), goal: self.goal(goal) };
                 self.program.ops.push(turn);
@@ -188,11 +187,9 @@ impl Ops<'_> {
 }
 
 /// Whether a joint under the pelvis is, or carries, a part of the body. A twist joint beside its limb is not.
-fn ends_bone(skeleton: &Skeleton, humanoid: &HumanoidMap, joint: usize) -> bool {
-    let mut twists = humanoid.arms.iter().chain(&humanoid.legs).flat_map(|limb| limb.twists.iter().flatten());
-    !skeleton.is_within(humanoid.pelvis, joint)
-        && !twists.any(|twist| twist.joint == joint && !twist.in_chain)
-        && humanoid.joints().into_iter().any(|part| skeleton.is_within(part, joint))
+fn ends_bone(skeleton: &Skeleton, rig: &RigDefinition, joint: usize) -> bool {
+    let mut parts = rig.chains.iter().flat_map(|chain| chain.joints.iter().copied()).chain(rig.landmarks());
+    !skeleton.is_within(rig.root, joint) && parts.any(|part| skeleton.is_within(part, joint))
 }
 
 fn include(nodes: &mut Vec<u32>, node: u32) -> u32 {

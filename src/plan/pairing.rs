@@ -1,8 +1,9 @@
 //! Decides which source joints drive each target joint.
 
 use super::compile::{Mapping, PairedBy};
+use crate::error::{Error, Result};
 use crate::model::{JointKind, RigidPose, Skeleton};
-use crate::rig::{Finger, HumanoidMap, Limb, Name};
+use crate::rig::{Finger, HumanoidMap, Limb, Name, RigDefinition, Role};
 use crate::settings::Mode;
 
 /// How much farther down a chain one last bone's middle must lie than another's to count as longer.
@@ -47,14 +48,14 @@ pub(super) fn pair_bodies(source: Resting, target: Resting, one_to_one: bool) ->
     mappings[to.pelvis] = Some(Mapping { travel: Some([from.thighs(), to.thighs()]), ..pelvis });
 
     let spine = |(humanoid, rest): Resting| {
-        Chain::new(rest, humanoid.pelvis, &humanoid.spine, rest.midpoint(humanoid.shoulders()))
+        Spacing::new(rest, humanoid.pelvis, &humanoid.spine, rest.midpoint(humanoid.shoulders()))
     };
     // Without clavicles to carry the shoulders, the chest must turn just as the source's does.
     let chest_is_free = to.clavicles.iter().chain(&from.clavicles).all(Option::is_some);
     share_out(&spine(source), &spine(target), one_to_one, chest_is_free, &mut mappings);
     let neck = |(humanoid, rest): Resting| {
         let joints: Vec<usize> = humanoid.neck.iter().chain(&humanoid.head).copied().collect();
-        Chain::new(rest, humanoid.chest(), &joints, rest.at(joints.last().copied().unwrap_or(humanoid.chest())))
+        Spacing::new(rest, humanoid.chest(), &joints, rest.at(joints.last().copied().unwrap_or(humanoid.chest())))
     };
     share_out(&neck(source), &neck(target), one_to_one, false, &mut mappings);
 
@@ -64,6 +65,32 @@ pub(super) fn pair_bodies(source: Resting, target: Resting, one_to_one: bool) ->
         share_roll(&to.legs[side], &from.legs[side], from.leg_carrier, rest, &mut mappings);
     }
     mappings
+}
+
+/// Chain by chain, by name, for bodies that IK rigs define. Both must have the same feet.
+pub(super) fn pair_chains(
+    (from, reference): (&RigDefinition, &RigidPose),
+    (to, rest): (&RigDefinition, &RigidPose),
+) -> Result<Vec<Option<Mapping>>> {
+    let [theirs, ours] =
+        [from, to].map(|rig| rig.feet.iter().map(|foot| foot.name.as_str()).collect::<Vec<_>>().join(", "));
+    if theirs != ours {
+        return Err(Error::mismatch(format!(
+            "legs are paired by name, but the source has {theirs} and the target {ours}"
+        )));
+    }
+    let mut mappings = vec![None; rest.locals.len()];
+    mappings[to.root] = Some(Mapping::new(from.root, PairedBy::Part).travelling(to.root));
+    let spacing = |rest: &RigidPose, root: usize, joints: &[usize]| {
+        Spacing::new(rest, root, joints, rest.at(joints[joints.len() - 1]))
+    };
+    for ours in to.chains.iter().filter(|chain| chain.role != Role::Pelvis) {
+        if let Some(theirs) = from.chains.iter().find(|theirs| theirs.name == ours.name) {
+            let source = spacing(reference, from.root, &theirs.joints);
+            share_out(&source, &spacing(rest, to.root, &ours.joints), false, false, &mut mappings);
+        }
+    }
+    Ok(mappings)
 }
 
 fn twists_alike(a: &Limb, b: &Limb) -> bool {
@@ -82,9 +109,9 @@ fn finger_for(fingers: &[Finger; 5], number: usize) -> Option<&Finger> {
 }
 
 /// Joints with the place of each one's bone along a chain, as a share of its length.
-struct Chain(Vec<(usize, f32)>);
+struct Spacing(Vec<(usize, f32)>);
 
-impl Chain {
+impl Spacing {
     fn new(rest: &RigidPose, base: usize, joints: &[usize], end: glam::Vec3) -> Self {
         let joints: Vec<usize> = [base].into_iter().chain(joints.iter().copied()).collect();
         let points: Vec<glam::Vec3> = joints.iter().map(|&joint| rest.at(joint)).chain([end]).collect();
@@ -108,7 +135,13 @@ impl Chain {
 }
 
 /// The last joint takes the source's last; unless it is free, and its bone is so long that it spans several of the source's.
-fn share_out(source: &Chain, target: &Chain, one_to_one: bool, last_is_free: bool, mappings: &mut [Option<Mapping>]) {
+fn share_out(
+    source: &Spacing,
+    target: &Spacing,
+    one_to_one: bool,
+    last_is_free: bool,
+    mappings: &mut [Option<Mapping>],
+) {
     let (source, target) = (&source.0, &target.0);
     for (index, &(joint, place)) in target.iter().enumerate().skip(1) {
         let after =

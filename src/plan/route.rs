@@ -13,7 +13,7 @@ use super::rules::{JointMappings, check_limbs, hold, joint_map};
 use crate::error::Result;
 use crate::model::{InheritedScale, Rigid, RigidPose, Skeleton};
 use crate::program::{Output, Program};
-use crate::rig::{HumanoidMap, aligned};
+use crate::rig::{HumanoidMap, RigDefinition, aligned};
 
 /// All that a plan needs to know of a source. Clips with equal references share a plan.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,6 +21,8 @@ pub(crate) struct Reference {
     pub(crate) skeleton: Skeleton,
     /// The body, or why the rig is no humanoid.
     pub(crate) humanoid: Result<HumanoidMap, String>,
+    /// Its chains and effectors, if it is a humanoid or has an IK rig.
+    pub(crate) definition: Option<RigDefinition>,
     /// The pose that motion is measured from, in canonical space.
     pub(crate) pose: RigidPose,
     pub(crate) scales: Vec<InheritedScale>,
@@ -36,7 +38,7 @@ pub(crate) struct Reference {
 pub(crate) enum GoalKind {
     /// The pelvis coming down.
     Drop,
-    /// Left leg, right leg, left arm, right arm.
+    /// An effector, by its place among the rig's.
     Limb(usize),
     Toe(usize),
     /// Ground travel, taken out.
@@ -89,7 +91,8 @@ impl Plan {
         warnings.extend(check_map(source, config, &mappings)?);
         let (held, filled) = hold(source, config, &offsets, &mut mappings)?;
 
-        let by_legs = humanoids.map(|(from, to)| to.leg_length(&character.rest) / from.leg_length(&reference));
+        let definitions = source.definition.as_ref().zip(character.definition.as_ref());
+        let by_legs = definitions.map(|(from, to)| to.leg_length / from.leg_length);
         let by_bones = || size_ratio(&reference, (character.skeleton(), &character.rest), &mappings);
         let scale = config.settings.scale.or(by_legs).or_else(by_bones).unwrap_or(1.0);
         let motion =
@@ -98,7 +101,7 @@ impl Plan {
 
         let travels = |joint: &usize| mappings[*joint].is_some_and(|mapping| mapping.travel.is_some());
         let root_joint =
-            humanoids.map(|(_, to)| to.pelvis).filter(travels).or_else(|| (0..mappings.len()).rfind(travels));
+            definitions.map(|(_, to)| to.root).filter(travels).or_else(|| (0..mappings.len()).rfind(travels));
         let pins = pins(config, &mappings)?;
         let pinned = pins.iter().flat_map(|pin| [pin.joint, pin.to]);
         let compiler = Compiler {
@@ -106,13 +109,13 @@ impl Plan {
                 skeleton: &source.skeleton,
                 rest: &reference,
                 scales: &source.scales,
-                also: source.humanoid.iter().flat_map(HumanoidMap::landmarks).collect(),
+                also: source.definition.iter().flat_map(RigDefinition::landmarks).collect(),
             },
             target: Side {
                 skeleton: character.skeleton(),
                 rest: &character.rest,
                 scales: &character.scales,
-                also: character.humanoid.iter().flat_map(HumanoidMap::landmarks).chain(pinned).collect(),
+                also: character.definition.iter().flat_map(RigDefinition::landmarks).chain(pinned).collect(),
             },
             to_canonical: character.to_canonical(),
             held: &RigidPose::from_transforms(character.skeleton(), &held).locals,

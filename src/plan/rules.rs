@@ -6,7 +6,7 @@ use glam::{EulerRot, Quat};
 
 use super::compile::{Mapping, PairedBy};
 use super::map::{drive_in, mappings_of};
-use super::pairing::{namesakes, pair_bodies};
+use super::pairing::{namesakes, pair_bodies, pair_chains};
 use super::retargeter::ChainMode;
 use super::{Character, Config, Reference};
 use crate::error::{Error, Result};
@@ -76,6 +76,10 @@ fn automatic_mappings(
         (Ok(from), Ok(to)) => Ok(humanoid_mappings(&source.skeleton, (from, reference), to, config, &named, |joint| {
             source.is_posed[joint]
         })),
+        (_, Err(_)) if let Some(to) = &character.definition => {
+            let from = source.definition.as_ref().ok_or_else(|| Error::mismatch("the target's IK rig defines its chains, so the source needs one too; name it as `source_rig` in the retargeter"))?;
+            pair_chains((from, reference), (to, &character.rest))
+        }
         (Err(why), Ok(_)) if !has_own_map || stack.is_some() => {
             Err(Error::mismatch(format!("the source is not a humanoid ({why}) and the target is; {WRITE_A_MAP}")))
         }

@@ -11,7 +11,7 @@ use crate::engine::Prepared;
 use crate::math::degrees_apart;
 use crate::model::JointKind;
 use crate::program::Frames;
-use crate::rig::HumanoidMap;
+use crate::rig::{HumanoidMap, RigDefinition};
 use crate::settings::RootMotion;
 
 /// The source in canonical space, in the result's frames and at the target's size.
@@ -36,7 +36,16 @@ impl<'a> Original<'a> {
             }
             Err(_) => {
                 let joints = (0..skeleton.len()).filter(|&joint| skeleton.kind(joint) != JointKind::Container);
-                (joints.collect::<Vec<usize>>(), units_per_cm / prepared.plan.scale.max(f32::EPSILON))
+                let own = reference.definition.as_ref().map(RigDefinition::units_per_cm);
+                let landmarks = reference
+                    .definition
+                    .iter()
+                    .flat_map(RigDefinition::landmarks)
+                    .filter(|&joint| skeleton.kind(joint) == JointKind::Container);
+                (
+                    joints.chain(landmarks).collect::<Vec<usize>>(),
+                    own.unwrap_or(units_per_cm / prepared.plan.scale.max(f32::EPSILON)),
+                )
             }
         };
         let (poser, frames) = (
@@ -47,12 +56,12 @@ impl<'a> Original<'a> {
         Self { prepared, paths, joints }
     }
 
-    /// When the source's feet are down and on what level, in the target's centimetres. `None` for no humanoid.
+    /// When the source's feet are down and on what level, in the target's centimetres. `None` if it has none.
     pub(super) fn footing(&self, rate: f64, units_per_cm: f32) -> Option<Footing> {
         let Prepared { analysis, plan, job, .. } = self.prepared;
-        let (humanoid, rest) = (analysis.reference.humanoid.as_ref().ok()?, &analysis.reference.pose);
-        let own_per_cm = humanoid.units_per_cm(rest);
-        let gait = gait(humanoid, &self.paths, |joint| rest.at(joint).y / own_per_cm, rate);
+        let (rig, rest) = (analysis.reference.definition.as_ref()?, &analysis.reference.pose);
+        let own_per_cm = rig.units_per_cm();
+        let gait = gait(rig, &self.paths, |joint| rest.at(joint).y / own_per_cm, rate);
         let scale = (vertical_scale(plan) * own_per_cm).max(f32::MIN_POSITIVE);
         let mut footing =
             Footing::new(&gait, -job.placement.root_offset.y / scale, analysis.states_floor && analysis.is_authored);

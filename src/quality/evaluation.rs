@@ -15,7 +15,7 @@ use crate::engine::Prepared;
 use crate::error::{Error, Result};
 use crate::model::{JointKind, RigidPose};
 use crate::program::Motion;
-use crate::rig::Limb;
+use crate::rig::Role;
 use crate::rig::proxies::{ARMS, PART_NAMES};
 use crate::settings::RootMotion;
 
@@ -23,7 +23,7 @@ use crate::settings::RootMotion;
 pub(crate) const INSIDE_CM: f32 = 1.0;
 /// Farther out than this, f32 no longer holds a tenth of a centimetre.
 const FARTHEST_CM: f32 = 1e6;
-const NO_HUMANOID: &str = "the character is no humanoid";
+const NO_LIMBS: &str = "the character is no humanoid, and has no IK rig";
 
 /// A verdict, with all that a report shows beside it.
 pub(crate) struct Evaluation<'a> {
@@ -31,8 +31,8 @@ pub(crate) struct Evaluation<'a> {
     pub(crate) motion: Motion,
     pub(crate) rate: f64,
     pub(crate) penetrations: Option<Vec<Penetration>>,
-    /// For each frame and foot; empty for a character that has no feet.
-    pub(crate) planted: Vec<[bool; 2]>,
+    /// By foot and then by frame; empty for a character that has no feet.
+    pub(crate) planted: Vec<Vec<bool>>,
     pub(crate) source: Option<Original<'a>>,
 }
 
@@ -47,19 +47,17 @@ impl<'a> Evaluation<'a> {
     ) -> Result<Self> {
         let (character, count) = (judge.target.character(), motion.key_count);
         let (skeleton, humanoid) = (character.skeleton(), character.humanoid.as_ref().ok());
+        let rig = character.definition.as_ref();
         let bones = || (0..skeleton.len()).filter(|&joint| skeleton.kind(joint) == JointKind::Bone).collect();
         let watched: Vec<usize> =
-            humanoid.map_or_else(bones, |humanoid| humanoid.landmarks().into_iter().chain(humanoid.head).collect());
+            rig.map_or_else(bones, |rig| rig.landmarks().chain(rig.joints_of(&[Role::Head])).collect());
         // A head or a hand may shake about a joint that stays still.
         let knuckles =
             humanoid.iter().flat_map(|humanoid| &humanoid.fingers).filter_map(|hand| hand[2].joints.first().copied());
         let shaken: Vec<usize> =
             watched.iter().copied().chain(knuckles).chain(humanoid.and_then(|humanoid| humanoid.head_tip)).collect();
-        let hinges: Vec<usize> = humanoid
-            .iter()
-            .flat_map(|humanoid| humanoid.arms.iter().chain(&humanoid.legs))
-            .map(Limb::hinge_carrier)
-            .collect();
+        let hinges: Vec<usize> =
+            rig.iter().flat_map(|rig| rig.effectors()).map(|end| end.limb.hinge_carrier()).collect();
         let (paths, rotations) = judge.poser().paths(&motion, (0..count).map(|key| (key, 0.0)), &shaken, &hinges);
         if !paths.iter().flatten().all(|point| point.abs().cmplt(Vec3::splat(FARTHEST_CM)).all()) {
             return Err(Error::unsupported("the clip goes over 10 km from the origin, which is too far to measure it"));
@@ -74,21 +72,20 @@ impl<'a> Evaluation<'a> {
             None => unmeasured(judge.blind_spot().unwrap_or_default()),
         };
         let mut planted = Vec::new();
-        let of_ground = humanoid.map_or(unmeasured(NO_HUMANOID), |humanoid| {
-            let gait = gait(humanoid, &paths, |joint| judge.rest[joint].position.y, rate);
+        let of_ground = rig.map_or(unmeasured(NO_LIMBS), |rig| {
+            let gait = gait(rig, &paths, |joint| judge.rest[joint].position.y, rate);
             let of_source = source.as_ref().and_then(|source| source.footing(rate, judge.units_per_cm));
             let footing = of_source.unwrap_or_else(|| Footing::new(&gait, 0.0, false));
             let surface_cm =
                 penetrations.as_ref().map(|penetrations| penetrations.iter().map(Penetration::lowest_cm).collect());
-            let ground = Ground::new((humanoid, &judge.rest, &paths), (&gait, &footing), judge.floor_cm, surface_cm);
+            let ground = Ground::new((rig, &judge.rest, &paths), (&gait, &footing), judge.floor_cm, surface_cm);
             let root_motion = source.as_ref().and_then(|source| source.prepared.config.settings.root_motion);
             let found = [Ok(ground.sinking()), ground.floating(), ground.skate(root_motion == Some(RootMotion::Strip))];
             planted = footing.planted;
             found
         });
-        let of_limbs = humanoid.map_or(unmeasured(NO_HUMANOID), |humanoid| {
-            [(&humanoid.legs, Vec3::NEG_Z), (&humanoid.arms, Vec3::Z)]
-                .map(|(limbs, towards)| hyperextension(limbs, towards, &judge.rest, (&paths, &rotations), rate))
+        let of_limbs = rig.map_or(unmeasured(NO_LIMBS), |rig| {
+            [&rig.feet, &rig.hands].map(|effectors| hyperextension(effectors, &judge.rest, (&paths, &rotations), rate))
         });
 
         // A body that glides about in its rest pose is frozen all the same, but a still source makes a still result.
@@ -104,7 +101,7 @@ impl<'a> Evaluation<'a> {
         let of_source = match (&source, humanoid) {
             (Some(source), Some(humanoid)) => source.errors(humanoid, &paths, judge.units_per_cm),
             (None, _) => unmeasured("no source was given"),
-            (_, None) => unmeasured(NO_HUMANOID),
+            (_, None) => unmeasured("the character is no humanoid"),
         };
 
         let mut gates = gates.clone();

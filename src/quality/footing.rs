@@ -8,7 +8,6 @@ use glam::Vec3;
 
 use crate::gait::Gait;
 use crate::math::{median_vector, percentile};
-use crate::signal::spans;
 
 /// A foot that is slower than this stands still.
 pub(super) const STILL_CM_PER_SECOND: f32 = 15.0;
@@ -32,8 +31,8 @@ pub(super) struct Stance {
 
 pub(super) struct Footing {
     pub(super) stances: Vec<Stance>,
-    /// Whether each foot is down in each frame.
-    pub(super) planted: Vec<[bool; 2]>,
+    /// By foot and then by frame.
+    pub(super) planted: Vec<Vec<bool>>,
     /// The height of the ground over the floor in each frame: that of the stair that bears the body, or the lower of two.
     pub(super) levels: Vec<f32>,
 }
@@ -41,15 +40,7 @@ pub(super) struct Footing {
 impl Footing {
     /// Soles rest on the floor at a rise of `floor_cm`. Where that `is_certain`, a body that stays above it is in the air.
     pub(super) fn new(gait: &Gait, floor_cm: f32, is_certain: bool) -> Self {
-        let count = gait.len();
-        let supports: Vec<Option<usize>> = (0..count).map(|frame| Some(gait.support(frame, Vec3::ZERO)?.0)).collect();
-        let mut runs: Vec<(usize, Range<usize>)> = (0..gait.feet.len())
-            .flat_map(|foot| {
-                let supports: Vec<bool> = supports.iter().map(|&support| support == Some(foot)).collect();
-                spans(&supports).into_iter().map(move |span| (foot, span))
-            })
-            .collect();
-        runs.sort_by_key(|(_, span)| span.start);
+        let (count, mut runs) = (gait.len(), gait.stances());
         let is_airborne =
             |(foot, span): &(usize, Range<usize>)| gait.feet[*foot].rises[span.start] > floor_cm + FLOOR_CM;
         if is_certain && runs.iter().all(is_airborne) && !gait.takes_steps() {
@@ -57,12 +48,12 @@ impl Footing {
         }
 
         let stances = stances(gait, &runs);
-        let mut planted = vec![[false; 2]; count];
+        let mut planted = vec![vec![false; count]; gait.feet.len()];
         for Stance { foot: support, frames, .. } in &stances {
             for &frame in frames {
                 for (index, foot) in gait.feet.iter().enumerate() {
                     let is_still = foot.can_bear[frame] && foot.slip(frame, Vec3::ZERO).length() < STILL_CM_PER_SECOND;
-                    planted[frame][index] = index == *support || is_still;
+                    planted[index][frame] = index == *support || is_still;
                 }
             }
         }
@@ -129,7 +120,11 @@ fn levels(gait: &Gait, runs: &[(usize, Range<usize>)], floor_cm: f32) -> Vec<f32
         let own = treads[index].height_cm - floor_cm;
         heights[index] = match is_stair(&treads[index.min(from)], &treads[index.max(from)]) {
             _ if own.abs() < FLOOR_CM => 0.0,
-            true => own,
+            // One misjudged stair must not excuse all the drift before it.
+            true => {
+                let climbed = heights[from] + treads[index].height_cm - treads[from].height_cm;
+                own.clamp(climbed - STAIR_CM / 2.0, climbed + STAIR_CM / 2.0)
+            }
             false => heights[from],
         };
     }

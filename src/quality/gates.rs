@@ -38,7 +38,7 @@ measures! {
     HEADING: "heading_degrees", "heading error", "°", Some(20.0);
     JITTER: "jitter_cm", "jitter", "cm", Some(0.8);
     KNEES: "knee_backwards_degrees", "knee backwards", "°", Some(20.0);
-    ELBOWS: "elbow_backwards_degrees", "elbow backwards", "°", Some(40.0);
+    ELBOWS: "elbow_backwards_degrees", "elbow backwards", "°", Some(30.0);
 }
 
 impl Measure {

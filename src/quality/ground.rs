@@ -8,7 +8,7 @@ use super::verdict::Found;
 use crate::gait::Gait;
 use crate::math::{median_vector, percentile};
 use crate::model::Rigid;
-use crate::rig::HumanoidMap;
+use crate::rig::{Effector, RigDefinition, Role};
 
 /// An animator's treadmill does not run evenly, so a foot may be off its speed by this share.
 const UNEVEN_SHARE: f32 = 0.1;
@@ -17,14 +17,14 @@ const STRETCH_SECONDS: f32 = 2.0;
 const NEVER_DOWN: &str = "no foot ever bears the body's weight";
 
 /// A body's gait, from paths and rest heights in centimetres.
-pub(super) fn gait(humanoid: &HumanoidMap, paths: &Paths, rest_height: impl Fn(usize) -> f32, rate: f64) -> Gait {
-    let foot = |side: usize| humanoid.foot_points(side).map(|joint| (paths[joint].clone(), rest_height(joint)));
-    Gait::new(paths[humanoid.pelvis].clone(), (0..2).map(foot), rate as f32)
+pub(super) fn gait(rig: &RigDefinition, paths: &Paths, rest_height: impl Fn(usize) -> f32, rate: f64) -> Gait {
+    let foot = |foot: &Effector| foot.contact_points().map(|joint| (paths[joint].clone(), rest_height(joint)));
+    Gait::new(paths[rig.root].clone(), rig.feet.iter().map(foot), rate as f32)
 }
 
 /// A clip over the ground that its footing shows.
 pub(super) struct Ground<'a> {
-    humanoid: &'a HumanoidMap,
+    rig: &'a RigDefinition,
     gait: &'a Gait,
     footing: &'a Footing,
     /// In each frame: the height of the body's lowest point over the floor, and the joint that is nearest to it.
@@ -34,21 +34,21 @@ pub(super) struct Ground<'a> {
 impl<'a> Ground<'a> {
     /// `surface_cm` is the height of the mesh's lowest point in each frame. With none, soles and joints stand in.
     pub(super) fn new(
-        (humanoid, rest, paths): (&'a HumanoidMap, &[Rigid], &Paths),
+        (rig, rest, paths): (&'a RigDefinition, &[Rigid], &Paths),
         (gait, footing): (&'a Gait, &'a Footing),
         floor_cm: f32,
         surface_cm: Option<Vec<f32>>,
     ) -> Self {
-        let soles = (0..2).flat_map(|side| humanoid.foot_points(side)).map(|joint| (joint, rest[joint].position.y));
-        let limbs = humanoid.arms.iter().chain(&humanoid.legs).flat_map(|limb| limb.joints);
-        let others = limbs.chain([humanoid.pelvis]).chain(humanoid.head).map(|joint| (joint, floor_cm));
+        let soles = rig.feet.iter().flat_map(Effector::contact_points).map(|joint| (joint, rest[joint].position.y));
+        let limbs = rig.effectors().flat_map(|end| end.limb.joints);
+        let others = limbs.chain(rig.joints_of(&[Role::Pelvis, Role::Head])).map(|joint| (joint, floor_cm));
         let joints: Vec<(usize, f32)> = soles.chain(others).collect();
         let lowest = |frame: usize| {
             let heights = joints.iter().map(|&(joint, grounded)| (paths[joint][frame].y - grounded, joint));
             let (height, joint) = heights.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
             (surface_cm.as_ref().map_or(height, |surface| surface[frame] - floor_cm), joint)
         };
-        Self { humanoid, gait, footing, lowest: (0..gait.len()).map(lowest).collect() }
+        Self { rig, gait, footing, lowest: (0..gait.len()).map(lowest).collect() }
     }
 
     /// The greatest depth under the floor, or under a stair that is below it.
@@ -81,11 +81,12 @@ impl<'a> Ground<'a> {
             for &frame in &stance.frames {
                 // A second foot is down only where it stands still, which on a treadmill is where it turns round.
                 let counts =
-                    |foot: &usize| *foot == stance.foot || self.footing.planted[frame][*foot] && belt == Vec3::ZERO;
+                    |foot: &usize| *foot == stance.foot || self.footing.planted[*foot][frame] && belt == Vec3::ZERO;
                 let speed = |foot: usize| {
                     (self.gait.feet[foot].slip(frame, belt).length() - UNEVEN_SHARE * belt.length()).max(0.0)
                 };
-                let speeds = || (0..2).filter(counts).map(|foot| (speed(foot), self.humanoid.feet()[foot]));
+                let speeds =
+                    || (0..self.rig.feet.len()).filter(counts).map(|foot| (speed(foot), self.rig.feet[foot].joint()));
                 worst[frame] = speeds().max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
                 means.push(speeds().map(|speed| speed.0).sum::<f32>() / speeds().count() as f32);
             }

@@ -48,9 +48,9 @@ use crate::engine::{Engine, Prepared, Source, Target};
 use crate::error::{Error, Result};
 use crate::formats::Asset;
 use crate::model::{Clip, Rigid};
+use crate::rig::STANDARD_LEG_CM;
 use crate::rig::proxies::{Proxies, Surface};
 
-const STANDARD_LEG_CM: f32 = 85.0;
 /// A surface whose lowest point at rest is this near the skeleton's floor stands on that point.
 const SOLE_CM: f32 = 12.0;
 /// A clip and its source may differ in length by this share, and by two frames.

@@ -97,6 +97,9 @@ pub(super) fn motion(character: &str, judge: &Judge, evaluation: &Evaluation) ->
         })
     });
     let penetrations = || evaluation.penetrations.iter().flatten();
+    // The page draws a humanoid's feet alone.
+    let is_humanoid = judge.target().character().humanoid.is_ok();
+    let feet = evaluation.planted.first().zip(evaluation.planted.get(1)).into_iter().filter(|_| is_humanoid);
     json!({
         "character": character,
         "frames": motion.key_count,
@@ -105,7 +108,7 @@ pub(super) fn motion(character: &str, judge: &Judge, evaluation: &Evaluation) ->
         "rotations": packed(rotations.map(|key| key.to_array().map(|number| (number * f32::from(i16::MAX)).round() as i16))),
         "offsetKeys": motion.offsets.iter().map(|keys| keys.len()).collect::<Vec<_>>(),
         "offsets": packed(motion.offsets.iter().flat_map(|keys| keys.iter()).map(|&key| key / units_per_cm)),
-        "planted": packed(evaluation.planted.iter().map(|feet| feet.map(u8::from))),
+        "planted": packed(feet.flat_map(|(left, right)| left.iter().zip(right)).map(|(&left, &right)| [left, right].map(u8::from))),
         "inside": packed(penetrations().map(parts_inside)),
         "pairs": packed(penetrations().map(|penetration| [penetration.deepest_part() as u8, penetration.depth(penetration.deepest_part()).1 as u8])),
         "parts": PART_NAMES,

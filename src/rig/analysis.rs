@@ -78,6 +78,17 @@ impl RigAnalysis {
         }
     }
 
+    /// For a body that an IK rig defines, which rests in its default pose.
+    pub(crate) fn of_creature(rig: &Rig) -> Self {
+        let rest = Some((RestOrigin::Nodes, RigidPose::from_transforms(rig.skeleton(), rig.nodes.locals())));
+        Self {
+            humanoid: Err("its IK rig defines another body".to_owned()),
+            is_stated: true,
+            rest,
+            warnings: Vec::new(),
+        }
+    }
+
     /// From poses that the rig really takes; at least one.
     pub(crate) fn in_poses(rig: &Rig, poses: &[RigidPose]) -> Self {
         let mut warnings = Vec::new();

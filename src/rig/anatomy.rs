@@ -4,11 +4,12 @@ use glam::{Vec2, Vec3};
 
 use super::hands::find_fingers;
 use super::hocks::{from_true_thighs, hock_note};
-use super::humanoid::{HumanoidMap, Limb, Twist};
+use super::humanoid::HumanoidMap;
 use super::limbs::{FourLimbs, find_limbs};
 use super::names::Role;
 use super::plausible::{check_bone_lengths, check_proportions};
 use super::shape::{Shape, TWIST_OFF_AXIS};
+use super::{Limb, Twist};
 use crate::math::degrees_apart;
 use crate::model::{JointKind, Rig, RigidPose};
 

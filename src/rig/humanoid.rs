@@ -2,48 +2,13 @@
 
 use glam::Vec3;
 
+use super::stated::humanoid_chains;
+use super::{Chain, Effector, Limb, RigDefinition, STANDARD_LEG_CM};
 use crate::model::RigidPose;
 
 /// Pairs are indexed left, then right.
 pub(crate) const SIDES: [&str; 2] = ["left", "right"];
 pub(crate) const FINGER_NAMES: [&str; 5] = ["thumb", "index", "middle", "ring", "little"];
-/// Lengths in centimetres, wherever they are stated, are those of a body whose leg is this long.
-const STANDARD_LEG_CM: f32 = 85.0;
-
-/// A joint that lies along a limb's bone and takes a share of its roll.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Twist {
-    pub(crate) joint: usize,
-    /// From 0 at the bone's start to 1 at its end.
-    pub(crate) along: f32,
-    /// Whether the rest of the limb hangs from it.
-    pub(crate) in_chain: bool,
-}
-
-/// An arm or a leg.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Limb {
-    /// Upper arm, forearm and hand; or thigh, shin and foot.
-    pub(crate) joints: [usize; 3],
-    /// On the upper bone, and on the lower; each from its start.
-    pub(crate) twists: [Vec<Twist>; 2],
-}
-
-impl Limb {
-    pub(crate) fn length(&self, pose: &RigidPose) -> f32 {
-        self.bones(pose).iter().map(|bone| bone.length()).sum()
-    }
-
-    /// The upper and the lower bone as model-space vectors.
-    pub(crate) fn bones(&self, pose: &RigidPose) -> [Vec3; 2] {
-        [pose.between(self.joints[0], self.joints[1]), pose.between(self.joints[1], self.joints[2])]
-    }
-
-    /// The last joint of the upper bone's chain, which has all its roll, and so the hinge's axis.
-    pub(crate) fn hinge_carrier(&self) -> usize {
-        self.twists[0].iter().rfind(|twist| twist.in_chain).map_or(self.joints[0], |twist| twist.joint)
-    }
-}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Finger {
@@ -87,6 +52,35 @@ pub(crate) struct HumanoidMap {
 }
 
 impl HumanoidMap {
+    /// The same body as chains and effectors.
+    pub(crate) fn definition(&self, rest: &RigidPose) -> RigDefinition {
+        let trunk = [vec![self.pelvis], self.spine.clone(), self.neck.clone(), Vec::from_iter(self.head)];
+        let sides = (0..2).flat_map(|side| {
+            let [arm, leg] = [&self.arms[side], &self.legs[side]].map(|limb| limb.joints.to_vec());
+            let fingers = self.fingers[side].iter().map(|finger| finger.joints.clone());
+            [Vec::from_iter(self.clavicles[side]), arm, leg, Vec::from_iter(self.toes[side])].into_iter().chain(fingers)
+        });
+        let chains = humanoid_chains().into_iter().zip(trunk.into_iter().chain(sides));
+        let chains = chains
+            .map(|((name, role, _), joints)| Chain { name, role, joints })
+            .filter(|chain| !chain.joints.is_empty());
+        // Knees fold backwards and elbows forwards, whatever way the rest pose happens to bend.
+        let end = |side: usize, part: &str, limb: &Limb, fold: Vec3| Effector {
+            name: format!("{}_{part}", SIDES[side]),
+            limb: limb.clone(),
+            fold,
+            toe: None,
+            tip: None,
+        };
+        let foot = |side: usize| Effector {
+            toe: self.toes[side],
+            tip: self.foot_tips[side],
+            ..end(side, "leg", &self.legs[side], Vec3::NEG_Z)
+        };
+        let hands = (0..2).map(|side| end(side, "arm", &self.arms[side], Vec3::Z));
+        RigDefinition::new(self.pelvis, chains.collect(), [(0..2).map(foot).collect(), hands.collect()], rest)
+    }
+
     pub(crate) fn chest(&self) -> usize {
         self.spine.last().copied().unwrap_or(self.pelvis)
     }
@@ -97,12 +91,6 @@ impl HumanoidMap {
 
     pub(crate) fn feet(&self) -> [usize; 2] {
         self.legs.each_ref().map(|leg| leg.joints[2])
-    }
-
-    /// A foot's ankle and its front: the toe, or else its tip, or else the ankle again.
-    pub(crate) fn foot_points(&self, side: usize) -> [usize; 2] {
-        let ankle = self.feet()[side];
-        [ankle, self.toes[side].or(self.foot_tips[side]).unwrap_or(ankle)]
     }
 
     pub(crate) fn shoulders(&self) -> [usize; 2] {

@@ -6,9 +6,10 @@
 
 use glam::{Quat, Vec3, Vec4};
 
+use super::Limb;
 use super::analysis::RestOrigin;
 use super::axes::stood_at_origin;
-use super::humanoid::{HumanoidMap, Limb};
+use super::humanoid::HumanoidMap;
 use crate::layouts;
 use crate::math::{degrees_apart, nearest_axis, percentile, turn_pair};
 use crate::model::{Rigid, RigidPose, Skeleton};

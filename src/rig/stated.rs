@@ -4,6 +4,7 @@ use super::anatomy::complete;
 use super::humanoid::{Finger, HumanoidMap, SIDES};
 use super::limbs::FourLimbs;
 use super::shape::Shape;
+use super::{FINGER_NAMES, Role};
 use crate::model::{Rig, RigidPose};
 
 macro_rules! sided {
@@ -23,8 +24,35 @@ pub(crate) const FINGERS: [[[&str; 3]; 2]; 5] = [
 ];
 
 /// Not VRM's: an IK rig lists every joint of the spine and the neck under these.
-pub(crate) const SPINE_CHAIN: &str = "spineChain";
-pub(crate) const NECK_CHAIN: &str = "neckChain";
+const SPINE_CHAIN: &str = "spineChain";
+const NECK_CHAIN: &str = "neckChain";
+
+/// A humanoid's chains: the name and role of each, and the bone that each of its joints is.
+pub(crate) fn humanoid_chains() -> Vec<(String, Role, Vec<&'static str>)> {
+    let mut chains = vec![
+        ("pelvis".to_owned(), Role::Pelvis, vec!["hips"]),
+        ("spine".to_owned(), Role::Spine, vec![SPINE_CHAIN; 32]),
+        ("neck".to_owned(), Role::Neck, vec![NECK_CHAIN; 32]),
+        ("head".to_owned(), Role::Head, vec!["head"]),
+    ];
+    for (side, word) in SIDES.into_iter().enumerate() {
+        let limbs = [
+            ("clavicle", Role::Clavicle, &CLAVICLES[side..=side]),
+            ("arm", Role::Arm, &ARMS[side]),
+            ("leg", Role::Leg, &LEGS[side]),
+            ("toe", Role::Toe, &TOES[side..=side]),
+        ];
+        let fingers =
+            FINGER_NAMES.into_iter().zip(&FINGERS).map(|(name, bones)| (name, Role::Finger, &bones[side][..]));
+        chains.extend(
+            limbs
+                .into_iter()
+                .chain(fingers)
+                .map(|(part, role, bones)| (format!("{word}_{part}"), role, bones.to_vec())),
+        );
+    }
+    chains
+}
 
 /// The body that the rig's own map describes. What the map leaves out is found from the shape.
 pub(super) fn stated_body(rig: &Rig, pose: &RigidPose) -> Result<HumanoidMap, String> {

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::engine::Source;
-use crate::math::swing;
+
 use crate::quality::{Judge, Reading, Verdict};
 use crate::signal::ramp;
 
@@ -38,11 +38,7 @@ fn on_slope(slope: f32) -> Asset {
             let [hip, knee, ankle, toe] =
                 ["UpLeg", "Leg", "Foot", "ToeBase"].map(|part| joint(&format!("{side}{part}")));
             let reach = before.at(ankle) + Vec3::Y * slope * before.at(toe).z - pose.at(hip);
-            let [thigh, shin] = [pose.between(hip, knee), pose.between(knee, ankle)].map(Vec3::length);
-            let along = (thigh * thigh - shin * shin + reach.length_squared()) / (2.0 * reach.length());
-            let forwards = reach.cross(Vec3::X).normalize() * (thigh * thigh - along * along).sqrt();
-            pose.turn(skeleton, hip, swing(pose.between(hip, knee), reach.normalize() * along + forwards));
-            pose.turn(skeleton, knee, swing(pose.between(knee, ankle), reach - pose.between(hip, knee)));
+            super::creature::reach_for(pose, skeleton, [hip, knee, ankle], reach, Vec3::Z);
             pose.turn(skeleton, ankle, before.rotation(ankle) * pose.rotation(ankle).inverse());
         }
     })
@@ -52,7 +48,7 @@ fn on_slope(slope: f32) -> Asset {
 fn contacts_and_notes(source: &Asset, toml: &str) -> (f32, String) {
     let target = Target::new(character(Build::ORDINARY), settings(toml)).unwrap();
     let prepared = target.prepare(&Source::new(source, source.clips.first())).unwrap().remove(0);
-    let flags = prepared.contacts.iter().flat_map(|contacts| contacts.iter());
+    let flags = prepared.contacts.iter().flat_map(|contacts| contacts.flags.chunks(4));
     let share = flags.filter(|flags| flags.contains(&true)).count() as f32 / prepared.job.frames.count as f32;
     (share, prepared.notes.join("\n"))
 }
@@ -109,6 +105,10 @@ fn a_floor_that_drifts_is_followed_with_a_note_and_fails_the_judge() {
     let (share, notes) = contacts_and_notes(&rising, IK);
     assert!(share > 0.95 && notes.contains("planted feet follow it"), "{share}, {notes}");
     assert_misses(&rising, "", &["floating_cm"]);
+    let (share, _) = contacts_and_notes(&moved(&walk(), |frame, _| Vec3::Y * 0.017 * frame), IK);
+    assert!(share > 0.8, "{share}");
+    let sinking = moved(&walk(), |frame, _| Vec3::NEG_Y * 0.0025 * frame);
+    assert!(verdicts(&sinking, "").iter().all(|verdict| verdict.missed().count() > 0));
 }
 
 #[test]
@@ -121,6 +121,21 @@ fn a_source_that_slides_fails_the_judge_unless_it_is_planted() {
         let [planted, _] = verdicts(&sliding, IK);
         assert!(figure(&planted, "skate_cm_per_second") < 3.0, "{planted:?}");
     }
+}
+
+#[test]
+fn a_slide_that_the_legs_cannot_take_up_gets_a_note() {
+    let notes = |more: f32| contacts_and_notes(&moved(&walk(), |_, hips| hips.with_y(0.0) * more), IK).1;
+    assert!(notes(1.5).contains("still slides") && !notes(0.4).contains("still slides"));
+}
+
+#[test]
+fn a_slide_is_planted_though_it_changes_direction_from_step_to_step() {
+    let swaying = moved(&walk(), |frame, _| Vec3::X * 0.22 * (frame / 16.5 % 2.0 - 1.0).abs());
+    let [[direct, _], [planted, _]] = ["", IK].map(|route| verdicts(&swaying, route));
+    let [direct, planted] = [direct, planted].map(|verdict| figure(&verdict, "skate_cm_per_second"));
+    assert!(direct > 30.0 && planted < 5.0, "{direct} {planted}");
+    assert!(contacts_and_notes(&swaying, IK).1.contains("feet slide at"));
 }
 
 #[test]
@@ -138,8 +153,10 @@ fn steps_on_the_spot_pass_and_so_does_a_turn_whose_travel_is_stripped() {
 #[test]
 fn steps_with_no_contact_get_a_note() {
     let mut source = walk();
-    source.clips[0].contacts = Some(vec![[false; 4]; 121].into());
-    assert!(contacts_and_notes(&source, IK).1.contains("takes steps, but"));
+    source.clips[0].contacts = Some(crate::model::Contacts::from_fn(0..121, 4, |_, _| false));
+    assert!(contacts_and_notes(&source, IK).1.contains("no foot is ever still"));
+    let gliding = moved(&performing(Build::ORDINARY, Motion::Wave, 2.0), |frame, _| Vec3::Z * 0.03 * frame);
+    assert!(contacts_and_notes(&gliding, IK).1.contains("no foot is ever still"));
 }
 
 #[test]

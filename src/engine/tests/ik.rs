@@ -106,7 +106,7 @@ fn a_treadmill_is_not_pinned_and_a_loop_still_loops() {
 #[test]
 fn a_files_own_contacts_win() {
     let mut source = performing(Build::ORDINARY, Motion::Walk, 2.0);
-    source.clips[0].contacts = Some(vec![[false; 4]; 61].into());
+    source.clips[0].contacts = Some(crate::model::Contacts::from_fn(0..61, 4, |_, _| false));
     assert!(retarget(&source, &character(ODD), IK).distance_from(&retarget(&source, &character(ODD), "")) < 1e-3);
 }
 

@@ -1,6 +1,7 @@
 //! Whole retargets, from made characters whose right answers are known.
 
 mod corpus;
+mod creature;
 mod degenerate;
 mod ground;
 mod ik;

@@ -9,7 +9,7 @@ use super::array::Array;
 use super::{USUAL_RATE, body_clip, check_frames, compact, rig_of, stated_rate};
 use crate::error::{Error, Result};
 use crate::layouts;
-use crate::model::{Clip, FootContacts, RestPose, Rig};
+use crate::model::{Clip, Contacts, RestPose, Rig};
 
 const LOCAL: &str = "local_rot_mats";
 const GLOBAL: &str = "global_rot_mats";
@@ -56,7 +56,7 @@ pub(super) fn read(archive: &mut Archive) -> Result<(Rig, Vec<Clip>)> {
     };
 
     let rate = stated_rate(archive, &["fps"])?.unwrap_or(USUAL_RATE);
-    let contacts = read_contacts(archive, leading)?;
+    let contacts = read_contacts(archive, leading, true)?;
     let clip = |sample: usize| {
         let span = sample * frames..(sample + 1) * frames;
         let travel = span.clone().map(|frame| places.vector(frame * places_per_frame)).collect::<Result<_>>()?;
@@ -66,7 +66,8 @@ pub(super) fn read(archive: &mut Archive) -> Result<(Rig, Vec<Clip>)> {
         }
         let rotations = keys.into_iter().map(|keys| compact(rate, keys)).collect();
         let mut clip = body_clip(format!("sample_{sample:02}"), &rest, rate, travel, rotations)?;
-        clip.contacts = contacts.as_ref().map(|contacts| contacts[span].into());
+        clip.contacts =
+            contacts.as_ref().map(|all| Contacts::from_fn(span, 4, |frame, point| all.is_down(frame, point)));
         Ok(clip)
     };
     let clips = (0..samples).map(clip).collect::<Result<_>>()?;
@@ -152,16 +153,19 @@ fn with_offsets(layout: &RestPose, offsets: &[Vec3]) -> Result<RestPose> {
     RestPose::new(layout.skeleton().clone(), locals)
 }
 
-/// Heel and toe of each foot. Where there are six flags, each foot's third repeats its toe.
-pub(super) fn read_contacts(archive: &mut Archive, leading: &[usize]) -> Result<Option<Vec<FootContacts>>> {
+/// Heel and toe of each foot. Where a biped has six flags, each foot's third repeats its toe.
+pub(super) fn read_contacts(archive: &mut Archive, leading: &[usize], is_biped: bool) -> Result<Option<Contacts>> {
     let Some(flags) = archive.first_of(&["foot_contacts"])? else { return Ok(None) };
     let width = match flags.shape.split_last() {
-        Some((width @ (4 | 6), shape)) if shape == leading => *width,
+        Some((&width @ (4 | 6), shape)) if shape == leading => width,
+        Some((&width @ 2.., shape)) if shape == leading && !is_biped && width % 2 == 0 => width,
         _ => {
             archive.warnings.push(format!("{}; it was not used", flags.wrong_shape("4 or 6 flags a frame").cause()));
             return Ok(None);
         }
     };
-    let frame = |frame: usize| [0, 1, width / 2, width / 2 + 1].map(|flag| flags.number(frame * width + flag) > 0.5);
-    Ok(Some((0..leading.iter().product()).map(frame).collect()))
+    let points = if is_biped { 4 } else { width };
+    let is_down =
+        |frame: usize, point: usize| flags.number(frame * width + point + point / 2 * (width - points) / 2) > 0.5;
+    Ok(Some(Contacts::from_fn(0..leading.iter().product(), points, is_down)))
 }

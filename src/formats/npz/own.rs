@@ -55,8 +55,8 @@ impl NpzWriter {
             ("source_seconds", encode("<f8", &[frames], times.flat_map(f64::to_le_bytes))),
         ];
         if let Some(contacts) = &clip.contacts {
-            let flags = contacts.as_flattened().iter().map(|&flag| u8::from(flag));
-            arrays.push(("foot_contacts", encode("|b1", &[contacts.len(), 4], flags)));
+            let flags = contacts.flags.iter().map(|&flag| u8::from(flag));
+            arrays.push(("foot_contacts", encode("|b1", &[contacts.frame_count(), contacts.point_count], flags)));
         }
         // Floats hardly compress, and a stored array can be mapped.
         pack(&arrays, zip::CompressionMethod::Stored).map_err(|cause| Error::new(ErrorKind::Io, cause))
@@ -97,7 +97,7 @@ pub(super) fn read(archive: &mut Archive) -> Result<(Rig, Vec<Clip>)> {
         Ok(JointTracks { translation: moves.then(|| compact(rate, shifts)), rotation, scale: None })
     };
     let mut clip = Clip::new("motion", rest.clone(), (0..joints).map(tracks).collect::<Result<_>>()?)?;
-    clip.contacts = kimodo::read_contacts(archive, &[frames])?.map(Into::into);
+    clip.contacts = kimodo::read_contacts(archive, &[frames], false)?;
     Ok((Rig::new(rest), vec![clip]))
 }
 

@@ -116,7 +116,7 @@ fn soma30_gains_knuckles_and_keeps_its_own_bone_lengths() {
 fn contacts_come_as_four_flags() {
     let (arrays, _) = kimodo(&layouts::soma30(), &[2]);
     let contacts = |array| read(&with(&arrays, "foot_contacts", array)).unwrap().clips[0].contacts.clone();
-    let expected = Some([[true, false, false, true]; 2].into());
+    let expected = Some(crate::model::Contacts::from_fn(0..2, 4, |_, point| point % 3 == 0));
     assert_eq!(read(&arrays).unwrap().clips[0].contacts, expected);
     assert_eq!(contacts(encode("|b1", &[2, 6], [1, 0, 0, 0, 1, 1].repeat(2))), expected);
     assert_eq!(contacts(encode_floats(&[2, 4], &[0.9, 0.1, 0.0, 1.0].repeat(2))), expected);
@@ -239,7 +239,7 @@ fn a_zip_bomb_is_stopped_whether_or_not_it_admits_its_size() {
 
 fn written() -> (Vec<u8>, crate::Clip) {
     let (character, mut clip) = awkward();
-    clip.contacts = Some((0..61).map(|frame| [frame == 3, false, true, false]).collect());
+    clip.contacts = Some(crate::model::Contacts::from_fn(0..61, 6, |frame, point| frame == 3 || point == 2));
     clip.source_seconds = Some([0.5, 3.5]);
     (NpzWriter::new(&character).unwrap().encode(&clip).unwrap(), clip)
 }

@@ -1,0 +1,174 @@
+//! Any body, as chains and effectors. The humanoid detector and an IK rig file each produce one.
+
+use glam::Vec3;
+use serde::{Deserialize, Serialize};
+
+use super::Name;
+use crate::model::RigidPose;
+
+/// Lengths in centimetres, wherever they are stated, are those of a body whose legs are this long.
+pub(crate) const STANDARD_LEG_CM: f32 = 85.0;
+
+/// A joint that lies along a limb's bone and takes a share of its roll.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Twist {
+    pub(crate) joint: usize,
+    /// From 0 at the bone's start to 1 at its end.
+    pub(crate) along: f32,
+    /// Whether the rest of the limb hangs from it.
+    pub(crate) in_chain: bool,
+}
+
+/// The two bones of an arm or a leg that IK bends.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Limb {
+    /// Upper arm, forearm and hand; or thigh, shin and foot.
+    pub(crate) joints: [usize; 3],
+    /// On the upper bone, and on the lower; each from its start.
+    pub(crate) twists: [Vec<Twist>; 2],
+}
+
+impl Limb {
+    pub(crate) fn length(&self, pose: &RigidPose) -> f32 {
+        self.bones(pose).iter().map(|bone| bone.length()).sum()
+    }
+
+    /// The upper and the lower bone as model-space vectors.
+    pub(crate) fn bones(&self, pose: &RigidPose) -> [Vec3; 2] {
+        [pose.between(self.joints[0], self.joints[1]), pose.between(self.joints[1], self.joints[2])]
+    }
+
+    /// The last joint of the upper bone's chain, which has all its roll, and so the hinge's axis.
+    pub(crate) fn hinge_carrier(&self) -> usize {
+        self.twists[0].iter().rfind(|twist| twist.in_chain).map_or(self.joints[0], |twist| twist.joint)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Role {
+    /// The one joint that carries the rest, and travels.
+    Pelvis,
+    Spine,
+    Neck,
+    Head,
+    Clavicle,
+    Arm,
+    Finger,
+    Leg,
+    Toe,
+    Tail,
+    Wing,
+}
+
+/// Joints that each lie under the one before.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Chain {
+    /// Pairs it with another rig's. Its side, as in `left_arm`, pairs it with its mirror image.
+    pub(crate) name: String,
+    pub(crate) role: Role,
+    pub(crate) joints: Vec<usize>,
+}
+
+/// The end of a limb: a foot or a hand.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Effector {
+    /// Its chain's.
+    pub(crate) name: String,
+    pub(crate) limb: Limb,
+    /// The direction, in canonical space, in which the lower bone folds from rest.
+    pub(crate) fold: Vec3,
+    pub(crate) toe: Option<usize>,
+    /// A marker at the front of the foot, beyond the toe if there is one.
+    pub(crate) tip: Option<usize>,
+}
+
+impl Effector {
+    /// The ankle or the wrist.
+    pub(crate) fn joint(&self) -> usize {
+        self.limb.joints[2]
+    }
+
+    /// What touches the ground: the heel, for which the ankle stands, and the front of the foot.
+    pub(crate) fn contact_points(&self) -> [usize; 2] {
+        [self.joint(), self.toe.or(self.tip).unwrap_or(self.joint())]
+    }
+
+    /// The ankle, and the toe or else the ankle again.
+    pub(crate) fn sole_joints(&self) -> [usize; 2] {
+        [self.joint(), self.toe.unwrap_or(self.joint())]
+    }
+
+    /// How far the lower of the sole's joints, at these heights, is above where it rests.
+    pub(crate) fn sole_rise(&self, rest: &RigidPose, [ankle, toe]: [f32; 2]) -> f32 {
+        let ankle = ankle - rest.at(self.joint()).y;
+        self.toe.map_or(ankle, |joint| ankle.min(toe - rest.at(joint).y))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct RigDefinition {
+    /// The joint that carries every chain: the pelvis.
+    pub(crate) root: usize,
+    pub(crate) chains: Vec<Chain>,
+    /// At least one. Feet and hands are each in the order of their names.
+    pub(crate) feet: Vec<Effector>,
+    pub(crate) hands: Vec<Effector>,
+    /// The length scale, in the rig's units: the mean length of a leg.
+    pub(crate) leg_length: f32,
+}
+
+impl RigDefinition {
+    pub(crate) fn new(root: usize, chains: Vec<Chain>, [feet, hands]: [Vec<Effector>; 2], rest: &RigidPose) -> Self {
+        let leg_length = feet.iter().map(|foot| foot.limb.length(rest)).sum::<f32>() / feet.len() as f32;
+        Self { root, chains, feet, hands, leg_length }
+    }
+
+    /// The rig's units in one centimetre of a body with legs of the standard length. Thresholds are stated in these.
+    pub(crate) fn units_per_cm(&self) -> f32 {
+        self.leg_length / STANDARD_LEG_CM
+    }
+
+    /// Feet, then hands. Goals are numbered in this order.
+    pub(crate) fn effectors(&self) -> impl Iterator<Item = &Effector> + Clone {
+        self.feet.iter().chain(&self.hands)
+    }
+
+    /// The joints of every chain that has one of these roles.
+    pub(crate) fn joints_of<'a>(&'a self, roles: &'a [Role]) -> impl Iterator<Item = usize> + 'a {
+        self.chains.iter().filter(|chain| roles.contains(&chain.role)).flat_map(|chain| chain.joints.iter().copied())
+    }
+
+    /// The joints that place the body in the world: the root, the limbs, and the fronts of the feet.
+    pub(crate) fn landmarks(&self) -> impl Iterator<Item = usize> + '_ {
+        let limbs = self.effectors().flat_map(|end| end.limb.joints.into_iter().chain(end.toe).chain(end.tip));
+        limbs.chain([self.root])
+    }
+
+    /// For each foot, the one on the other side, or itself.
+    pub(crate) fn mirrored_feet(&self) -> Vec<usize> {
+        mirror_images(self.feet.iter().map(|foot| foot.name.as_str()))
+    }
+
+    /// The same chains and effectors, each with the joints of the other side.
+    pub(crate) fn sides_swapped(&self) -> Self {
+        let swapped = |ends: &[Effector]| {
+            let images = mirror_images(ends.iter().map(|end| end.name.as_str()));
+            ends.iter()
+                .zip(images)
+                .map(|(end, image)| Effector { name: end.name.clone(), ..ends[image].clone() })
+                .collect()
+        };
+        let images = mirror_images(self.chains.iter().map(|chain| chain.name.as_str()));
+        let chain =
+            |(chain, image): (&Chain, usize)| Chain { joints: self.chains[image].joints.clone(), ..chain.clone() };
+        let chains = self.chains.iter().zip(images).map(chain).collect();
+        Self { chains, feet: swapped(&self.feet), hands: swapped(&self.hands), ..*self }
+    }
+}
+
+fn mirror_images<'a>(names: impl Iterator<Item = &'a str>) -> Vec<usize> {
+    let names: Vec<Name> = names.map(Name::parse).collect();
+    let image = |name: &Name| name.side.and_then(|_| names.iter().position(|other| name.matches(other, true)));
+    names.iter().enumerate().map(|(index, name)| image(name).unwrap_or(index)).collect()
+}
