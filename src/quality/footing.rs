@@ -110,7 +110,7 @@ fn levels(gait: &Gait, runs: &[(usize, Range<usize>)], floor_cm: f32) -> Vec<f32
         let drift = (before.climb_cm_per_second * change.signum()).min(after.climb_cm_per_second * change.signum());
         let seconds =
             gait.seconds(after.frames.start + after.frames.end - before.frames.start - before.frames.end) / 2.0;
-        change.abs() > STAIR_CM.max(2.0 * drift * seconds)
+        change.abs() > STAIR_CM.max(3.0 * drift * seconds)
     };
     // A flight of stairs need not start on the floor, but level ground that is off it is a fault.
     let is_raised = off_floor(&anchor) > FLOOR_CM && treads.windows(2).any(|pair| is_stair(&pair[0], &pair[1]));
