@@ -40,7 +40,7 @@ pub(crate) fn swing(from: Vec3, to: Vec3) -> Quat {
 
 /// The rotation that takes the first direction of `from` exactly onto the first of `to`, and the second
 /// as near to the second as that allows. It is the least rotation where a pair is parallel.
-pub(crate) fn turn_pair(from: [Vec3; 2], to: [Vec3; 2]) -> Quat {
+pub(crate) fn align_axes(from: [Vec3; 2], to: [Vec3; 2]) -> Quat {
     let frame = |[first, second]: [Vec3; 2]| {
         let x = first.try_normalize()?;
         let normal = x.cross(second.try_normalize()?);

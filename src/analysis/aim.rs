@@ -24,11 +24,11 @@ pub(crate) struct Aim {
 }
 
 /// What aiming changes at one key.
-struct Aimed {
+struct AimChange {
     /// Of the bone's start, in its own space.
-    turn: Quat,
+    rotation: Quat,
     /// Of the bone's end, in its parent's space.
-    turn_back: Quat,
+    counter_rotation: Quat,
     /// The bone's length over its length in the reference pose.
     stretch: f32,
 }
@@ -73,34 +73,35 @@ impl Aim {
         })
     }
 
-    fn aimed(&self, local: impl Fn(usize) -> Rigid) -> Aimed {
+    fn aimed(&self, local: impl Fn(usize) -> Rigid) -> AimChange {
         let (keyed, at_rest, parent) = self.bone(local);
-        let turn = swing(at_rest, keyed);
+        let rotation = swing(at_rest, keyed);
         let stretch = keyed.length() / at_rest.length().max(f32::MIN_POSITIVE);
-        Aimed { turn, turn_back: parent.conjugate() * turn.conjugate() * parent, stretch }
+        AimChange { rotation, counter_rotation: parent.conjugate() * rotation.conjugate() * parent, stretch }
     }
 
-    pub(crate) fn turn_keys(&self, motion: &mut Motion) {
-        let keys: Vec<Aimed> = (0..motion.key_count).map(|key| self.aimed(|joint| motion.key(joint, key))).collect();
-        let mut change = |joint: usize, turned: fn(Quat, &Aimed) -> Quat| {
+    pub(crate) fn rotate_keys(&self, motion: &mut Motion) {
+        let keys: Vec<AimChange> =
+            (0..motion.key_count).map(|key| self.aimed(|joint| motion.key(joint, key))).collect();
+        let mut change = |joint: usize, turned: fn(Quat, &AimChange) -> Quat| {
             let turned = keys.iter().enumerate().map(|(key, aimed)| turned(motion.key(joint, key).rotation, aimed));
             motion.rotations[joint] = Arc::new(turned.collect());
         };
-        change(self.joint, |local, aimed| local * aimed.turn);
-        change(self.chain[0].0, |local, aimed| aimed.turn_back * local);
+        change(self.joint, |local, aimed| local * aimed.rotation);
+        change(self.chain[0].0, |local, aimed| aimed.counter_rotation * local);
         for &(link, offset) in &self.chain {
             motion.offsets[link] = Arc::new(keys.iter().map(|aimed| offset * aimed.stretch).collect());
         }
     }
 
     /// The same for one pose, which has an entry for each of the program's source nodes.
-    pub(crate) fn turn_pose(&self, program: &Program, locals: &mut [Rigid]) {
+    pub(crate) fn rotate_pose(&self, program: &Program, locals: &mut [Rigid]) {
         // Every joint of a limb has a node.
         let node = |joint: usize| program.source_node(joint).unwrap_or_default();
-        let Aimed { turn, turn_back, stretch } = self.aimed(|joint| locals[node(joint)]);
+        let AimChange { rotation, counter_rotation, stretch } = self.aimed(|joint| locals[node(joint)]);
         let end = node(self.chain[0].0);
-        locals[node(self.joint)].rotation *= turn;
-        locals[end].rotation = turn_back * locals[end].rotation;
+        locals[node(self.joint)].rotation *= rotation;
+        locals[end].rotation = counter_rotation * locals[end].rotation;
         self.chain.iter().for_each(|&(link, offset)| locals[node(link)].position = (offset * stretch).into());
     }
 }

@@ -6,7 +6,7 @@ use super::SourceAnalysis;
 use crate::kernels::FrameBuffers;
 use crate::math::percentile;
 
-use crate::plan::{Character, Plan};
+use crate::plan::{Character, CompiledPlan};
 use crate::program::Placement;
 use crate::rig::Effector;
 
@@ -20,7 +20,7 @@ const MOST_STEPS: usize = 48;
 
 /// How a clip's height was set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Basis {
+pub(crate) enum HeightBasis {
     /// The two rests alone, so that every clip of the rig gets the same.
     Rigs,
     PlantedFeet,
@@ -30,10 +30,10 @@ pub(crate) enum Basis {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Height {
     /// Added to the pelvis, in the target's units.
-    pub(crate) shift: f32,
+    pub(crate) offset: f32,
     /// The height in the source's world, in its units, that becomes the target's floor.
     pub(crate) source_floor: f32,
-    pub(crate) basis: Basis,
+    pub(crate) basis: HeightBasis,
     /// How far above the floor that its rest states a clip was found to stand, where that is more than noise.
     overruled_cm: Option<f32>,
 }
@@ -46,26 +46,26 @@ impl Height {
 }
 
 /// The target's units of height for each of the source's.
-pub(crate) fn vertical_scale(plan: &Plan) -> f32 {
-    plan.program.translations.first().map_or(plan.scale, |travel| travel.scale.y)
+pub(crate) fn vertical_scale(plan: &CompiledPlan) -> f32 {
+    plan.program.translations.first().map_or(plan.scale, |translation| translation.scale.y)
 }
 
-pub(crate) fn height(analysis: &SourceAnalysis, plan: &Plan, character: &Character) -> Height {
+pub(crate) fn height(analysis: &SourceAnalysis, plan: &CompiledPlan, character: &Character) -> Height {
     let vertical_scale = vertical_scale(plan);
-    let with = |shift: f32, basis| Height {
-        shift,
-        source_floor: if vertical_scale > 0.0 { -shift / vertical_scale } else { 0.0 },
+    let with = |offset: f32, basis| Height {
+        offset,
+        source_floor: if vertical_scale > 0.0 { -offset / vertical_scale } else { 0.0 },
         basis,
         overruled_cm: None,
     };
     if let Some(floor) = analysis.stated_floor {
-        return Height { source_floor: floor, ..with(-floor * vertical_scale, Basis::Stated) };
+        return Height { source_floor: floor, ..with(-floor * vertical_scale, HeightBasis::Stated) };
     }
     let (Some(source), Some(target)) = (&analysis.reference.definition, &character.definition) else {
-        return with(0.0, Basis::Rigs);
+        return with(0.0, HeightBasis::Rigs);
     };
     let (program, rest, steps) = (&*plan.program, &character.rest, analysis.steps.grounded());
-    let placement = Placement { source_rotation: analysis.turn, root_offset: Vec3::ZERO };
+    let placement = Placement { source_rotation: analysis.world_rotation, root_offset: Vec3::ZERO };
     let mut frame = FrameBuffers::new(program);
     let nodes = |foot: &Effector| foot.sole_joints().map(|joint| program.target_node(joint).unwrap_or(0));
     let nodes: Vec<[usize; 2]> = target.feet.iter().map(nodes).collect();
@@ -79,10 +79,10 @@ pub(crate) fn height(analysis: &SourceAnalysis, plan: &Plan, character: &Charact
         target.feet[step.foot].sole_rise(rest, nodes[step.foot].map(|node| frame.target_models[node].position.y))
     });
     let Some(rise) = percentile(&mut rises.collect::<Vec<f32>>(), 0.5).filter(|rise| rise.is_finite()) else {
-        return with(0.0, Basis::Rigs);
+        return with(0.0, HeightBasis::Rigs);
     };
     if !analysis.states_floor {
-        return with(-rise, Basis::PlantedFeet);
+        return with(-rise, HeightBasis::PlantedFeet);
     }
 
     let units_per_cm = source.units_per_cm();
@@ -101,8 +101,8 @@ pub(crate) fn height(analysis: &SourceAnalysis, plan: &Plan, character: &Charact
             true => is_ankle_high && (has_no_soles && !analysis.is_one_of_a_set || analysis.steps.walk_on_one_level()),
             false => is_ankle_high && has_no_soles || analysis.steps.walk_on_one_level(),
         };
-        let lowered = Height { overruled_cm: Some(source_cm), ..with(-rise, Basis::PlantedFeet) };
-        return if stands { lowered } else { with(0.0, Basis::Rigs) };
+        let lowered = Height { overruled_cm: Some(source_cm), ..with(-rise, HeightBasis::PlantedFeet) };
+        return if stands { lowered } else { with(0.0, HeightBasis::Rigs) };
     }
     let corrects = if source_cm < -MOST_CORRECTION_CM {
         // A BVH whose root positions count from its OFFSET has its feet a leg below the floor.
@@ -114,5 +114,5 @@ pub(crate) fn height(analysis: &SourceAnalysis, plan: &Plan, character: &Charact
     } else {
         true
     };
-    if corrects { with(-rise, Basis::PlantedFeet) } else { with(0.0, Basis::Rigs) }
+    if corrects { with(-rise, HeightBasis::PlantedFeet) } else { with(0.0, HeightBasis::Rigs) }
 }

@@ -15,7 +15,7 @@ mod upright;
 
 pub(crate) use aim::Aim;
 pub(crate) use contacts::Feet;
-pub(crate) use floor::{Basis, Height, MOST_CORRECTION_CM, height, vertical_scale};
+pub(crate) use floor::{Height, HeightBasis, MOST_CORRECTION_CM, height, vertical_scale};
 pub(crate) use frozen::bone_offsets;
 pub(crate) use source::{RigCache, SourceAnalysis};
 pub(crate) use trajectories::Trajectories;

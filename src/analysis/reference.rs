@@ -22,7 +22,7 @@ const SPLAYED_DEGREES: f32 = 15.0;
 /// An inferred reference from fewer poses than this rests on guesses about hinges and soles.
 const FEW_POSES: usize = 5;
 
-pub(crate) struct Chosen {
+pub(crate) struct ChosenReference {
     pub(crate) origin: RestOrigin,
     /// In canonical space; or in the file's model space, if nothing is to be aligned.
     pub(crate) pose: RigidPose,
@@ -31,7 +31,7 @@ pub(crate) struct Chosen {
 }
 
 /// What a file shows of its reference pose.
-pub(crate) struct Clues<'a> {
+pub(crate) struct ReferenceClues<'a> {
     pub(crate) rig: &'a Rig,
     pub(crate) detected: &'a RigAnalysis,
     pub(crate) motion: &'a Motion,
@@ -41,11 +41,11 @@ pub(crate) struct Clues<'a> {
 
 /// In order: what the user names, a rest pose in the file, a known layout, a calibration frame, and inference.
 pub(crate) fn choose_reference(
-    &Clues { rig, detected, motion, poses, up }: &Clues,
+    &ReferenceClues { rig, detected, motion, poses, up }: &ReferenceClues,
     settings: &Settings,
     config: &Config,
     warnings: &mut Vec<String>,
-) -> Result<Chosen> {
+) -> Result<ChosenReference> {
     let (skeleton, humanoid) = (rig.skeleton(), detected.humanoid.as_ref().ok());
     let nodes = || RigidPose::from_transforms(skeleton, rig.nodes.locals());
     let mut base = detected.rest.as_ref().map_or_else(nodes, |(_, rest)| rest.clone());
@@ -85,10 +85,10 @@ pub(crate) fn choose_reference(
 
     let stage = Axes::CANONICAL.tipped_to(up);
     let Some(humanoid) = humanoid.filter(|_| config.aligns()) else {
-        let turn = if config.aligns() { stage.to_canonical() } else { Quat::IDENTITY };
-        return Ok(Chosen {
+        let rotation = if config.aligns() { stage.to_canonical() } else { Quat::IDENTITY };
+        return Ok(ChosenReference {
             origin,
-            pose: pose.moved(skeleton, Rigid::new(turn, Vec3::ZERO)),
+            pose: pose.moved(skeleton, Rigid::new(rotation, Vec3::ZERO)),
             world: stage,
             states_floor: false,
         });
@@ -100,7 +100,7 @@ pub(crate) fn choose_reference(
     let is_placed = matches!(origin, RestOrigin::Nodes | RestOrigin::Bind)
         || (matches!(origin, RestOrigin::File(_)) && detected.rest.is_some());
     let states_floor = is_placed && axes.up == up && !rig.average_body && stands_on_floor(humanoid, &pose);
-    Ok(Chosen {
+    Ok(ChosenReference {
         origin,
         pose: if states_floor { pose } else { stood_at_origin(skeleton, humanoid, &pose) },
         world: if has_own_world { axes.tipped_to(up) } else { stage },
@@ -158,7 +158,7 @@ pub(crate) fn levelled(
     for (side, foot) in humanoid.feet().into_iter().enumerate().filter(|_| steps.alternate()) {
         let roll = steps.planted_roll_degrees(side, pose.rotation(foot));
         if let Some(roll) = roll.filter(|roll| (ROLLED_DEGREES..3.0 * ROLLED_DEGREES).contains(&roll.abs())) {
-            level.get_or_insert_with(|| pose.clone()).turn(skeleton, foot, Quat::from_rotation_z(roll.to_radians()));
+            level.get_or_insert_with(|| pose.clone()).rotate(skeleton, foot, Quat::from_rotation_z(roll.to_radians()));
         }
     }
     level
@@ -180,7 +180,7 @@ pub(crate) fn unsplayed(
     }
     let mut upright = pose.clone();
     for (thigh, leg) in humanoid.thighs().into_iter().zip(legs) {
-        upright.turn(skeleton, thigh, swing(leg, Vec3::NEG_Y));
+        upright.rotate(skeleton, thigh, swing(leg, Vec3::NEG_Y));
     }
     let roll = |pose: &RigidPose| {
         let [left, right] = [0, 1].map(|side| steps.planted_roll_degrees(side, pose.rotation(humanoid.feet()[side])));

@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 use super::aim::{Aim, aim_note};
 use super::footsteps::Footsteps;
 use super::frozen;
-use super::reference::{Chosen, Clues, choose_reference, levelled, unsplayed};
+use super::reference::{ChosenReference, ReferenceClues, choose_reference, levelled, unsplayed};
 use super::upright::{find_up, opens_with_calibration, spread};
 use crate::error::Result;
 use crate::formats::Asset;
@@ -87,7 +87,7 @@ pub(crate) struct SourceAnalysis {
     /// Up and facing in the source's world.
     pub(crate) world: Axes,
     /// From the source's world to canonical space.
-    pub(crate) turn: Quat,
+    pub(crate) world_rotation: Quat,
     /// Whether the rest pose stands on y = 0, so that heights in the clip mean something.
     pub(crate) states_floor: bool,
     /// The height of the floor in the source's units, where the settings give one that holds for this rig.
@@ -199,8 +199,8 @@ impl SourceAnalysis {
             (None, None) => Vec3::Y,
         };
 
-        let Chosen { origin, mut pose, mut world, states_floor } = choose_reference(
-            &Clues { rig, detected: &detected, motion: &motion, poses: &poses, up },
+        let ChosenReference { origin, mut pose, mut world, states_floor } = choose_reference(
+            &ReferenceClues { rig, detected: &detected, motion: &motion, poses: &poses, up },
             settings,
             config,
             &mut warnings,
@@ -213,7 +213,7 @@ impl SourceAnalysis {
                 ))
             })?;
         }
-        let mut turn = world.to_canonical();
+        let mut world_rotation = world.to_canonical();
         let mut reference_is_fitted =
             matches!(origin, RestOrigin::Inferred | RestOrigin::Layout(_) | RestOrigin::CalibrationFrame);
         let (mut travel_scale, mut aims) = (None, Vec::new());
@@ -221,11 +221,11 @@ impl SourceAnalysis {
         let definition = defined.or_else(|| humanoid.map(|humanoid| humanoid.definition(&pose)));
         let measure = |motion: &Motion| {
             let rig = definition.as_ref().filter(|_| config.aligns());
-            rig.map(|rig| Footsteps::new(skeleton, rig, motion, first_key, rate, turn)).unwrap_or_default()
+            rig.map(|rig| Footsteps::new(skeleton, rig, motion, first_key, rate, world_rotation)).unwrap_or_default()
         };
         if let (Some(humanoid), true) = (humanoid, config.aligns()) {
             aims = Aim::all(skeleton, humanoid, &pose, &motion);
-            aims.iter().for_each(|aim| aim.turn_keys(&mut motion));
+            aims.iter().for_each(|aim| aim.rotate_keys(&mut motion));
             notes.extend(aim_note(skeleton, &aims));
         }
         let mut steps = measure(&motion);
@@ -246,8 +246,8 @@ impl SourceAnalysis {
             }
         }
         if !config.aligns() {
-            turn = config.character.to_canonical();
-            pose = pose.moved(skeleton, Rigid::new(turn, Vec3::ZERO));
+            world_rotation = config.character.to_canonical();
+            pose = pose.moved(skeleton, Rigid::new(world_rotation, Vec3::ZERO));
         }
 
         let differs = |keys: &[Quat], from: Quat| {
@@ -280,7 +280,7 @@ impl SourceAnalysis {
             origin,
             reference_is_fitted,
             world,
-            turn,
+            world_rotation,
             states_floor,
             stated_floor: settings.floor,
             is_frozen: false,
@@ -305,7 +305,7 @@ impl SourceAnalysis {
             self.reference.humanoid.as_ref().map(crate::rig::HumanoidMap::sides_swapped).map_err(Clone::clone);
         reference.definition = self.reference.definition.as_ref().map(RigDefinition::sides_swapped);
         reference.is_mirrored = true;
-        mirrored.turn = reflected(self.turn);
+        mirrored.world_rotation = reflected(self.world_rotation);
         let images = self.reference.definition.as_ref().map(RigDefinition::mirrored_feet).unwrap_or_default();
         mirrored.steps = self.steps.reordered(&images);
         mirrored.contacts = self.contacts.as_ref().map(|contacts| {
@@ -318,7 +318,7 @@ impl SourceAnalysis {
 
     /// Another sampling of the same clip, changed as this study's motion was.
     pub(crate) fn in_own_terms(&self, mut motion: Motion) -> Motion {
-        self.aims.iter().for_each(|aim| aim.turn_keys(&mut motion));
+        self.aims.iter().for_each(|aim| aim.rotate_keys(&mut motion));
         if let (Some(scale), Ok(humanoid)) = (self.travel_scale, &self.reference.humanoid) {
             scale_travel(&mut motion, self.reference.skeleton.with_ancestors(humanoid.pelvis), scale);
         }

@@ -8,7 +8,7 @@ use crate::math::degrees_between;
 use crate::model::Rigid;
 use crate::plan::{Character, Reference};
 use crate::program::Job;
-use crate::rig::{RigDefinition, Role};
+use crate::rig::{ChainRole, RigDefinition};
 use crate::signal::Linear;
 
 /// A clip whose first and last poses agree this well is a loop.
@@ -36,10 +36,9 @@ impl Trajectories {
     pub(crate) fn new(job: &Job, reference: &Reference, character: &Character, root_joint: Option<usize>) -> Self {
         let (program, count) = (&*job.program, job.frames.count);
         let source_joints: Vec<usize> = reference.definition.iter().flat_map(RigDefinition::landmarks).collect();
-        let watched = character
-            .definition
-            .iter()
-            .flat_map(|rig| rig.landmarks().chain(rig.joints_of(&[Role::Spine, Role::Neck, Role::Head])));
+        let watched = character.definition.iter().flat_map(|rig| {
+            rig.landmarks().chain(rig.joints_of(&[ChainRole::Spine, ChainRole::Neck, ChainRole::Head]))
+        });
         let target_joints = watched.chain(root_joint);
         let mut target_joints: Vec<usize> = target_joints.collect();
         target_joints.sort_unstable();

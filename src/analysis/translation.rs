@@ -4,7 +4,7 @@ use glam::Vec3;
 
 use super::SourceAnalysis;
 use crate::model::{Clip, Skeleton};
-use crate::plan::{Config, Plan};
+use crate::plan::{CompiledPlan, Config};
 use crate::rig::HumanoidMap;
 
 /// A joint that moves less than this is not missed.
@@ -14,7 +14,12 @@ const RADIUS_CM: f32 = 100.0;
 const MOST_NAMES: usize = 4;
 
 /// Names the source joints whose translation keys reach no joint of the target. `clip` is on the study's skeleton.
-pub(crate) fn left_out_note(clip: &Clip, analysis: &SourceAnalysis, plan: &Plan, config: &Config) -> Option<String> {
+pub(crate) fn left_out_note(
+    clip: &Clip,
+    analysis: &SourceAnalysis,
+    plan: &CompiledPlan,
+    config: &Config,
+) -> Option<String> {
     let (skeleton, pose, humanoid) =
         (&analysis.reference.skeleton, &analysis.reference.pose, analysis.reference.humanoid.as_ref().ok());
     let radius = || (0..skeleton.len()).map(|joint| pose.between(0, joint).length()).fold(0.0, f32::max);
@@ -22,7 +27,7 @@ pub(crate) fn left_out_note(clip: &Clip, analysis: &SourceAnalysis, plan: &Plan,
 
     let mut is_carried: Vec<bool> =
         (0..skeleton.len()).map(|joint| analysis.aims.iter().any(|aim| aim.follows(joint))).collect();
-    for [[left, right], _] in plan.mappings.iter().flatten().filter_map(|mapping| mapping.travel) {
+    for [[left, right], _] in plan.mappings.iter().flatten().filter_map(|mapping| mapping.translation) {
         let shared = skeleton.with_ancestors(left).filter(|&above| skeleton.is_within(right, above));
         shared.for_each(|above| is_carried[above] = true);
     }

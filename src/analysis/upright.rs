@@ -81,7 +81,7 @@ pub(crate) fn find_up(
     }
 
     let poses = &spread(rig.skeleton(), motion, WEIGHED_POSES);
-    let seen = Evidence { humanoid, poses, leg: humanoid.leg_length(&poses[0]), usual, other };
+    let seen = UprightEvidence { humanoid, poses, leg: humanoid.leg_length(&poses[0]), usual, other };
     let (on_zero, walks, lies) = (seen.has_feet_on_zero(), seen.walks(), seen.rests_on_usual_floor());
     let flat = rest.zip(rest_up).map(|(rest, up)| seen.has_flat_soles(rest, up));
     let is_flat = flat == Some(true);
@@ -106,7 +106,7 @@ pub(crate) fn find_up(
 }
 
 /// Poses of a body that either stands with `other` up, or lies with `usual` up.
-struct Evidence<'a> {
+struct UprightEvidence<'a> {
     humanoid: &'a HumanoidMap,
     poses: &'a [RigidPose],
     leg: f32,
@@ -114,7 +114,7 @@ struct Evidence<'a> {
     other: Vec3,
 }
 
-impl Evidence<'_> {
+impl UprightEvidence<'_> {
     /// The least height of these joints along an axis, in lengths of the leg.
     fn lowest(&self, pose: &RigidPose, joints: &[usize], up: Vec3) -> f32 {
         joints.iter().map(|&joint| pose.at(joint).dot(up) / self.leg).fold(f32::INFINITY, f32::min)

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::pile::{Item, Pile};
-use super::trial::{self, Made};
+use super::timing::{self, ItemResult};
+use super::workload::{Item, Workload};
 use crate::engine::{Backend, Engine};
 use crate::error::Result;
 use crate::math::percentile;
@@ -19,20 +19,20 @@ const CONTACT_TOLERANCE_MILLIMETRES: f32 = 1.0;
 
 /// The reference's result for each clip, which holds for all its copies on all the copies of the character.
 #[derive(Default)]
-pub(super) struct Expected(HashMap<usize, Made>);
+pub(super) struct Expected(HashMap<usize, ItemResult>);
 
 impl Expected {
     /// Computes what the pile's items still lack.
-    pub(super) fn complete(pile: &mut Pile<'_>) -> Result<()> {
-        let originals = pile.items.iter().step_by(pile.targets.len()).take(pile.clips.len());
-        let new: Vec<&Item> = originals.filter(|item| !pile.expected.0.contains_key(&item.clip)).collect();
-        let results = trial::run(&Engine::new(Backend::Reference)?, pile, &new)?;
-        pile.expected.remember(new, &results);
+    pub(super) fn complete(workload: &mut Workload<'_>) -> Result<()> {
+        let originals = workload.items.iter().step_by(workload.targets.len()).take(workload.clips.len());
+        let new: Vec<&Item> = originals.filter(|item| !workload.expected.0.contains_key(&item.clip)).collect();
+        let results = timing::run(&Engine::new(Backend::Reference)?, workload, &new)?;
+        workload.expected.remember(new, &results);
         Ok(())
     }
 
     /// Keeps what the reference made of these items.
-    pub(super) fn remember<'a>(&mut self, items: impl IntoIterator<Item = &'a Item>, results: &[Made]) {
+    pub(super) fn remember<'a>(&mut self, items: impl IntoIterator<Item = &'a Item>, results: &[ItemResult]) {
         for (item, made) in items.into_iter().zip(results) {
             self.0.entry(item.clip).or_insert_with(|| made.clone());
         }
@@ -67,15 +67,15 @@ pub(crate) struct Agreement {
 
 impl Agreement {
     /// The pile must hold an item, and its `expected` be complete.
-    pub(super) fn of(pile: &Pile<'_>, results: &[Made], tolerance_share: f32) -> Self {
-        let compare = |(item, made): (&Item, &Made)| {
-            let (expected, target) = (&pile.expected.0[&item.clip], &pile.targets[item.target].0);
+    pub(super) fn of(workload: &Workload<'_>, results: &[ItemResult], tolerance_share: f32) -> Self {
+        let compare = |(item, made): (&Item, &ItemResult)| {
+            let (expected, target) = (&workload.expected.0[&item.clip], &workload.targets[item.target].0);
             let parity = Parity::between(&item.prepared.job, &expected.poses, &made.poses, target.leg_length());
             let named = |spread: Spread, joint: &str, tolerance: f32| Difference {
                 worst: spread.worst,
                 percentile_99: spread.percentile_99,
                 tolerance: tolerance * tolerance_share,
-                source: pile.clips[item.clip].0.path.to_string_lossy().into_owned(),
+                source: workload.clips[item.clip].0.path.to_string_lossy().into_owned(),
                 clip: item.prepared.name.clone(),
                 joint: joint.to_owned(),
                 frame: spread.frame,
@@ -93,7 +93,7 @@ impl Agreement {
                 contact,
             )
         };
-        let each: Vec<Self> = pile.items.par_iter().zip(results).map(compare).collect();
+        let each: Vec<Self> = workload.items.par_iter().zip(results).map(compare).collect();
         each.into_iter().reduce(Self::worse).expect("a batch has an item")
     }
 

@@ -6,9 +6,9 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::agreement::Agreement;
-use super::cast::Cast;
-use super::pile::Pile;
-use super::trial::Best;
+use super::dataset::Dataset;
+use super::timing::Best;
+use super::workload::Workload;
 use crate::engine::{Backend, Engine};
 use crate::gpu::{Gpu, Timings};
 
@@ -47,16 +47,16 @@ pub(crate) enum Sweep {
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "event", rename_all = "lowercase")]
-pub(crate) enum Event {
-    Start(Start),
-    Row(Box<Row>),
+pub(crate) enum BenchEvent {
+    Start(BenchStart),
+    Row(Box<BenchRow>),
     Crossover(Crossover),
-    Summary(Summary),
+    Summary(BenchSummary),
 }
 
 /// The machine and the data.
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Start {
+pub(crate) struct BenchStart {
     pub(crate) version: &'static str,
     pub(crate) cores: usize,
     /// The instructions that `cpu` uses.
@@ -68,8 +68,8 @@ pub(crate) struct Start {
     pub(crate) target: String,
 }
 
-impl Start {
-    pub(super) fn new(cast: &Cast, gpu: Option<&Gpu>) -> Self {
+impl BenchStart {
+    pub(super) fn new(dataset: &Dataset, gpu: Option<&Gpu>) -> Self {
         let level = format!("{:?}", fearless_simd::Level::new());
         Self {
             version: env!("CARGO_PKG_VERSION"),
@@ -77,15 +77,15 @@ impl Start {
             simd: level.chars().take_while(|letter| letter.is_alphanumeric() || *letter == '_').collect(),
             adapter: gpu.map(Gpu::description),
             software: gpu.is_some_and(Gpu::is_software),
-            clips: cast.clips().count(),
-            target: cast.settings.target.as_ref().map_or("built in".into(), |path| path.to_string_lossy().into()),
+            clips: dataset.clips().count(),
+            target: dataset.settings.target.as_ref().map_or("built in".into(), |path| path.to_string_lossy().into()),
         }
     }
 }
 
 /// One batch on one back end.
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Row {
+pub(crate) struct BenchRow {
     pub(crate) stage: Stage,
     pub(crate) sweep: Sweep,
     pub(crate) backend: Backend,
@@ -110,22 +110,28 @@ pub(crate) struct Row {
     pub(crate) parity: Option<Agreement>,
 }
 
-impl Row {
-    pub(super) fn new(sweep: Sweep, pile: &Pile<'_>, engine: &Engine, best: &Best, parity: Option<Agreement>) -> Self {
+impl BenchRow {
+    pub(super) fn new(
+        sweep: Sweep,
+        workload: &Workload<'_>,
+        engine: &Engine,
+        best: &Best,
+        parity: Option<Agreement>,
+    ) -> Self {
         let seconds = best.time.max(Duration::from_nanos(1)).as_secs_f64();
         Self {
-            stage: pile.stage,
+            stage: workload.stage,
             sweep,
             backend: engine.backend(),
             software: engine.gpu().is_some_and(Gpu::is_software),
-            clips: pile.copies(),
-            targets: pile.targets.len(),
-            joints: pile.targets[0].0.character().skeleton().len(),
-            frames: pile.frames(),
+            clips: workload.copies(),
+            targets: workload.targets.len(),
+            joints: workload.targets[0].0.character().skeleton().len(),
+            frames: workload.frames(),
             runs: best.runs,
             seconds,
-            frames_per_second: pile.frames() as f64 / seconds,
-            joint_frames_per_second: pile.joint_frames() as f64 / seconds,
+            frames_per_second: workload.frames() as f64 / seconds,
+            joint_frames_per_second: workload.joint_frames() as f64 / seconds,
             gpu: best.gpu.map(GpuTimes::from),
             parity,
         }
@@ -181,10 +187,10 @@ pub(crate) struct Crossover {
 
 impl Crossover {
     /// From rows in rising order of size. `None` unless both back ends have one.
-    pub(super) fn of(stage: Stage, rows: &[Row]) -> Option<Self> {
+    pub(super) fn of(stage: Stage, rows: &[BenchRow]) -> Option<Self> {
         let on = |backend: Backend| rows.iter().filter(move |row| row.backend == backend);
         // Where `cpu` had no time for a batch, it is taken to keep the rate of its largest.
-        let is_ahead = |gpu: &&Row| {
+        let is_ahead = |gpu: &&BenchRow| {
             let cpu = on(Backend::Cpu).rfind(|cpu| cpu.frames <= gpu.frames);
             cpu.is_some_and(|cpu| gpu.frames_per_second > cpu.frames_per_second)
         };
@@ -195,7 +201,7 @@ impl Crossover {
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
-pub(crate) struct Summary {
+pub(crate) struct BenchSummary {
     pub(crate) rows: usize,
     /// The rows whose parity failed.
     pub(crate) failed: usize,
@@ -204,8 +210,8 @@ pub(crate) struct Summary {
     pub(crate) notices: Vec<String>,
 }
 
-impl Summary {
-    pub(super) fn count(&mut self, row: &Row) {
+impl BenchSummary {
+    pub(super) fn count(&mut self, row: &BenchRow) {
         self.rows += 1;
         self.failed += usize::from(row.parity.as_ref().is_some_and(|parity| !parity.passes));
     }

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use super::cast::{Cast, PERFORMER, captured};
-use super::pile::Pile;
-use super::{Stage, trial};
-use crate::demo::{Humanoid, Motion};
+use super::dataset::{Dataset, PERFORMER, captured};
+use super::workload::Workload;
+use super::{Stage, timing};
+use crate::demo::{Action, Humanoid};
 use crate::engine::{Engine, Source, Target};
 use crate::error::Result;
 use crate::formats::{Asset, Format};
@@ -13,15 +13,15 @@ use crate::model::Clip;
 use crate::settings::{Route, Settings};
 
 /// One walk on 65 joints that all move, and a skinned character with 65 of its own.
-pub struct Fixture(Cast);
+pub struct Fixture(Dataset);
 
 impl Fixture {
     /// With a walk of this many frames, two at least.
     pub fn new(frames: usize) -> Self {
-        let mut cast = Cast::made(true, PERFORMER.spine_joints, 2, Settings::default());
+        let mut dataset = Dataset::made(true, PERFORMER.spine_joints, 2, Settings::default());
         let performer = Humanoid::new(PERFORMER);
-        cast.sources = vec![performer.asset(vec![captured(&performer, Motion::Walk, frames)])];
-        Self(cast)
+        dataset.sources = vec![performer.asset(vec![captured(&performer, Action::Walk, frames)])];
+        Self(dataset)
     }
 
     /// The performer, with the walk.
@@ -56,10 +56,10 @@ impl Fixture {
     /// The back end's work in the stage of `rigshift bench` that has this name, and the frames that it does.
     pub fn stage(&self, name: &str) -> Result<(impl Fn(&Engine) -> Result<()> + use<'_>, usize)> {
         let stage = <Stage as clap::ValueEnum>::from_str(name, false).map_err(crate::Error::settings)?;
-        let mut pile = Pile::new(&self.0, stage, 1, &mut Vec::new())?;
-        pile.fill(1)?;
-        let frames = pile.frames();
-        Ok((move |engine: &Engine| trial::run(engine, &pile, &[&pile.items[0]]).map(drop), frames))
+        let mut workload = Workload::new(&self.0, stage, 1, &mut Vec::new())?;
+        workload.fill(1)?;
+        let frames = workload.frames();
+        Ok((move |engine: &Engine| timing::run(engine, &workload, &[&workload.items[0]]).map(drop), frames))
     }
 
     /// Encodes the retargeted walk, with a writer that is made once, as in a run.

@@ -5,26 +5,26 @@
 //! [`Fixture`] gives the criterion benchmarks the same data. Nothing here is part of the stable interface.
 
 mod agreement;
-mod cast;
+mod dataset;
 mod event;
 mod fixture;
-mod pile;
 mod table;
 #[cfg(test)]
 mod tests;
-mod trial;
+mod timing;
+mod workload;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use agreement::{Agreement, Expected};
-use cast::Cast;
-use event::{Crossover, Row, Start, Sweep};
-pub(crate) use event::{Event, Stage, Summary};
+use dataset::Dataset;
+pub(crate) use event::{BenchEvent, BenchSummary, Stage};
+use event::{BenchRow, BenchStart, Crossover, Sweep};
 pub use fixture::Fixture;
-use pile::Pile;
 pub(crate) use table::Table;
+use workload::Workload;
 
 use crate::engine::{Backend, Engine};
 use crate::error::{Error, Result};
@@ -40,7 +40,7 @@ const LONGEST_RUN_IN_SHARES: u32 = 4;
 
 /// What to measure.
 #[derive(Clone, Debug)]
-pub(crate) struct Options {
+pub(crate) struct BenchOptions {
     /// Files and folders; none for the built-in clips.
     pub(crate) clips: Vec<PathBuf>,
     /// With no `target`, for the built-in characters.
@@ -58,38 +58,38 @@ pub(crate) struct Options {
 }
 
 /// Tells each figure as it is measured. An error means that the input is wrong, or that a GPU failed.
-pub(crate) fn run(options: &Options, mut tell: impl FnMut(&Event)) -> Result<Summary> {
+pub(crate) fn run(options: &BenchOptions, mut tell: impl FnMut(&BenchEvent)) -> Result<BenchSummary> {
     let (started, mut notices) = (Instant::now(), Vec::new());
-    let cast = Cast::new(options, &mut notices)?;
+    let dataset = Dataset::new(options, &mut notices)?;
     let engines = open_engines(&options.backends, &mut notices)?;
     let stages = Stage::ALL.into_iter().filter(|stage| options.stages.is_empty() || options.stages.contains(stage));
-    let (mut piles, mut first_fault) = (Vec::new(), None);
+    let (mut workloads, mut first_fault) = (Vec::new(), None);
     for stage in stages {
-        match Pile::new(&cast, stage, 1, &mut notices) {
-            Ok(pile) => piles.push(pile),
+        match Workload::new(&dataset, stage, 1, &mut notices) {
+            Ok(workload) => workloads.push(workload),
             Err(error) => {
                 notices.push(format!("the {stage} stage is left out: {error}"));
                 first_fault.get_or_insert(error);
             }
         }
     }
-    if let Some(error) = first_fault.filter(|_| piles.is_empty()) {
+    if let Some(error) = first_fault.filter(|_| workloads.is_empty()) {
         return Err(error);
     }
-    tell(&Event::Start(Start::new(&cast, engines.iter().find_map(Engine::gpu))));
+    tell(&BenchEvent::Start(BenchStart::new(&dataset, engines.iter().find_map(Engine::gpu))));
 
     if options.is_quick {
         notices.push("--quick checks parity; its batches are too small to tell speed".to_owned());
     }
-    let summary = Summary { notices, ..Summary::default() };
+    let summary = BenchSummary { notices, ..BenchSummary::default() };
     let mut session = Session { options, engines: &engines, tell: &mut tell, started, rates: HashMap::new(), summary };
-    for pile in piles {
-        session.sweep(&cast, pile)?;
+    for workload in workloads {
+        session.sweep(&dataset, workload)?;
     }
-    let mut summary = Summary { seconds: started.elapsed().as_secs_f64(), ..session.summary };
+    let mut summary = BenchSummary { seconds: started.elapsed().as_secs_f64(), ..session.summary };
     let mut seen = std::collections::HashSet::new();
     summary.notices.retain(|notice| seen.insert(notice.clone()));
-    tell(&Event::Summary(summary.clone()));
+    tell(&BenchEvent::Summary(summary.clone()));
     Ok(summary)
 }
 
@@ -107,51 +107,51 @@ fn open_engines(named: &[Backend], notices: &mut Vec<String>) -> Result<Vec<Engi
 }
 
 struct Session<'a> {
-    options: &'a Options,
+    options: &'a BenchOptions,
     engines: &'a [Engine],
-    tell: &'a mut dyn FnMut(&Event),
+    tell: &'a mut dyn FnMut(&BenchEvent),
     started: Instant,
     /// Each back end's frames per second on this stage's largest batch, which tell whether it has time for a batch.
     rates: HashMap<Backend, f64>,
-    summary: Summary,
+    summary: BenchSummary,
 }
 
 impl Session<'_> {
     /// Every row of one stage.
-    fn sweep(&mut self, cast: &Cast, mut pile: Pile<'_>) -> Result<()> {
-        let (stage, is_quick) = (pile.stage, self.options.is_quick);
+    fn sweep(&mut self, dataset: &Dataset, mut workload: Workload<'_>) -> Result<()> {
+        let (stage, is_quick) = (workload.stage, self.options.is_quick);
         let points = |all: usize| if is_quick { 2 } else { all };
         self.rates.clear();
         if stage != Stage::Judge {
-            self.measure(Sweep::OneCore, &mut pile, 1)?;
+            self.measure(Sweep::OneCore, &mut workload, 1)?;
         }
         let mut rows = Vec::new();
         let scale = |frames: usize| if is_quick { frames / 24 } else { frames };
         for frames in &BATCH_FRAMES[..points(BATCH_FRAMES.len())] {
-            rows.extend(self.measure(Sweep::Batch, &mut pile, scale(*frames))?);
+            rows.extend(self.measure(Sweep::Batch, &mut workload, scale(*frames))?);
         }
-        drop(pile);
+        drop(workload);
         if let Some(crossover) = Crossover::of(stage, &rows) {
-            (self.tell)(&Event::Crossover(crossover));
+            (self.tell)(&BenchEvent::Crossover(crossover));
         }
         // The judge takes a hundred times as long as the rest.
-        let frames = scale(if stage == Stage::Judge { cast::CLIP_FRAMES } else { BATCH_FRAMES[2] });
-        for other in cast.of_other_sizes().take(points(usize::MAX)) {
-            let mut pile = Pile::new(&other, stage, 1, &mut self.summary.notices)?;
-            self.measure(Sweep::Joints, &mut pile, frames)?;
+        let frames = scale(if stage == Stage::Judge { dataset::CLIP_FRAMES } else { BATCH_FRAMES[2] });
+        for other in dataset.of_other_sizes().take(points(usize::MAX)) {
+            let mut workload = Workload::new(&other, stage, 1, &mut self.summary.notices)?;
+            self.measure(Sweep::Joints, &mut workload, frames)?;
         }
         for &targets in &TARGET_COUNTS[..points(TARGET_COUNTS.len())] {
-            let mut pile = Pile::new(cast, stage, targets, &mut self.summary.notices)?;
-            self.measure(Sweep::Targets, &mut pile, frames)?;
+            let mut workload = Workload::new(dataset, stage, targets, &mut self.summary.notices)?;
+            self.measure(Sweep::Targets, &mut workload, frames)?;
         }
         Ok(())
     }
 
     /// One batch on each back end that has time for it.
-    fn measure(&mut self, sweep: Sweep, pile: &mut Pile<'_>, source_frames: usize) -> Result<Vec<Row>> {
+    fn measure(&mut self, sweep: Sweep, workload: &mut Workload<'_>, source_frames: usize) -> Result<Vec<BenchRow>> {
         let share = if self.options.is_quick { Duration::ZERO } else { self.options.time / ROWS };
         let longest = (share * LONGEST_RUN_IN_SHARES).as_secs_f64();
-        let frames = (source_frames * pile.targets.len()) as f64;
+        let frames = (source_frames * workload.targets.len()) as f64;
         let has_time = |engine: &&Engine| match sweep {
             Sweep::OneCore => engine.backend() != Backend::Gpu,
             _ => self.options.is_quick || self.rates.get(&engine.backend()).is_none_or(|rate| frames / rate <= longest),
@@ -161,29 +161,29 @@ impl Session<'_> {
             self.summary.notices.push("the time ran out before every row was measured; raise --seconds".to_owned());
             return Ok(Vec::new());
         }
-        if engines.is_empty() || !pile.fill(source_frames)? {
+        if engines.is_empty() || !workload.fill(source_frames)? {
             return Ok(Vec::new());
         }
         let mut rows = Vec::new();
         for engine in engines {
-            let time = || trial::best_of(engine, pile, share);
+            let time = || timing::best_of(engine, workload, share);
             let best = if sweep == Sweep::OneCore { on_one_core(time)? } else { time()? };
             let parity = match engine.backend() {
                 Backend::Reference => {
-                    pile.expected.remember(&pile.items, &best.results);
+                    workload.expected.remember(&workload.items, &best.results);
                     None
                 }
                 _ => {
-                    Expected::complete(pile)?;
-                    Some(Agreement::of(pile, &best.results, self.options.tolerance_share))
+                    Expected::complete(workload)?;
+                    Some(Agreement::of(workload, &best.results, self.options.tolerance_share))
                 }
             };
-            let row = Row::new(sweep, pile, engine, &best, parity);
+            let row = BenchRow::new(sweep, workload, engine, &best, parity);
             if sweep == Sweep::Batch {
                 self.rates.insert(row.backend, row.frames_per_second);
             }
             self.summary.count(&row);
-            (self.tell)(&Event::Row(Box::new(row.clone())));
+            (self.tell)(&BenchEvent::Row(Box::new(row.clone())));
             rows.push(row);
         }
         Ok(rows)

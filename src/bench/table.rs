@@ -3,7 +3,7 @@
 use indicatif::HumanCount;
 
 use super::agreement::{Agreement, Difference};
-use super::event::{Crossover, Event, Row, Stage, Start, Summary, Sweep};
+use super::event::{BenchEvent, BenchRow, BenchStart, BenchSummary, Crossover, Stage, Sweep};
 use crate::engine::Backend;
 
 /// Gives the lines for each event in turn.
@@ -11,7 +11,7 @@ use crate::engine::Backend;
 pub(crate) struct Table {
     last: Option<(Stage, Sweep)>,
     /// The latest row of `reference`.
-    reference: Option<Row>,
+    reference: Option<BenchRow>,
     /// The worst of each back end in each stage.
     worst: Vec<(Stage, &'static str, Agreement)>,
     /// Sentences for after the tables.
@@ -19,19 +19,19 @@ pub(crate) struct Table {
 }
 
 impl Table {
-    pub(crate) fn lines(&mut self, event: &Event) -> Vec<String> {
+    pub(crate) fn lines(&mut self, event: &BenchEvent) -> Vec<String> {
         match event {
-            Event::Start(start) => heading(start),
-            Event::Row(row) => self.row(row),
-            Event::Crossover(crossover) => {
+            BenchEvent::Start(start) => heading(start),
+            BenchEvent::Row(row) => self.row(row),
+            BenchEvent::Crossover(crossover) => {
                 self.findings.push(overtaking(crossover));
                 Vec::new()
             }
-            Event::Summary(summary) => self.ending(summary),
+            BenchEvent::Summary(summary) => self.ending(summary),
         }
     }
 
-    fn row(&mut self, row: &Row) -> Vec<String> {
+    fn row(&mut self, row: &BenchRow) -> Vec<String> {
         let (mut lines, last) = (Vec::new(), self.last.replace((row.stage, row.sweep)));
         if last.is_none_or(|(stage, _)| stage != row.stage) {
             lines.push(format!(
@@ -81,7 +81,7 @@ impl Table {
         lines
     }
 
-    fn remember(&mut self, row: &Row) {
+    fn remember(&mut self, row: &BenchRow) {
         let Some(parity) = row.parity.clone() else { return self.reference = Some(row.clone()) };
         if let (Sweep::OneCore, Some(reference)) = (row.sweep, &self.reference) {
             let ratio = row.frames_per_second / reference.frames_per_second;
@@ -93,7 +93,7 @@ impl Table {
         }
     }
 
-    fn ending(&mut self, summary: &Summary) -> Vec<String> {
+    fn ending(&mut self, summary: &BenchSummary) -> Vec<String> {
         let mut lines = Vec::from_iter((!self.worst.is_empty()).then(|| "\nWORST DIFFERENCES FROM reference".into()));
         for (stage, backend, Agreement { degrees, millimetres, contact_millimetres, .. }) in &self.worst {
             let contact = contact_millimetres.iter().map(|contact| (contact, " mm of contact"));
@@ -117,7 +117,7 @@ impl Table {
     }
 }
 
-fn name(row: &Row) -> &'static str {
+fn name(row: &BenchRow) -> &'static str {
     match row.backend {
         Backend::Gpu if row.software => "gpu*",
         Backend::Gpu => "gpu",
@@ -126,7 +126,7 @@ fn name(row: &Row) -> &'static str {
     }
 }
 
-fn heading(Start { version, cores, simd, adapter, software, clips, target }: &Start) -> Vec<String> {
+fn heading(BenchStart { version, cores, simd, adapter, software, clips, target }: &BenchStart) -> Vec<String> {
     let mut lines = vec![format!("rigshift {version}; cores: {cores}; SIMD: {simd}; clips: {clips}; target: {target}")];
     lines.extend(adapter.iter().map(|adapter| match software {
         true => format!("gpu*: {adapter}. It runs on the CPU, so its figures say nothing of a GPU's speed"),

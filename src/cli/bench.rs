@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::{Exit, output};
-use crate::bench::{self, Options, Stage, Table};
+use crate::bench::{self, BenchOptions, Stage, Table};
 use crate::engine::Backend;
 use crate::error::Result;
 use crate::settings::Settings;
@@ -61,7 +61,7 @@ fn share(text: &str) -> Result<f32, &'static str> {
 
 pub(super) fn run(args: Args) -> Result<Exit> {
     let profile = args.profile.as_deref().map(Settings::load).transpose()?.unwrap_or_default();
-    let options = Options {
+    let options = BenchOptions {
         clips: args.clips,
         settings: profile.overridden_by(&Settings { target: args.target, ..Settings::default() }),
         backends: args.backend,

@@ -7,7 +7,7 @@ use super::flags::quoted;
 use super::progress::Printer;
 use super::run::{exit_for, interruptible};
 use super::{Exit, output};
-use crate::demo::{Build, Humanoid, Motion};
+use crate::demo::{Action, Build, Humanoid};
 use crate::engine::{Backend, Engine, Target};
 use crate::error::Result;
 use crate::formats::Format;
@@ -19,12 +19,12 @@ use crate::settings::{Route, Settings};
 const CLIP_SECONDS: f64 = 4.0;
 const CLIP_RATE: f64 = 30.0;
 /// Each motion with who performs it and what it is saved as, so that the folder is as mixed as a real library.
-const CLIPS: [(Motion, Build, Format); 5] = [
-    (Motion::Walk, Build::ORDINARY, Format::Bvh),
-    (Motion::TurningWalk, Build::LANKY, Format::Glb),
-    (Motion::Jump, Build::ORDINARY, Format::Bvh),
-    (Motion::Wave, Build::LANKY, Format::Glb),
-    (Motion::Clap, Build::ORDINARY, Format::Glb),
+const CLIPS: [(Action, Build, Format); 5] = [
+    (Action::Walk, Build::ORDINARY, Format::Bvh),
+    (Action::TurningWalk, Build::LANKY, Format::Glb),
+    (Action::Jump, Build::ORDINARY, Format::Bvh),
+    (Action::Wave, Build::LANKY, Format::Glb),
+    (Action::Clap, Build::ORDINARY, Format::Glb),
 ];
 
 #[derive(Debug, clap::Args)]

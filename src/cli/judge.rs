@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::flags::{self, GateFlags, SettingsFlags, TargetFlags};
 use super::sources::Sources;
-use super::verdicts::{Layout, Sheet};
+use super::verdicts::{OutputStyle, VerdictPrinter};
 use super::{Exit, output};
 use crate::engine::{Backend, Engine, Target};
 use crate::error::{Error, ErrorKind, Result};
@@ -31,7 +31,7 @@ const FILES_IN_HAND_PER_CORE: usize = 4;
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     #[command(flatten)]
-    docket: Docket,
+    flags: JudgeFlags,
     /// Print JSON Lines: one for each clip, then a summary
     #[arg(long)]
     json: bool,
@@ -42,7 +42,7 @@ pub(super) struct Args {
 
 /// What is to be judged, and how.
 #[derive(Debug, clap::Args)]
-pub(super) struct Docket {
+pub(super) struct JudgeFlags {
     /// Files of clips that are on the character, and folders to search for them
     #[arg(value_name = "CLIP", required = true)]
     pub(super) clips: Vec<PathBuf>,
@@ -62,17 +62,17 @@ pub(super) struct Docket {
 
 pub(super) fn run(args: Args) -> Result<Exit> {
     let layout = if args.json {
-        Layout::Json
+        OutputStyle::Json
     } else if args.csv {
-        Layout::Csv
+        OutputStyle::Csv
     } else {
-        Layout::Table
+        OutputStyle::Table
     };
-    Ok(Exit::failure_if(args.docket.judge(layout)?.failed > 0))
+    Ok(Exit::failure_if(args.flags.judge(layout)?.failed > 0))
 }
 
-impl Docket {
-    pub(super) fn judge(&self, layout: Layout) -> Result<Summary> {
+impl JudgeFlags {
+    pub(super) fn judge(&self, layout: OutputStyle) -> Result<Summary> {
         let started = std::time::Instant::now();
         let mut settings = self.gates.over(self.settings.over(&self.targets.only()?)?)?;
         settings.judge = Some(true);
@@ -80,14 +80,14 @@ impl Docket {
         let (inputs, sources) = (inputs::list(&self.clips, None)?, Sources::list(&self.source)?);
         let report =
             self.gates.report.as_deref().map(|folder| Report::create(folder, [&judge].into_iter())).transpose()?;
-        let court = Court { judge: &judge, engine: &engine, sources, report: report.as_ref() };
+        let context = JudgeContext { judge: &judge, engine: &engine, sources, report: report.as_ref() };
 
-        let (mut sheet, mut summary) = (Sheet::new(layout), Summary::default());
+        let (mut printer, mut summary) = (VerdictPrinter::new(layout), Summary::default());
         for inputs in inputs.chunks(FILES_IN_HAND_PER_CORE * rayon::current_num_threads()) {
-            for outcome in inputs.par_iter().flat_map(|input| court.hear(input)).collect::<Vec<Outcome>>() {
+            for outcome in inputs.par_iter().flat_map(|input| context.judge_file(input)).collect::<Vec<Outcome>>() {
                 summary.count(&outcome);
                 report.iter().for_each(|report| outcome.add_to(report));
-                sheet.add(outcome);
+                printer.add(outcome);
             }
         }
         if summary.done + summary.failed == 0 {
@@ -104,21 +104,21 @@ impl Docket {
             summary.report = self.gates.report.as_deref().map(Report::index);
         }
         summary.notices.iter().for_each(output::warning);
-        sheet.close(&summary);
+        printer.close(&summary);
         Ok(summary)
     }
 }
 
 /// What all the files of one call share.
-struct Court<'a> {
+struct JudgeContext<'a> {
     judge: &'a Judge,
     engine: &'a Engine,
     sources: Sources,
     report: Option<&'a Report>,
 }
 
-impl Court<'_> {
-    fn hear(&self, input: &Input) -> Vec<Outcome> {
+impl JudgeContext<'_> {
+    fn judge_file(&self, input: &Input) -> Vec<Outcome> {
         let target = self.judge.target();
         let mut outcome = Outcome::new(&input.path, &target.asset().path);
         let read = || match (&input.fault, self.load(&input.path)) {

@@ -20,11 +20,11 @@ Examples:
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
     #[command(subcommand)]
-    command: Command,
+    command: RigCommand,
 }
 
 #[derive(Debug, clap::Subcommand)]
-enum Command {
+enum RigCommand {
     /// Write a provider rig, IK rigs, retargeters and a profile that is ready to run
     #[command(after_help = EXAMPLES)]
     Create(Create),
@@ -54,7 +54,7 @@ struct Create {
     limits: LimitFlags,
 }
 
-pub(super) fn run(Args { command: Command::Create(args) }: Args) -> Result<Exit> {
+pub(super) fn run(Args { command: RigCommand::Create(args) }: Args) -> Result<Exit> {
     let limits = args.limits.over(None)?;
     let from = args.from.as_ref().map(|file| Asset::load_within(file, &limits)).transpose()?;
     let limits = Some(limits).filter(|limits| *limits != Default::default());

@@ -10,7 +10,7 @@ use crate::runner::{Event, Outcome, Status, Summary};
 const LEADING_MEASURES: usize = 11;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Layout {
+pub(super) enum OutputStyle {
     Table,
     Json,
     Csv,
@@ -18,22 +18,22 @@ pub(super) enum Layout {
     Totals,
 }
 
-pub(super) struct Sheet {
-    layout: Layout,
+pub(super) struct VerdictPrinter {
+    layout: OutputStyle,
     /// The table's, which wait to be sorted.
-    lines: Vec<Line>,
+    lines: Vec<TableRow>,
 }
 
-struct Line {
+struct TableRow {
     severity: f64,
     /// One for each measure.
     cells: Vec<Option<String>>,
     name: String,
 }
 
-impl Sheet {
-    pub(super) fn new(layout: Layout) -> Self {
-        if layout == Layout::Csv {
+impl VerdictPrinter {
+    pub(super) fn new(layout: OutputStyle) -> Self {
+        if layout == OutputStyle::Csv {
             let first = ["file", "clip", "result", "frames"].map(str::to_owned);
             let details = ["penetration_frame", "penetration_part", "penetration_other_part", "reason"];
             print_row(first, details.map(str::to_owned), |measure| measure.name.to_owned());
@@ -48,13 +48,13 @@ impl Sheet {
             outcome.clip.as_deref().filter(|clip| outcome.source.file_stem().is_none_or(|stem| stem != *clip));
         let clip = own_name.map_or_else(String::new, |clip| format!(" (clip `{clip}`)"));
         if let Some(error) =
-            outcome.error.as_ref().filter(|_| self.layout != Layout::Totals || outcome.missed.is_empty())
+            outcome.error.as_ref().filter(|_| self.layout != OutputStyle::Totals || outcome.missed.is_empty())
         {
             output::error(format_args!("{error}{clip}"));
         }
         match self.layout {
-            Layout::Json => output::json(&Event::Clip(Box::new(outcome))),
-            Layout::Csv => {
+            OutputStyle::Json => output::json(&Event::Clip(Box::new(outcome))),
+            OutputStyle::Csv => {
                 let result = match (outcome.status, outcome.missed.is_empty()) {
                     (Status::Done, _) => "passed",
                     (_, false) => "rejected",
@@ -71,13 +71,13 @@ impl Sheet {
                     |measure| figure(measure.name).map_or_else(|| "unmeasured".to_owned(), |value| value.to_string()),
                 );
             }
-            Layout::Table => self.lines.extend(figure("severity").map(|severity| {
+            OutputStyle::Table => self.lines.extend(figure("severity").map(|severity| {
                 let mark = |name: &str| if outcome.missed.iter().any(|missed| missed == name) { "!" } else { " " };
                 let cells =
                     MEASURES.iter().map(|measure| Some(measure.show(figure(measure.name)?) + mark(measure.name)));
-                Line { severity, cells: cells.collect(), name: file.clone() + &clip }
+                TableRow { severity, cells: cells.collect(), name: file.clone() + &clip }
             })),
-            Layout::Totals => {}
+            OutputStyle::Totals => {}
         }
     }
 
@@ -108,9 +108,9 @@ impl Sheet {
         totals += &format!(" ({:.2} s on {}).", summary.seconds, summary.backend);
         totals.extend(summary.report.iter().map(|page| format!("\nThe report is {}", page.display())));
         match self.layout {
-            Layout::Table | Layout::Totals => output::text(totals),
-            Layout::Csv => output::aside(totals),
-            Layout::Json => output::json(&Event::Summary(summary.clone())),
+            OutputStyle::Table | OutputStyle::Totals => output::text(totals),
+            OutputStyle::Csv => output::aside(totals),
+            OutputStyle::Json => output::json(&Event::Summary(summary.clone())),
         }
     }
 }

@@ -4,8 +4,8 @@ use std::io::IsTerminal;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use super::judge::Docket;
-use super::verdicts::Layout;
+use super::judge::JudgeFlags;
+use super::verdicts::OutputStyle;
 use super::{Exit, output};
 use crate::error::{Error, Result};
 use crate::report::Report;
@@ -22,14 +22,14 @@ const DEFAULT_FOLDER: &str = "rigshift-report";
 #[command(after_help = EXAMPLES, mut_group("TargetFlags", |group| group.required(false)))]
 pub(super) struct Args {
     #[command(flatten)]
-    docket: Docket,
+    flags: JudgeFlags,
     /// Only name the page. It is never opened unless the output is a terminal
     #[arg(long)]
     no_open: bool,
 }
 
-pub(super) fn run(Args { mut docket, no_open }: Args) -> Result<Exit> {
-    let (page, exit) = match (docket.targets.settings()?.is_empty(), &docket.clips[..]) {
+pub(super) fn run(Args { mut flags, no_open }: Args) -> Result<Exit> {
+    let (page, exit) = match (flags.targets.settings()?.is_empty(), &flags.clips[..]) {
         (true, [folder]) if Report::index(folder).is_file() => {
             output::text(format_args!("The report is {}", Report::index(folder).display()));
             (Report::index(folder), Exit::Success)
@@ -40,9 +40,9 @@ pub(super) fn run(Args { mut docket, no_open }: Args) -> Result<Exit> {
             ));
         }
         (false, _) => {
-            let page = Report::index(docket.gates.report.get_or_insert_with(|| DEFAULT_FOLDER.into()));
+            let page = Report::index(flags.gates.report.get_or_insert_with(|| DEFAULT_FOLDER.into()));
             // Looking at a bad clip is what this command is for.
-            let summary = docket.judge(Layout::Totals)?;
+            let summary = flags.judge(OutputStyle::Totals)?;
             (page, Exit::failure_if(summary.failed > summary.rejected))
         }
     };

@@ -9,9 +9,9 @@ use glam::{Affine3A, Quat, Vec3, Vec3A};
 use super::goals::Goals;
 use crate::kernels::FrameBuffers;
 use crate::model::{Rigid, RigidPose};
-use crate::plan::{AvoidBody, Config, GoalKind, Plan};
+use crate::plan::{AvoidBody, CompiledPlan, Config, GoalKind};
 use crate::program::Goal;
-use crate::rig::Role;
+use crate::rig::ChainRole;
 use crate::rig::proxies::{ARMS, Proxies, bits};
 use crate::signal::{envelope, smoothed};
 
@@ -54,32 +54,32 @@ struct Need {
 }
 
 impl Goals<'_> {
-    pub(super) fn avoid_body(&mut self, plan: &Plan, config: &Config, op: &AvoidBody) {
+    pub(super) fn avoid_body(&mut self, plan: &CompiledPlan, config: &Config, op: &AvoidBody) {
         let Some(proxies) = &config.proxies else { return };
         let (before, radius) =
-            ((self.shifts.clone(), self.swivels.clone()), self.paths.frames(op.ease_seconds / 2.0).max(1));
+            ((self.offsets.clone(), self.swivels.clone()), self.paths.frames(op.ease_seconds / 2.0).max(1));
         for way in ROUNDS {
             let needs = self.needs(plan, config, proxies, way, op.margin_cm);
             for side in [0, 1] {
                 let laid_out = || (0..self.paths.len()).map(|frame| needs[self.paths.own_frame(frame)][side]);
                 let angles = envelope(&laid_out().map(|need| need.radians).collect::<Vec<f32>>(), radius);
                 let aways = smoothed(&laid_out().map(|need| need.away).collect::<Vec<Vec3>>(), radius / 2);
-                let shift =
-                    |((need, away), &radians): ((Need, Vec3), &f32)| self.shift(side, way, need.reach, away, radians);
-                let shifts: Vec<Vec3> = laid_out().zip(aways).zip(&angles).map(shift).collect();
+                let offset =
+                    |((need, away), &radians): ((Need, Vec3), &f32)| self.offset(side, way, need.reach, away, radians);
+                let offsets: Vec<Vec3> = laid_out().zip(aways).zip(&angles).map(offset).collect();
                 if way == Way::Lift {
                     let swivels = self.swivels[self.rig.feet.len() + side].iter_mut().zip(angles);
                     swivels.for_each(|(swivel, radians)| *swivel += (outwards(side) * radians / 2.0).tan());
                 }
                 // A fast arm changes its way out fast, which would show as a pop.
-                self.add(self.hand(side), &smoothed(&shifts, radius.div_ceil(2)), self.units_per_cm);
+                self.add(self.hand(side), &smoothed(&offsets, radius.div_ceil(2)), self.units_per_cm);
             }
             if way == Way::Swing && needs.iter().flatten().all(|need| need.radians == 0.0) {
                 break;
             }
         }
-        for limb in self.hand(0)..self.shifts.len() {
-            self.shifts[limb].iter_mut().zip(&before.0[limb]).for_each(|(now, was)| *now = was.lerp(*now, op.weight));
+        for limb in self.hand(0)..self.offsets.len() {
+            self.offsets[limb].iter_mut().zip(&before.0[limb]).for_each(|(now, was)| *now = was.lerp(*now, op.weight));
             self.swivels[limb]
                 .iter_mut()
                 .zip(&before.1[limb])
@@ -88,7 +88,7 @@ impl Goals<'_> {
     }
 
     /// How far a way out moves the wrist, in centimetres.
-    fn shift(&self, side: usize, way: Way, reach: Vec3, away: Vec3, radians: f32) -> Vec3 {
+    fn offset(&self, side: usize, way: Way, reach: Vec3, away: Vec3, radians: f32) -> Vec3 {
         match way {
             Way::Lift => Vec3::ZERO,
             Way::Swing => swing(reach, away, radians) * reach - reach,
@@ -100,7 +100,14 @@ impl Goals<'_> {
     }
 
     /// For each of the clip's own frames and each arm, with the goals as they now stand.
-    fn needs(&self, plan: &Plan, config: &Config, proxies: &Proxies, way: Way, margin_cm: f32) -> Vec<[Need; 2]> {
+    fn needs(
+        &self,
+        plan: &CompiledPlan,
+        config: &Config,
+        proxies: &Proxies,
+        way: Way,
+        margin_cm: f32,
+    ) -> Vec<[Need; 2]> {
         let (job, character) = (&self.paths.job, &config.character);
         let (program, skeleton) = (&*job.program, character.skeleton());
         let goals: Vec<Option<Vec<Goal>>> =
@@ -134,7 +141,7 @@ impl Goals<'_> {
         let [shoulder, _, wrist] = self.rig.hands[side].limb.joints.map(at);
         let [hips, top] = [&self.rig.feet, &self.rig.hands]
             .map(|ends| ends.iter().map(|end| at(end.limb.joints[0])).sum::<Vec3>() / ends.len() as f32);
-        let chest = self.rig.joints_of(&[Role::Spine]).last().unwrap_or(self.rig.root);
+        let chest = self.rig.joints_of(&[ChainRole::Spine]).last().unwrap_or(self.rig.root);
         let bias = posed.moves[chest].transform_vector3(BIAS_CM * Vec3::new(outwards(side), 1.0, 1.0));
         let (reach, away) = (wrist - shoulder, ((wrist - hips).reject_from(top - hips) + bias).normalize_or_zero());
         let depth = |steps: usize| {
@@ -143,7 +150,7 @@ impl Goals<'_> {
                 Way::Lift => Quat::from_axis_angle(reach.normalize_or(Vec3::X), outwards(side) * radians),
                 Way::Swing | Way::Unfold => swing(reach, away, radians),
             };
-            let carried = Affine3A::from_translation(self.shift(side, way, reach, away, radians));
+            let carried = Affine3A::from_translation(self.offset(side, way, reach, away, radians));
             posed.depth(side, way, [shoulder, wrist], (turn, carried), margin_cm)
         };
         let (mut best, mut last) = ((depth(0), 0.0), 0.0);

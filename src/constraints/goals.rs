@@ -7,7 +7,7 @@ use crate::analysis::Height;
 use crate::analysis::Trajectories;
 use crate::analysis::vertical_scale;
 use crate::model::RigidPose;
-use crate::plan::{Config, GoalKind, IkChains, Plan, Reference, Step};
+use crate::plan::{CompiledPlan, Config, GoalKind, IkChains, Reference, Step};
 use crate::program::Goal;
 use crate::rig::{Effector, RigDefinition};
 use crate::signal::{ease_between, envelope, spans};
@@ -24,13 +24,13 @@ pub(crate) struct Goals<'a> {
     /// Whether the plan solves the limb.
     pub(super) is_solved: Vec<bool>,
     /// From where the rotations alone put the limb's end to its goal, in canonical space.
-    pub(super) shifts: Vec<Vec<Vec3>>,
+    pub(super) offsets: Vec<Vec<Vec3>>,
     /// How far the goal is fixed in the world (1) and does not move with the pelvis (0).
     pub(super) holds: Vec<Vec<f32>>,
     /// See [`Goal::swivel`].
     pub(super) swivels: Vec<Vec<f32>>,
     /// Of each toe in canonical space, or of a foot that has none.
-    pub(super) toe_turns: Vec<Vec<Quat>>,
+    pub(super) toe_rotations: Vec<Vec<Quat>>,
     /// The height of the ground under each foot, over the target's floor.
     pub(super) ground: Vec<Vec<f32>>,
     pub(super) drops: Vec<f32>,
@@ -45,7 +45,7 @@ impl<'a> Goals<'a> {
         paths: &'a Trajectories,
         feet: &Feet,
         source: &Reference,
-        plan: &Plan,
+        plan: &CompiledPlan,
         config: &'a Config,
         height: &Height,
     ) -> Option<Self> {
@@ -65,10 +65,10 @@ impl<'a> Goals<'a> {
             rest,
             units_per_cm: rig.units_per_cm(),
             is_solved: (0..limbs).map(|limb| plan.goals.contains(&GoalKind::Limb(limb))).collect(),
-            shifts: vec![vec![Vec3::ZERO; count]; limbs],
+            offsets: vec![vec![Vec3::ZERO; count]; limbs],
             holds: vec![vec![0.0; count]; limbs],
             swivels: vec![vec![0.0; count]; limbs],
-            toe_turns: vec![vec![Quat::IDENTITY; count]; limbs],
+            toe_rotations: vec![vec![Quat::IDENTITY; count]; limbs],
             drops: vec![0.0; count],
             slips: false,
             weight: chains.weight,
@@ -107,8 +107,8 @@ impl<'a> Goals<'a> {
         self.rig.feet.len() + hand
     }
 
-    pub(super) fn add(&mut self, limb: usize, shifts: &[Vec3], weight: f32) {
-        self.shifts[limb].iter_mut().zip(shifts).for_each(|(shift, more)| *shift += more * weight);
+    pub(super) fn add(&mut self, limb: usize, offsets: &[Vec3], weight: f32) {
+        self.offsets[limb].iter_mut().zip(offsets).for_each(|(offset, more)| *offset += more * weight);
     }
 
     /// Fixes a limb's goal in the world during some frames.
@@ -129,7 +129,7 @@ impl<'a> Goals<'a> {
             let easy_squared = upper * upper + lower * lower + 2.0 * upper * lower * soft_cosine;
             for (frame, need) in needs.iter_mut().enumerate().filter(|(frame, _)| self.holds[index][*frame] > 0.0) {
                 let reach = paths.target_at(limb.joints[2], frame) - paths.target_at(limb.joints[0], frame);
-                let wanted = reach + self.shifts[index][frame];
+                let wanted = reach + self.offsets[index][frame];
                 let below =
                     (easy_squared.max(reach.length_squared()) - wanted.with_y(0.0).length_squared()).max(0.0).sqrt();
                 // Coming down is no help to a limb that reaches sideways.
@@ -142,12 +142,12 @@ impl<'a> Goals<'a> {
             }
         }
         self.drops = envelope(&needs, paths.frames(DROP_SECONDS));
-        for (shifts, holds) in self.shifts.iter_mut().zip(&self.holds) {
-            shifts
+        for (offsets, holds) in self.offsets.iter_mut().zip(&self.holds) {
+            offsets
                 .iter_mut()
                 .zip(holds)
                 .zip(&self.drops)
-                .for_each(|((shift, hold), drop)| shift.y -= drop * (1.0 - hold));
+                .for_each(|((offset, hold), drop)| offset.y -= drop * (1.0 - hold));
         }
     }
 
@@ -159,22 +159,22 @@ impl<'a> Goals<'a> {
                 drops.iter().map(|drop| Goal { position: Vec3::NEG_Y * drop * self.weight, ..Goal::IDENTITY }).collect()
             }
             GoalKind::Limb(limb) => {
-                let (shifts, swivels) = (paths.closed(&self.shifts[limb]), paths.closed(&self.swivels[limb]));
+                let (offsets, swivels) = (paths.closed(&self.offsets[limb]), paths.closed(&self.swivels[limb]));
                 let turns_foot = self.rig.feet.get(limb).is_some_and(|foot| foot.toe.is_none());
-                let turns =
+                let rotations =
                     if turns_foot { self.track(GoalKind::Toe(limb)) } else { vec![Goal::IDENTITY; drops.len()] };
                 let goal = |frame: usize| Goal {
                     // The pelvis has already taken the limb down with it.
-                    position: (shifts[frame] + Vec3::Y * drops[frame]) * self.weight,
+                    position: (offsets[frame] + Vec3::Y * drops[frame]) * self.weight,
                     swivel: swivels[frame] * self.weight,
-                    ..turns[frame]
+                    ..rotations[frame]
                 };
                 (0..drops.len()).map(goal).collect()
             }
             GoalKind::Toe(side) => paths
-                .within(&self.toe_turns[side])
+                .within(&self.toe_rotations[side])
                 .iter()
-                .map(|turn| Goal { rotation: Quat::IDENTITY.lerp(*turn, self.weight), ..Goal::IDENTITY })
+                .map(|rotation| Goal { rotation: Quat::IDENTITY.lerp(*rotation, self.weight), ..Goal::IDENTITY })
                 .collect(),
             GoalKind::Strip | GoalKind::Extract | GoalKind::Pin(_) => vec![Goal::IDENTITY; paths.own.len()],
         }

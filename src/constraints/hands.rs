@@ -5,7 +5,7 @@ use glam::Vec3;
 use super::goals::Goals;
 use crate::analysis::Height;
 use crate::model::{Rigid, RigidPose};
-use crate::plan::{HandGoals, Plan};
+use crate::plan::{CompiledPlan, HandGoals};
 use crate::rig::HumanoidMap;
 use crate::signal::{ramp, smoothed};
 
@@ -38,7 +38,7 @@ impl Goals<'_> {
     pub(super) fn place_hands(
         &mut self,
         (source, humanoid): (&HumanoidMap, &HumanoidMap),
-        plan: &Plan,
+        plan: &CompiledPlan,
         height: &Height,
         floor_height: f32,
         op: &HandGoals,
@@ -68,7 +68,7 @@ impl Goals<'_> {
             [0, 1].map(|side| nearness(RESTING_CM, &|frame| (theirs[side][frame].y - height.source_floor).abs()));
 
         for frame in 0..paths.len() {
-            let mut goals = [0, 1].map(|side| ours[side][frame] + self.shifts[left + side][frame]);
+            let mut goals = [0, 1].map(|side| ours[side][frame] + self.offsets[left + side][frame]);
             if op.follow > 0.0 {
                 let their_shoulders = source.shoulders().map(|joint| paths.source(joint)[frame].point());
                 let between_shoulders = paths
@@ -90,7 +90,7 @@ impl Goals<'_> {
                     .max(PALM_THICKNESS_CM * self.units_per_cm);
                 let weight = op.floor * resting[side][frame];
                 goal.y += (floor_height + above - goal.y) * weight;
-                self.shifts[left + side][frame] = *goal - ours[side][frame];
+                self.offsets[left + side][frame] = *goal - ours[side][frame];
                 self.holds[left + side][frame] = weight;
             }
         }

@@ -9,7 +9,7 @@ use glam::Vec3;
 use super::goals::Goals;
 use crate::analysis::Feet;
 use crate::kernels::{HINGE_FADE, half_bend_sines};
-use crate::plan::Plan;
+use crate::plan::CompiledPlan;
 use crate::program::{Op, TwoBoneIk};
 use crate::signal::smoothed;
 
@@ -25,13 +25,13 @@ const BISECTIONS: usize = 10;
 struct Leg {
     /// From the hip to the ankle, before the goal's shift.
     reach: Vec3,
-    shift: Vec3,
+    offset: Vec3,
     fold: f32,
     is_backwards: bool,
 }
 
 impl Goals<'_> {
-    pub(super) fn calm_knees(&mut self, feet: &Feet, plan: &Plan, keeps_floor: bool) {
+    pub(super) fn calm_knees(&mut self, feet: &Feet, plan: &CompiledPlan, keeps_floor: bool) {
         let paths = self.paths;
         for foot in self.solved_feet() {
             let joints = self.rig.feet[foot].limb.joints;
@@ -46,15 +46,15 @@ impl Goals<'_> {
                 let (plane, hinge) = (upper.cross(lower), paths.target(joints[0])[frame].rotation * limb.hinge);
                 Leg {
                     reach: ankle - hip,
-                    shift: self.shifts[foot][frame] + Vec3::Y * self.drops[frame],
+                    offset: self.offsets[foot][frame] + Vec3::Y * self.drops[frame],
                     fold: upper.distance_squared(lower) / 4.0,
                     is_backwards: plane.dot(hinge) < 0.0 && plane.length() < HINGE_FADE[0] && upper.dot(lower) > 0.0,
                 }
             };
             // How much more the knee bends with its ankle lifted by `lift` from its goal.
             let change = |leg: &Leg, lift: f32| {
-                let shift = leg.shift + Vec3::Y * lift;
-                let wanted = leg.fold - shift.dot(2.0 * leg.reach + shift) / (4.0 * thigh * shin);
+                let offset = leg.offset + Vec3::Y * lift;
+                let wanted = leg.fold - offset.dot(2.0 * leg.reach + offset) / (4.0 * thigh * shin);
                 let [before, after] = half_bend_sines(leg.fold, wanted, limb.soft_zone, leg.is_backwards);
                 after - before
             };
@@ -86,7 +86,7 @@ impl Goals<'_> {
                 }
             }
             for (frame, _, [near, far]) in searches {
-                self.shifts[foot][frame].y += (near + far) / 2.0;
+                self.offsets[foot][frame].y += (near + far) / 2.0;
             }
         }
     }

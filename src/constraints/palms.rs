@@ -8,9 +8,9 @@ use std::sync::Arc;
 use glam::{Quat, Vec3};
 
 use crate::analysis::SourceAnalysis;
-use crate::math::turn_pair;
+use crate::math::align_axes;
 use crate::model::{JointKind, Rigid, Skeleton};
-use crate::plan::{Config, Plan};
+use crate::plan::{CompiledPlan, Config};
 use crate::program::Motion;
 use crate::rig::HumanoidMap;
 
@@ -20,11 +20,11 @@ pub(crate) struct Palm {
     pub(crate) hand: usize,
     /// The joints that give the turn back, and so stay as they were.
     pub(crate) children: Vec<usize>,
-    aim: Aim,
+    aim: PalmAim,
 }
 
 #[derive(Clone, Debug)]
-enum Aim {
+enum PalmAim {
     /// To its knuckles. Each chain runs from one of the outer two up to the hand.
     Knuckles { chains: [Vec<usize>; 2], at_rest: [Vec3; 2] },
     /// To where it rests on the forearm. The chain runs from the hand up to that.
@@ -32,7 +32,7 @@ enum Aim {
 }
 
 impl Palm {
-    pub(crate) fn all(analysis: &SourceAnalysis, plan: &Plan, config: &Config) -> Vec<Self> {
+    pub(crate) fn all(analysis: &SourceAnalysis, plan: &CompiledPlan, config: &Config) -> Vec<Self> {
         let palm = |side: usize| {
             let (source, target) =
                 (analysis.reference.humanoid.as_ref().ok()?, config.character.humanoid.as_ref().ok()?);
@@ -43,7 +43,7 @@ impl Palm {
             let at_rest = |joint: usize| plan.reference.locals[joint];
             if is_palm_on_forearm(config.character.skeleton(), target, side) {
                 let chain = below(source.arms[side].joints[1], hand);
-                let aim = Aim::Forearm { at_rest: along(&chain, at_rest).rotation, chain };
+                let aim = PalmAim::Forearm { at_rest: along(&chain, at_rest).rotation, chain };
                 return Some(Self { hand, children: Vec::new(), aim });
             }
             let is_lost = |finger: usize| {
@@ -60,28 +60,30 @@ impl Palm {
             Some(Self {
                 hand,
                 children: (hand..skeleton.len()).filter(|&joint| skeleton.parent(joint) == Some(hand)).collect(),
-                aim: Aim::Knuckles { at_rest: directions(&chains, at_rest), chains },
+                aim: PalmAim::Knuckles { at_rest: directions(&chains, at_rest), chains },
             })
         };
         (0..2).filter(|_| config.aligns()).filter_map(palm).collect()
     }
 
     /// In the hand's own space, given each joint's local transform. The hand takes it, and `children` give it back.
-    pub(crate) fn turn(&self, local: impl Fn(usize) -> Rigid) -> Quat {
+    pub(crate) fn rotation(&self, local: impl Fn(usize) -> Rigid) -> Quat {
         match &self.aim {
-            Aim::Knuckles { chains, at_rest } => turn_pair(*at_rest, directions(chains, local)),
-            Aim::Forearm { chain, at_rest } => along(chain, local).rotation.conjugate() * *at_rest,
+            PalmAim::Knuckles { chains, at_rest } => align_axes(*at_rest, directions(chains, local)),
+            PalmAim::Forearm { chain, at_rest } => along(chain, local).rotation.conjugate() * *at_rest,
         }
     }
 
-    pub(crate) fn turn_keys(&self, motion: &mut Motion) {
-        let turns: Vec<Quat> = (0..motion.key_count).map(|key| self.turn(|joint| motion.key(joint, key))).collect();
+    pub(crate) fn rotate_keys(&self, motion: &mut Motion) {
+        let rotations: Vec<Quat> =
+            (0..motion.key_count).map(|key| self.rotation(|joint| motion.key(joint, key))).collect();
         let mut change = |joint: usize, turned: fn(Quat, Quat) -> Quat| {
-            let keys = turns.iter().enumerate().map(|(key, &turn)| turned(motion.key(joint, key).rotation, turn));
+            let keys =
+                rotations.iter().enumerate().map(|(key, &rotation)| turned(motion.key(joint, key).rotation, rotation));
             motion.rotations[joint] = Arc::new(keys.collect());
         };
-        change(self.hand, |local, turn| local * turn);
-        self.children.iter().for_each(|&child| change(child, |local, turn| turn.conjugate() * local));
+        change(self.hand, |local, rotation| local * rotation);
+        self.children.iter().for_each(|&child| change(child, |local, rotation| rotation.conjugate() * local));
     }
 }
 

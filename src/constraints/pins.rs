@@ -3,7 +3,7 @@
 use glam::{Quat, Vec3};
 
 use crate::kernels::FrameBuffers;
-use crate::plan::{Config, GoalKind, Plan};
+use crate::plan::{CompiledPlan, Config, GoalKind};
 use crate::program::{Goal, Job, Op};
 
 /// A joint that ends up farther than this from where its pin puts it gets a note.
@@ -11,7 +11,7 @@ const MISSED_CM: f32 = 1.0;
 
 /// Each pin depends on all the ops before it, so this comes after their goals are set. Returns a note for each pin that
 /// cannot be met.
-pub(crate) fn set_goals(job: &mut Job, plan: &Plan, config: &Config) -> Vec<String> {
+pub(crate) fn set_goals(job: &mut Job, plan: &CompiledPlan, config: &Config) -> Vec<String> {
     let (program, character) = (&*plan.program, &config.character);
     let (Some(rig), true) = (&character.definition, plan.goals.iter().any(|kind| matches!(kind, GoalKind::Pin(_))))
     else {

@@ -36,28 +36,28 @@ impl Goals<'_> {
             {
                 stance[pair[0].end..pair[1].start].fill(true);
             }
-            let (stances, mut shifts) = (spans(&stance), vec![Vec3::ZERO; paths.len()]);
+            let (stances, mut offsets) = (spans(&stance), vec![Vec3::ZERO; paths.len()]);
             for span in &stances {
                 for frame in span.start + 1..span.end {
                     let pivot = if feet.pivots_on_toe[foot][frame - 1] { front } else { ankle };
-                    let at = |frame: usize| paths.target_at(pivot, frame) + self.shifts[foot][frame];
+                    let at = |frame: usize| paths.target_at(pivot, frame) + self.offsets[foot][frame];
                     let slide = if planted[frame - 1] && planted[frame] {
                         (at(frame) - at(frame - 1)).with_y(0.0)
                     } else {
                         Vec3::ZERO
                     };
-                    shifts[frame] = (shifts[frame - 1] - slide).clamp_length_max(2.0 * LEASH_CM * self.units_per_cm);
+                    offsets[frame] = (offsets[frame - 1] - slide).clamp_length_max(2.0 * LEASH_CM * self.units_per_cm);
                 }
-                let middle = shifts[span.clone()].iter().sum::<Vec3>() / span.len() as f32;
-                self.slips |= shifts[span.clone()]
+                let middle = offsets[span.clone()].iter().sum::<Vec3>() / span.len() as f32;
+                self.slips |= offsets[span.clone()]
                     .iter()
-                    .any(|shift| shift.distance(middle) > (LEASH_CM + SLIP_CM) * self.units_per_cm);
-                shifts[span.clone()]
+                    .any(|offset| offset.distance(middle) > (LEASH_CM + SLIP_CM) * self.units_per_cm);
+                offsets[span.clone()]
                     .iter_mut()
-                    .for_each(|shift| *shift = (*shift - middle).clamp_length_max(LEASH_CM * self.units_per_cm));
+                    .for_each(|offset| *offset = (*offset - middle).clamp_length_max(LEASH_CM * self.units_per_cm));
             }
-            ease_between(&mut shifts, &stances, paths.frames(op.ease_seconds));
-            self.add(foot, &shifts, op.weight);
+            ease_between(&mut offsets, &stances, paths.frames(op.ease_seconds));
+            self.add(foot, &offsets, op.weight);
             self.hold(foot, &planted, op.ease_seconds, op.weight);
         }
     }
@@ -72,9 +72,9 @@ impl Goals<'_> {
             };
             let planted = feet.planted(foot);
             let grounded: Vec<std::ops::Range<usize>> = spans(&planted).into_iter().filter(is_near).collect();
-            let mut shifts: Vec<Vec3> = rises.iter().map(|rise| Vec3::NEG_Y * rise).collect();
-            ease_between(&mut shifts, &grounded, self.paths.frames(op.ease_seconds));
-            self.add(foot, &shifts, op.weight);
+            let mut offsets: Vec<Vec3> = rises.iter().map(|rise| Vec3::NEG_Y * rise).collect();
+            ease_between(&mut offsets, &grounded, self.paths.frames(op.ease_seconds));
+            self.add(foot, &offsets, op.weight);
             self.hold(foot, &planted, op.ease_seconds, op.weight);
         }
     }
@@ -105,12 +105,12 @@ impl Goals<'_> {
             for (frame, model) in paths.target(toe).iter().enumerate() {
                 let (toes, least) = (
                     model.rotation * own,
-                    floor + self.ground[foot][frame] - model.position.y - self.shifts[foot][frame].y,
+                    floor + self.ground[foot][frame] - model.position.y - self.offsets[foot][frame].y,
                 );
                 if toes.y < least {
                     let level = (toes.length_squared() - least * least).max(0.0).sqrt();
                     let raised = (toes.with_y(0.0).normalize_or_zero() * level).with_y(least);
-                    self.toe_turns[foot][frame] = Quat::IDENTITY.lerp(swing(toes, raised), op.weight);
+                    self.toe_rotations[foot][frame] = Quat::IDENTITY.lerp(swing(toes, raised), op.weight);
                 }
             }
         }
@@ -128,9 +128,9 @@ impl Goals<'_> {
 
     /// How far a sole is above the ground in each frame, with its goal as it stands.
     pub(super) fn sole_rises(&self, feet: &Feet, foot: usize) -> Vec<f32> {
-        let (paths, [ankle, front], shifts) = (self.paths, self.rig.feet[foot].contact_points(), &self.shifts[foot]);
+        let (paths, [ankle, front], offsets) = (self.paths, self.rig.feet[foot].contact_points(), &self.offsets[foot]);
         let rise = |joint: usize, frame: usize| {
-            paths.target_at(joint, frame).y + shifts[frame].y - self.rest.at(joint).y - self.ground[foot][frame]
+            paths.target_at(joint, frame).y + offsets[frame].y - self.rest.at(joint).y - self.ground[foot][frame]
         };
         let lower = |frame: usize| rise(ankle, frame).min(rise(front, frame));
         if self.rig.feet[foot].toe.is_some() {

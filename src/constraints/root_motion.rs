@@ -3,7 +3,7 @@
 use glam::{Quat, Vec3};
 
 use crate::analysis::Trajectories;
-use crate::plan::{Config, GoalKind, Plan};
+use crate::plan::{CompiledPlan, Config, GoalKind};
 use crate::program::Goal;
 use crate::rig::Effector;
 use crate::signal::smoothed_path;
@@ -12,7 +12,7 @@ use crate::signal::smoothed_path;
 const PATH_SECONDS: f32 = 0.5;
 const HEIGHT_SECONDS: f32 = 0.1;
 
-pub(crate) fn goals(paths: &Trajectories, kind: GoalKind, plan: &Plan, config: &Config) -> Vec<Goal> {
+pub(crate) fn goals(paths: &Trajectories, kind: GoalKind, plan: &CompiledPlan, config: &Config) -> Vec<Goal> {
     let (character, settings) = (&config.character, &config.settings);
     let Some(pelvis) = plan.root_joint else { return vec![Goal::IDENTITY; paths.own.len()] };
     let (track, rest) = (paths.target(pelvis), character.rest.models[pelvis]);
@@ -30,8 +30,8 @@ pub(crate) fn goals(paths: &Trajectories, kind: GoalKind, plan: &Plan, config: &
         let mut heading = 0.0_f32;
         // The hips' twist about the vertical stays defined when the body bends over or lies down.
         let headings = track.iter().map(|model| {
-            let turn = model.rotation * rest.rotation.conjugate();
-            let step = 2.0 * turn.y.atan2(turn.w) - heading;
+            let rotation = model.rotation * rest.rotation.conjugate();
+            let step = 2.0 * rotation.y.atan2(rotation.w) - heading;
             heading += step - std::f32::consts::TAU * (step / std::f32::consts::TAU).round();
             heading
         });

@@ -7,7 +7,7 @@ use glam::{Quat, Vec3};
 
 use super::mannequin::mannequin_of_girth;
 use super::{Build, JointAxes, Naming, Rest, SIDES, Units};
-use crate::math::turn_pair;
+use crate::math::align_axes;
 use crate::model::{Joint, JointKind, RestPose, Rig, Skeleton, SkinnedMesh, Transform};
 
 /// Each finger's name, where it starts and where it points in a left hand, and its length, in forearms.
@@ -21,7 +21,7 @@ const FINGERS: [(&str, [f32; 3], [f32; 3], f32); 5] = [
 
 /// The joints of one side of the body.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Side {
+pub(crate) struct SideJoints {
     /// Upper arm, forearm and hand.
     pub(crate) arm: [usize; 3],
     /// Thigh, shin and foot.
@@ -33,28 +33,28 @@ pub(crate) struct Side {
 
 /// Which joint is which.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Parts {
+pub(crate) struct BodyJoints {
     pub(crate) hips: usize,
     pub(crate) spine: Vec<usize>,
     pub(crate) neck: Vec<usize>,
     pub(crate) head: usize,
     /// Left, then right.
-    pub(crate) sides: [Side; 2],
+    pub(crate) sides: [SideJoints; 2],
 }
 
 /// The joints in the T-pose.
 #[derive(Clone, Debug, Default)]
-struct Layout {
+struct TPoseJoints {
     joints: Vec<Joint>,
     positions: Vec<Vec3>,
-    parts: Parts,
+    parts: BodyJoints,
 }
 
 /// A character made from a [`Build`].
 #[derive(Clone, Debug)]
 pub(crate) struct Humanoid {
     build: Build,
-    layout: Layout,
+    layout: TPoseJoints,
     /// Each joint's model-space rotation in the T-pose.
     t_rotations: Vec<Quat>,
     rig: Rig,
@@ -62,7 +62,7 @@ pub(crate) struct Humanoid {
 
 impl Humanoid {
     pub(crate) fn new(build: Build) -> Self {
-        let mut layout = Layout::of(&build);
+        let mut layout = TPoseJoints::of(&build);
         let mut rest_turns = vec![None; layout.joints.len()];
         let (lowered, bent): (f32, f32) = match build.rest {
             Rest::T => (0.0, 0.0),
@@ -103,7 +103,7 @@ impl Humanoid {
         &self.rig
     }
 
-    pub(crate) fn parts(&self) -> &Parts {
+    pub(crate) fn parts(&self) -> &BodyJoints {
         &self.layout.parts
     }
 
@@ -132,7 +132,7 @@ impl Humanoid {
     }
 }
 
-impl Layout {
+impl TPoseJoints {
     fn of(build: &Build) -> Self {
         let mut layout = Self::default();
         let (height, unreal) = (build.height_metres, build.naming == Naming::Unreal);
@@ -178,7 +178,7 @@ impl Layout {
         layout
     }
 
-    fn add_side(&mut self, build: &Build, side: usize, chest: usize, thigh_y: f32, shoulder_y: f32) -> Side {
+    fn add_side(&mut self, build: &Build, side: usize, chest: usize, thigh_y: f32, shoulder_y: f32) -> SideJoints {
         let (height, unreal) = (build.height_metres, build.naming == Naming::Unreal);
         let hips = self.parts.hips;
         let mut add = |mixamo: &str, unreal_name: &str, parent: usize, left: Vec3| {
@@ -230,7 +230,7 @@ impl Layout {
         } else {
             add("Toe_End", "", toe, ball + Vec3::Z * 0.036 * height);
         }
-        Side { arm: [upper_arm, forearm, hand], leg: [thigh, shin, foot], toe, fingers }
+        SideJoints { arm: [upper_arm, forearm, hand], leg: [thigh, shin, foot], toe, fingers }
     }
 
     /// No made clip moves these.
@@ -284,9 +284,9 @@ impl Layout {
         };
         let across = if along.abs().max_position() == 2 { Vec3::Y } else { Vec3::Z };
         match naming {
-            Naming::Mixamo => turn_pair([Vec3::Y, Vec3::Z], [along, across]),
-            Naming::Unreal if here.x < 0.0 => turn_pair([Vec3::NEG_X, Vec3::NEG_Y], [along, across]),
-            Naming::Unreal => turn_pair([Vec3::X, Vec3::Y], [along, across]),
+            Naming::Mixamo => align_axes([Vec3::Y, Vec3::Z], [along, across]),
+            Naming::Unreal if here.x < 0.0 => align_axes([Vec3::NEG_X, Vec3::NEG_Y], [along, across]),
+            Naming::Unreal => align_axes([Vec3::X, Vec3::Y], [along, across]),
         }
     }
 

@@ -33,9 +33,9 @@ pub(super) fn mannequin_of_girth(rest: &RestPose, girth: f32) -> SkinnedMesh {
     }
     let at = models.iter().map(|model| model.w_axis.truncate()).collect();
     let frame = Frame { skeleton, children: skeleton.children(), at, bones };
-    match Figure::find(&frame, girth) {
-        Some(figure) => {
-            figure.tubes().iter().for_each(|tube| tube.add_to(&mut mesh));
+    match Mannequin::find(&frame, girth) {
+        Some(mannequin) => {
+            mannequin.tubes().iter().for_each(|tube| tube.add_to(&mut mesh));
             // The feet are made a little too deep, so that this leaves them flat soles.
             mesh.vertices.iter_mut().for_each(|vertex| vertex.position.y = vertex.position.y.max(0.0));
         }
@@ -88,7 +88,7 @@ impl Frame<'_> {
 }
 
 /// A humanoid's joints, and the size of its flesh.
-struct Figure<'a> {
+struct Mannequin<'a> {
     frame: &'a Frame<'a>,
     /// From the hips to the head.
     trunk: Vec<usize>,
@@ -100,7 +100,7 @@ struct Figure<'a> {
     flesh: f32,
 }
 
-impl<'a> Figure<'a> {
+impl<'a> Mannequin<'a> {
     fn find(frame: &'a Frame<'a>, girth: f32) -> Option<Self> {
         let arm =
             |names| frame.lineage_of(names)?.first_chunk().map(|&[hand, fore, upper, top]| [top, upper, fore, hand]);

@@ -5,10 +5,10 @@
 mod asset;
 mod build;
 mod humanoid;
+mod key_pose;
 mod loft;
 mod mannequin;
 mod motion;
-mod stance;
 #[cfg(test)]
 mod tests;
 mod walk;
@@ -16,7 +16,7 @@ mod walk;
 pub(crate) use build::{Build, JointAxes, Naming, Rest, Units};
 pub(crate) use humanoid::Humanoid;
 pub(crate) use mannequin::mannequin;
-pub(crate) use motion::Motion;
+pub(crate) use motion::Action;
 
 /// Rises smoothly from 0 at `from` to 1 at `to`.
 fn ease(from: f32, to: f32, at: f32) -> f32 {

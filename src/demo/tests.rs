@@ -72,7 +72,7 @@ fn names_axes_units_and_rest_do_not_change_the_motion() {
     for other in others.map(Humanoid::new) {
         let ends = |body: &Humanoid| {
             let [left, right] = &body.parts().sides;
-            let frame = &positions(&body.clip(Motion::Wave, 2.0, 2.0))[2];
+            let frame = &positions(&body.clip(Action::Wave, 2.0, 2.0))[2];
             [left.toe, right.fingers[1][2], body.parts().head].map(|joint| frame[joint])
         };
         assert!(ends(&plain).iter().zip(ends(&other)).all(|(ours, theirs)| ours.distance(theirs) < 1e-5));
@@ -81,9 +81,9 @@ fn names_axes_units_and_rest_do_not_change_the_motion() {
 
 #[test]
 fn feet_on_the_ground_do_not_slide() {
-    for (body, motion) in bodies().iter().flat_map(|body| Motion::ALL.map(|motion| (body, motion))) {
+    for (body, motion) in bodies().iter().flat_map(|body| Action::ALL.map(|motion| (body, motion))) {
         let frames = positions(&body.clip(motion, 2.2, 60.0));
-        for side in body.parts().sides.iter().filter(|_| motion != Motion::Treadmill) {
+        for side in body.parts().sides.iter().filter(|_| motion != Action::Treadmill) {
             let down = |frame: &[Vec3]| (frame[side.toe].y - body.t_position(side.toe).y).abs() < 1e-5;
             let planted: Vec<_> = frames.windows(2).filter(|pair| down(&pair[0]) && down(&pair[1])).collect();
             assert!(planted.len() > frames.len() * 2 / 5, "{} {motion:?}: {}", body.build().name, planted.len());
@@ -96,19 +96,19 @@ fn feet_on_the_ground_do_not_slide() {
 fn the_surface_stays_on_the_floor_and_leaves_it_only_in_a_jump() {
     for body in bodies() {
         let mesh = body.mesh();
-        for motion in [Motion::TurningWalk, Motion::Jump] {
+        for motion in [Action::TurningWalk, Action::Jump] {
             let clip = body.clip(motion, 2.2, 15.0);
             let skinned = |frame| mesh.skinned(&clip.rest().model_matrices(&clip.locals_at(clip.frame_seconds(frame))));
             let heights: Vec<f32> = (0..clip.frame_count()).map(|frame| lowest(&skinned(frame))).collect();
             assert!(heights.iter().all(|&height| height > -0.005), "{motion:?} {heights:?}");
-            assert_eq!(heights.iter().any(|&height| height > 0.01), motion == Motion::Jump, "{heights:?}");
+            assert_eq!(heights.iter().any(|&height| height > 0.01), motion == Action::Jump, "{heights:?}");
         }
     }
 }
 
 #[test]
 fn no_joint_jerks() {
-    for (body, motion) in bodies().iter().flat_map(|body| Motion::ALL.map(|motion| (body, motion))) {
+    for (body, motion) in bodies().iter().flat_map(|body| Action::ALL.map(|motion| (body, motion))) {
         let clip = body.clip(motion, 2.2, 120.0);
         for (joint, tracks) in clip.tracks().iter().enumerate() {
             let keys = &tracks.rotation.as_ref().unwrap().values;
@@ -121,7 +121,7 @@ fn no_joint_jerks() {
 #[test]
 fn clapping_palms_meet() {
     for body in bodies() {
-        let frames = positions(&body.clip(Motion::Clap, 2.0, 4.0));
+        let frames = positions(&body.clip(Action::Clap, 2.0, 4.0));
         let [left, right] = body.parts().sides.each_ref().map(|side| side.arm);
         let palms = 2.0 * PALM_HALF_THICKNESS * frames[0][left[1]].distance(frames[0][left[2]]);
         let gap = |frame: usize| frames[frame][left[2]].distance(frames[frame][right[2]]) - palms;
@@ -132,9 +132,9 @@ fn clapping_palms_meet() {
 #[test]
 fn the_treadmill_loops_and_the_walks_go_somewhere() {
     let body = Humanoid::new(Build::ORDINARY);
-    let frames = positions(&body.clip(Motion::Treadmill, 2.0, 30.0));
+    let frames = positions(&body.clip(Action::Treadmill, 2.0, 30.0));
     assert_eq!(frames.len(), 61);
     assert!(frames[0].iter().zip(&frames[60]).all(|(first, last)| first.distance(*last) < 1e-4));
     let end = |motion| positions(&body.clip(motion, 2.0, 1.0))[2][body.parts().hips];
-    assert!(end(Motion::Walk).z > 2.0 && end(Motion::Walk).x.abs() < 0.05 && end(Motion::TurningWalk).x > 1.0);
+    assert!(end(Action::Walk).z > 2.0 && end(Action::Walk).x.abs() < 0.05 && end(Action::TurningWalk).x > 1.0);
 }

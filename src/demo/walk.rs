@@ -4,7 +4,7 @@ use std::f32::consts::{PI, TAU};
 
 use glam::Vec3;
 
-use super::stance::{Foot, Stance, turned};
+use super::key_pose::{FootPose, KeyPose, turned};
 use super::{Humanoid, SIDES, ease};
 
 /// Two steps, in lengths of the leg.
@@ -28,8 +28,8 @@ impl<'a> Walk<'a> {
     pub(super) fn new(body: &'a Humanoid, radians_per_metre: f32) -> Self {
         let tall = Self { body, radians_per_metre, sink_metres: 0.0 };
         let shortfall = |sample: usize| {
-            let (stance, side) = (tall.stance((sample / 2) as f64 / 100.0), sample % 2);
-            let reach = body.hip_joint(&stance, side) - body.ankle(&stance.feet[side]);
+            let (key_pose, side) = (tall.key_pose((sample / 2) as f64 / 100.0), sample % 2);
+            let reach = body.hip_joint(&key_pose, side) - body.ankle(&key_pose.feet[side]);
             reach.y - ((STRAIGHTEST * body.leg_metres()).powi(2) - reach.with_y(0.0).length_squared()).sqrt()
         };
         Self { sink_metres: (0..200).map(shortfall).fold(f32::MIN, f32::max), ..tall }
@@ -41,7 +41,7 @@ impl<'a> Walk<'a> {
     }
 
     /// The stance some cycles after a strike of the left heel.
-    pub(super) fn stance(&self, cycles: f64) -> Stance {
+    pub(super) fn key_pose(&self, cycles: f64) -> KeyPose {
         let (body, leg) = (self.body, self.body.leg_metres());
         let (place, heading) = self.path(cycles);
         let wave = |per_cycle: f32, peak: f32| (TAU * per_cycle * (cycles.fract() as f32 - peak)).cos();
@@ -50,7 +50,7 @@ impl<'a> Walk<'a> {
             let forwards = |peak: f32| -sign * wave(1.0, peak);
             body.hanging_arm(19.0 * forwards(0.0) - 5.0, 26.0 + 12.0 * forwards(0.06))
         };
-        Stance {
+        KeyPose {
             centre: place + turned(heading, 0.0, 0.0) * Vec3::new(0.022 * leg * wave(1.0, 0.3), height, 0.0),
             hips: turned(heading - 6.0 * wave(1.0, 0.0), 3.0, 3.0 * wave(1.0, 0.15)),
             chest: turned(heading + 5.0 * wave(1.0, 0.0), 3.0 + wave(2.0, 0.1), -wave(1.0, 0.2)),
@@ -70,7 +70,7 @@ impl<'a> Walk<'a> {
         (glam::dvec3((1.0 - cos) / curve, 0.0, sin / curve).as_vec3(), sin.atan2(cos).to_degrees() as f32)
     }
 
-    fn foot(&self, cycles: f64, side: usize) -> Foot {
+    fn foot(&self, cycles: f64, side: usize) -> FootPose {
         let lag = 0.5 * side as f64;
         let strike = (cycles - lag).floor() + lag;
         let phase = (cycles - strike) as f32;
@@ -79,7 +79,7 @@ impl<'a> Walk<'a> {
         let lift = 0.055 * self.body.leg_metres() * (PI * swing.powf(0.8)).sin().max(0.0).powf(1.3);
         let outwards = 0.7 * self.body.standing().feet[side].print.x;
         let heel_down = -17.0 * (1.0 - ease(0.0, 0.12, phase));
-        Foot {
+        FootPose {
             print: place + turned(heading, 0.0, 0.0) * Vec3::new(outwards, lift, 0.0),
             heading_degrees: heading + 5.0 * SIDES[side],
             roll_degrees: heel_down + 62.0 * ease(0.34, 0.7, phase) - 79.0 * ease(0.68, 1.0, phase),

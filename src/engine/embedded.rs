@@ -23,7 +23,7 @@ use crate::rig::RepairedRig;
 #[derive(Clone, Debug)]
 pub struct Plan {
     explanation: Arc<Explanation>,
-    compiled: Arc<crate::plan::Plan>,
+    compiled: Arc<crate::plan::CompiledPlan>,
     source_rest: RestPose,
     /// For each source joint, with the fitted scale of travel where there is one.
     source_scales: Vec<InheritedScale>,
@@ -122,7 +122,7 @@ impl Plan {
     /// motion or mirroring.
     pub fn apply(&mut self, source_pose: &Pose, target_locals: &mut [Transform]) -> Result<()> {
         self.source_rest.check_accepts_pose(source_pose)?;
-        let crate::plan::Plan { program, output, goals, .. } = &*self.compiled;
+        let crate::plan::CompiledPlan { program, output, goals, .. } = &*self.compiled;
         if self.is_mirrored || !goals.is_empty() {
             return Err(Error::settings("IK, root motion and mirroring work on whole clips; use `bake`"));
         }
@@ -138,9 +138,9 @@ impl Plan {
         let local = |joint: usize| self.source_scales[joint].fold(&source_locals[joint]);
         let locals = &mut self.frame.source_locals;
         program.source.iter().zip(&mut *locals).skip(1).for_each(|(node, folded)| *folded = local(node.joint as usize));
-        self.aims.iter().for_each(|aim| aim.turn_pose(program, locals));
+        self.aims.iter().for_each(|aim| aim.rotate_pose(program, locals));
         for palm in &self.palms {
-            let turn = palm.turn(local);
+            let turn = palm.rotation(local);
             program.source_node(palm.hand).into_iter().for_each(|node| locals[node].rotation *= turn);
             for node in palm.children.iter().filter_map(|&child| program.source_node(child)) {
                 locals[node].rotation = turn.conjugate() * locals[node].rotation;

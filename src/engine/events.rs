@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::pipeline::Fitted;
+use super::pipeline::ClipJob;
 use crate::analysis::SourceAnalysis;
 use crate::formats::Format;
 use crate::model::{Clip, Retiming};
@@ -11,16 +11,16 @@ use crate::model::{Clip, Retiming};
 pub(super) fn carry_events(
     clip: &Clip,
     analysis: &SourceAnalysis,
-    fitted: &Fitted,
+    built: &ClipJob,
     format: Format,
 ) -> (Option<Value>, Vec<String>) {
     let Some(mut extras) = clip.events.clone() else { return (None, Vec::new()) };
-    let frames = fitted.job.frames;
+    let frames = built.job.frames;
     let retiming = Retiming {
         old_end_seconds: clip.duration_seconds(),
         old_rate: clip.rate(),
         // The study counts seconds at the stated rate, and the events at the file's own.
-        kept_seconds: fitted.source_seconds.map(|seconds| seconds * analysis.rate * clip.frame_seconds(1)),
+        kept_seconds: built.source_seconds.map(|seconds| seconds * analysis.rate * clip.frame_seconds(1)),
         new_duration_seconds: (frames.count - 1) as f64 / frames.rate,
         new_rate: frames.rate,
     };

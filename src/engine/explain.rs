@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::saved::profile_text;
 use super::target::{Prepared, Source, Target};
-use crate::analysis::Basis;
+use crate::analysis::HeightBasis;
 use crate::error::{Error, Result};
 use crate::formats::Asset;
 use crate::model::{JointKind, RigidPose};
@@ -72,7 +72,8 @@ impl Target {
                 match (plan.mappings[joint], plan.pins.iter().find(|(pinned, _)| *pinned == joint)) {
                     (_, Some((_, to))) => (None, Mode::RotationTranslation, format!("follows `{}`", ours.name(*to))),
                     (Some(mapping), None) => {
-                        let mode = if mapping.travel.is_some() { Mode::RotationTranslation } else { Mode::Rotation };
+                        let mode =
+                            if mapping.translation.is_some() { Mode::RotationTranslation } else { Mode::Rotation };
                         (Some(theirs.name(mapping.source).to_owned()), mode, how_found(&mapping, joint, &prepared))
                     }
                     (None, None) if plan.filled.contains(&joint) => {
@@ -126,9 +127,9 @@ impl Target {
             scale: plan.scale,
             floor: prepared.height.source_floor + 0.0,
             floor_from: match prepared.height.basis {
-                Basis::Rigs => "the two rests",
-                Basis::PlantedFeet => "planted feet",
-                Basis::Stated => "the settings",
+                HeightBasis::Rigs => "the two rests",
+                HeightBasis::PlantedFeet => "planted feet",
+                HeightBasis::Stated => "the settings",
             },
             frames: prepared.job.frames.count,
             fps: prepared.job.frames.rate,
@@ -219,8 +220,12 @@ impl fmt::Display for Explanation {
             [width(|pair| Some(&pair.target)), width(|pair| pair.source.as_ref()), width(|pair| pair.part.as_ref())];
         for Pair { target, source, mode, part, found } in &self.pairs {
             let [source, part] = [source, part].map(|text| text.as_deref().unwrap_or(""));
-            let travels = if *mode == Mode::RotationTranslation { "; also translates" } else { "" };
-            writeln!(f, "  {target:0$} <- {source:1$}  {part:2$}  {found}{travels}", widths[0], widths[1], widths[2])?;
+            let translates = if *mode == Mode::RotationTranslation { "; also translates" } else { "" };
+            writeln!(
+                f,
+                "  {target:0$} <- {source:1$}  {part:2$}  {found}{translates}",
+                widths[0], widths[1], widths[2]
+            )?;
         }
         for (whose, joints) in [
             ("Unmapped in the target, left at rest", &self.unmapped_target),

@@ -6,13 +6,13 @@ use crate::analysis::{self, Feet, Height, SourceAnalysis, Trajectories};
 use crate::constraints::{Goals, Palm, pins, root_motion};
 use crate::error::{Error, Result};
 use crate::model::{Clip, Contacts};
-use crate::plan::{Config, GoalKind, Plan};
+use crate::plan::{CompiledPlan, Config, GoalKind};
 use crate::program::{Goal, Job, Placement};
 use crate::timeline::Timeline;
 
 /// One clip, ready for a back end.
 #[derive(Debug)]
-pub(crate) struct Fitted {
+pub(crate) struct ClipJob {
     pub(crate) job: Job,
     pub(crate) height: Height,
     /// One entry per frame, if they were asked for or the IK route found them.
@@ -23,24 +23,24 @@ pub(crate) struct Fitted {
     pub(crate) notes: Vec<String>,
 }
 
-pub(crate) fn fit(
+pub(crate) fn build_job(
     clip: &Clip,
     analysis: &SourceAnalysis,
-    plan: &Plan,
+    plan: &CompiledPlan,
     config: &Config,
     wants_contacts: bool,
-) -> Result<Fitted> {
+) -> Result<ClipJob> {
     check_something_moves(analysis, plan)?;
     let clip = analysis.repaired_clip.as_ref().unwrap_or(clip);
     let timeline = Timeline::new(analysis, config.settings.trim, config.settings.fps, !plan.goals.is_empty())?;
     let (frames, own) = (timeline.whole, &timeline.own);
     config.limits.check_frames(frames.count as u64, plan.program.target.len())?;
     let height = analysis::height(analysis, plan, &config.character);
-    let placement = Placement { source_rotation: analysis.turn, root_offset: glam::Vec3::Y * height.shift };
+    let placement = Placement { source_rotation: analysis.world_rotation, root_offset: glam::Vec3::Y * height.offset };
     let (motion, [whole, kept]) = timeline.keys(clip, analysis);
     let mut job = Job { program: plan.program.clone(), motion, frames: whole, placement, goals: Vec::new() };
     for palm in Palm::all(analysis, plan, config) {
-        palm.turn_keys(Arc::make_mut(&mut job.motion));
+        palm.rotate_keys(Arc::make_mut(&mut job.motion));
     }
 
     let (mut contacts, mut notes) = (None, Vec::from_iter(height.note()));
@@ -68,11 +68,11 @@ pub(crate) fn fit(
     notes.extend(pins::set_goals(&mut job, plan, config));
     notes.extend(analysis::left_out_note(clip, analysis, plan, config));
     let source_seconds = [timeline.kept.first_key, timeline.kept.last_key].map(|key| key / analysis.rate);
-    Ok(Fitted { job, height, contacts, source_seconds, notes })
+    Ok(ClipJob { job, height, contacts, source_seconds, notes })
 }
 
 /// A clip whose moving joints are all unmapped would come out frozen, and look like a failed import.
-fn check_something_moves(analysis: &SourceAnalysis, plan: &Plan) -> Result<()> {
+fn check_something_moves(analysis: &SourceAnalysis, plan: &CompiledPlan) -> Result<()> {
     let reference = &analysis.reference;
     let moves = |joint: usize| reference.moves[joint] || analysis.motion.offsets[joint].len() > 1;
     let drivers = plan.mappings.iter().flatten().flat_map(|mapping| reference.skeleton.with_ancestors(mapping.source));

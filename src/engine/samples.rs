@@ -1,6 +1,6 @@
 //! The demo's characters and clips, for examples and tests that have no files.
 
-use crate::demo::{Build, Humanoid, Motion};
+use crate::demo::{Action, Build, Humanoid};
 use crate::formats::Asset;
 
 const CLIP_SECONDS: f64 = 4.0;
@@ -28,6 +28,6 @@ impl Asset {
     /// A made-up performer with clips of a few seconds: walks, jumps and gestures. They may change between releases.
     pub fn demo_clips() -> Self {
         let performer = Humanoid::new(Build::ORDINARY);
-        performer.asset(Motion::ALL.map(|motion| performer.clip(motion, CLIP_SECONDS, CLIP_RATE)).into())
+        performer.asset(Action::ALL.map(|motion| performer.clip(motion, CLIP_SECONDS, CLIP_RATE)).into())
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::explain::{Explanation, significant};
 use super::target::{Prepared, Source, Target, Variant};
-use crate::analysis::{Basis, SourceAnalysis, bone_offsets};
+use crate::analysis::{HeightBasis, SourceAnalysis, bone_offsets};
 use crate::error::{Error, Result};
 use crate::math::degrees_between;
 use crate::model::{JointKind, Rig, RigidPose};
@@ -49,7 +49,7 @@ impl Target {
         if settings.floor.is_none() {
             // The floor is measured again under the frozen reference, which it is stated against.
             let height = unmirrored(&Settings { frozen: Some(frozen.clone()), ..settings.clone() })?.height;
-            if height.basis != Basis::Rigs {
+            if height.basis != HeightBasis::Rigs {
                 frozen.floor = Some(height.source_floor + 0.0);
             } else if analysis.states_floor {
                 frozen.floor = Some(0.0);

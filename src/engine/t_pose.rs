@@ -62,8 +62,9 @@ fn bones(asset: &Asset, character: &Character, humanoid: &HumanoidMap) -> Vec<(S
 
 /// On the file's own hierarchy.
 fn made_t_pose(character: &Character, humanoid: &HumanoidMap) -> Result<RestPose> {
-    let (skeleton, from_stage) = (character.skeleton(), Rigid::new(character.to_canonical().conjugate(), Vec3::ZERO));
-    let pose = t_posed(skeleton, humanoid, &character.rest).moved(skeleton, from_stage);
+    let (skeleton, from_canonical) =
+        (character.skeleton(), Rigid::new(character.to_canonical().conjugate(), Vec3::ZERO));
+    let pose = t_posed(skeleton, humanoid, &character.rest).moved(skeleton, from_canonical);
     let locals = pose.to_transforms(skeleton, &character.locals);
     match &character.repaired {
         Some(repaired) => repaired.to_file.rest().posed(repaired.to_file.pose(&locals)),

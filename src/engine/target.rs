@@ -10,13 +10,13 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use super::Engine;
 use super::events::carry_events;
-use super::pipeline::{Fitted, fit};
+use super::pipeline::{ClipJob, build_job};
 use super::writer::{output_note, writer_for};
 use crate::analysis::{RigCache, SourceAnalysis};
 use crate::error::{Error, Result};
 use crate::formats::{Asset, Format, Writer};
 use crate::model::{Clip, Contacts, JointTracks};
-use crate::plan::{Character, Config, Plan, Reference};
+use crate::plan::{Character, CompiledPlan, Config, Reference};
 use crate::program::{Job, Poses};
 use crate::settings::{Mirror, Settings};
 
@@ -46,7 +46,7 @@ pub(super) struct Variant {
     pub(super) config: Arc<Config>,
     /// Equal for settings under which a source is understood in the same way.
     source_key: u64,
-    plans: Mutex<HashMap<u64, Arc<Plan>>>,
+    plans: Mutex<HashMap<u64, Arc<CompiledPlan>>>,
 }
 
 /// One clip of a file. Passed to several targets, it is studied once.
@@ -65,7 +65,7 @@ pub(crate) struct Prepared {
     pub(crate) suffix: String,
     /// What was done unasked, and what may be wrong.
     pub(crate) notes: Vec<String>,
-    pub(crate) plan: Arc<Plan>,
+    pub(crate) plan: Arc<CompiledPlan>,
     pub(crate) analysis: Arc<SourceAnalysis>,
     pub(crate) config: Arc<Config>,
     pub(crate) contacts: Option<Contacts>,
@@ -202,9 +202,9 @@ impl Target {
         let wants_contacts = self.settings.format == Some(Format::Npz);
         let prepare = |(analysis, suffix): (Arc<SourceAnalysis>, &str)| {
             let plan = variant.plan(&analysis.reference)?;
-            let fitted = fit(clip, &analysis, &plan, config, wants_contacts)?;
-            let (events, of_events) = carry_events(clip, &analysis, &fitted, self.settings.format.unwrap_or_default());
-            let Fitted { job, height, contacts, source_seconds, notes } = fitted;
+            let built = build_job(clip, &analysis, &plan, config, wants_contacts)?;
+            let (events, of_events) = carry_events(clip, &analysis, &built, self.settings.format.unwrap_or_default());
+            let ClipJob { job, height, contacts, source_seconds, notes } = built;
             let of_source =
                 [&clip.notes, &analysis.notes, &analysis.warnings, &plan.warnings].into_iter().flatten().cloned();
             let of_target = config.character.warnings.iter().map(|warning| format!("in the target, {warning}"));
@@ -282,7 +282,7 @@ impl Variant {
             frozen,
             ..
         } = &config.settings;
-        let bare_turn = (!config.aligns()).then(|| config.character.to_canonical());
+        let bare_rotation = (!config.aligns()).then(|| config.character.to_canonical());
         let of_source = (
             source_fps,
             source_rest,
@@ -293,14 +293,14 @@ impl Variant {
             provider_rig,
             limits,
             &config.source_rig,
-            bare_turn,
+            bare_rotation,
             (floor, frozen),
         );
         let source_key = xxhash_rust::xxh3::xxh3_64(format!("{of_source:?}").as_bytes());
         Ok(Self { config: Arc::new(config), source_key, plans: Mutex::default() })
     }
 
-    fn plan(&self, reference: &Reference) -> Result<Arc<Plan>> {
+    fn plan(&self, reference: &Reference) -> Result<Arc<CompiledPlan>> {
         let mut hasher = Xxh3Default::new();
         let numbers = reference.pose.locals.iter().zip(&reference.scales).map(|(local, scale)| {
             [local.rotation.to_array(), local.point().extend(0.0).to_array(), scale.0.extend(0.0).to_array()]
@@ -313,7 +313,7 @@ impl Variant {
         if let Some(known) = locked(&self.plans).get(&key) {
             return Ok(known.clone());
         }
-        let plan = Arc::new(Plan::new(reference, &self.config)?);
+        let plan = Arc::new(CompiledPlan::new(reference, &self.config)?);
         let mut plans = locked(&self.plans);
         if plans.len() >= MOST_PLANS {
             plans.clear();

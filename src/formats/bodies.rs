@@ -29,7 +29,7 @@ pub(super) struct Hierarchy<'a> {
 
 /// Two limbs of about one length.
 #[derive(Clone, Copy)]
-struct Pair {
+struct MatchedLimbs {
     fork: Vec3,
     length: f32,
 }
@@ -41,7 +41,7 @@ struct Branch {
     /// Along the bones, to the farthest tip.
     reach: f32,
     /// The longest, first.
-    pairs: Vec<Pair>,
+    pairs: Vec<MatchedLimbs>,
     holds_body: bool,
 }
 
@@ -103,7 +103,7 @@ impl Hierarchy<'_> {
                 children.iter().filter(|&&child| !branches[child].children.is_empty()).map(reach).collect();
             limbs.sort_by(|a, b| b.total_cmp(a));
             let own = limbs.windows(2).find(|two| two[1] > PAIRED_SHARE * two[0]);
-            let mut pairs = Vec::from_iter(own.map(|two| Pair { fork, length: two[1] }));
+            let mut pairs = Vec::from_iter(own.map(|two| MatchedLimbs { fork, length: two[1] }));
             pairs.extend(children.iter().flat_map(|&child| &branches[child].pairs));
             pairs.sort_by(|a, b| b.length.total_cmp(&a.length));
             pairs.truncate(PAIRS_KEPT);
@@ -117,8 +117,8 @@ impl Hierarchy<'_> {
     }
 }
 
-fn make_a_body(longest_first: &[Pair]) -> bool {
-    let fit = |long: &Pair, short: &Pair| {
+fn make_a_body(longest_first: &[MatchedLimbs]) -> bool {
+    let fit = |long: &MatchedLimbs, short: &MatchedLimbs| {
         let trunk = long.fork.distance(short.fork);
         trunk >= SHORTEST_TRUNK_SHARE * long.length && short.length >= SHORTEST_LIMB_SHARE * long.length.max(trunk)
     };

@@ -12,12 +12,12 @@ use crate::model::{Clip, JointKind, RestPose, Transform};
 
 /// A rotation and a position. Double precision keeps a bone's length steady far from the origin.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Placement {
+pub(super) struct FlatTransform {
     pub(super) rotation: DQuat,
     pub(super) position: DVec3,
 }
 
-impl Placement {
+impl FlatTransform {
     pub(super) fn within(self, parent: Self) -> Self {
         let undo = parent.rotation.conjugate();
         Self { rotation: undo * self.rotation, position: undo * (self.position - parent.position) }
@@ -32,7 +32,7 @@ pub(super) struct FlatJoint {
     /// An index among the flat joints, lower than its own.
     pub(super) parent: Option<usize>,
     /// In model space.
-    pub(super) rest: Placement,
+    pub(super) rest: FlatTransform,
 }
 
 #[derive(Debug)]
@@ -69,12 +69,12 @@ impl FlatRig {
     }
 
     /// Each joint's rest in its parent's space.
-    pub(super) fn rest_locals(&self) -> Vec<Placement> {
+    pub(super) fn rest_locals(&self) -> Vec<FlatTransform> {
         self.locals(&self.joints.iter().map(|joint| joint.rest).collect::<Vec<_>>())
     }
 
     /// For each frame of a clip, each joint in model space.
-    pub(super) fn frames(&self, clip: &Clip) -> Result<impl Iterator<Item = Vec<Placement>>> {
+    pub(super) fn frames(&self, clip: &Clip) -> Result<impl Iterator<Item = Vec<FlatTransform>>> {
         self.nodes.check_accepts(clip.rest(), &format!("clip `{}`", clip.name()))?;
         Ok((0..clip.frame_count()).map(move |frame| {
             let models = model_transforms(self.to_file, &self.nodes, &clip.locals_at(clip.frame_seconds(frame)));
@@ -83,8 +83,8 @@ impl FlatRig {
     }
 
     /// From model space to each joint's parent's.
-    pub(super) fn locals(&self, models: &[Placement]) -> Vec<Placement> {
-        let local = |(joint, model): (&FlatJoint, &Placement)| {
+    pub(super) fn locals(&self, models: &[FlatTransform]) -> Vec<FlatTransform> {
+        let local = |(joint, model): (&FlatJoint, &FlatTransform)| {
             joint.parent.map_or(*model, |parent| model.within(models[parent]))
         };
         self.joints.iter().zip(models).map(local).collect()
@@ -107,7 +107,7 @@ impl FlatRig {
 }
 
 /// Flips each rotation that is far from the same joint's in the frame before: some players blend components.
-pub(super) fn continue_signs(locals: &mut [Placement], before: &[Placement]) {
+pub(super) fn continue_signs(locals: &mut [FlatTransform], before: &[FlatTransform]) {
     for (local, before) in locals.iter_mut().zip(before) {
         if local.rotation.dot(before.rotation) < 0.0 {
             local.rotation = -local.rotation;
@@ -126,9 +126,12 @@ fn model_transforms(to_file: DAffine3, nodes: &RestPose, locals: &[Transform]) -
 }
 
 /// A mirror is taken out along X. A joint scaled to nothing has no rotation to find, and gets none.
-fn placement(model: DAffine3) -> Placement {
+fn placement(model: DAffine3) -> FlatTransform {
     let rotation = model.to_scale_rotation_translation().1.normalize();
-    Placement { rotation: if rotation.is_finite() { rotation } else { DQuat::IDENTITY }, position: model.translation }
+    FlatTransform {
+        rotation: if rotation.is_finite() { rotation } else { DQuat::IDENTITY },
+        position: model.translation,
+    }
 }
 
 /// What the writers' tests share.

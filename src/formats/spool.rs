@@ -76,7 +76,7 @@ impl KeyBytes<'_> {
 }
 
 /// A clip as it goes into a file.
-pub(super) struct Entry<'a, T> {
+pub(super) struct SpoolEntry<'a, T> {
     pub(super) name: &'a str,
     /// All that the format says about the clip apart from its name and its keys.
     pub(super) outline: &'a T,
@@ -84,8 +84,8 @@ pub(super) struct Entry<'a, T> {
 }
 
 /// Clips that were encoded in memory, under their own names.
-pub(super) fn entries<'a, T>(clips: &'a [Clip], encoded: &'a [(T, KeyBytes<'a>)]) -> Vec<Entry<'a, T>> {
-    clips.iter().zip(encoded).map(|(clip, (outline, keys))| Entry { name: clip.name(), outline, keys }).collect()
+pub(super) fn entries<'a, T>(clips: &'a [Clip], encoded: &'a [(T, KeyBytes<'a>)]) -> Vec<SpoolEntry<'a, T>> {
+    clips.iter().zip(encoded).map(|(clip, (outline, keys))| SpoolEntry { name: clip.name(), outline, keys }).collect()
 }
 
 /// Only the caller knows what file its output is, so this names none.

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use glam::DMat4;
 
-use super::flat::{FlatRig, Placement, continue_signs};
+use super::flat::{FlatRig, FlatTransform, continue_signs};
 use super::{Asset, Conversion};
 use crate::error::Result;
 use crate::model::{Clip, JointKind};
@@ -128,7 +128,7 @@ fn tuple<const N: usize>(numbers: [f64; N]) -> String {
 }
 
 /// USD's matrices act on row vectors, so its rows are our columns.
-fn matrix(placement: Placement) -> String {
+fn matrix(placement: FlatTransform) -> String {
     let rows = DMat4::from_rotation_translation(placement.rotation, placement.position).to_cols_array_2d();
     format!("({})", rows.map(tuple).join(", "))
 }

@@ -3,7 +3,7 @@
 use std::io::{BufWriter, Seek, Write};
 use std::path::Path;
 
-use super::spool::{Entry, KeyBytes, Spool, write_failure};
+use super::spool::{KeyBytes, Spool, SpoolEntry, write_failure};
 use super::{Asset, Conversion, bvh, fbx, gltf, npz, usda};
 use crate::error::{Error, Result};
 use crate::limits::Limits;
@@ -189,9 +189,9 @@ impl Writer {
     }
 }
 
-fn entries<'a, T>(clips: &'a [SpooledClip], own: impl Fn(&Outline) -> Option<&T>) -> Result<Vec<Entry<'a, T>>> {
+fn entries<'a, T>(clips: &'a [SpooledClip], own: impl Fn(&Outline) -> Option<&T>) -> Result<Vec<SpoolEntry<'a, T>>> {
     let entry = |SpooledClip { name, outline, keys }: &'a SpooledClip| match own(outline) {
-        Some(outline) => Ok(Entry { name, outline, keys }),
+        Some(outline) => Ok(SpoolEntry { name, outline, keys }),
         None => Err(Error::mismatch(format!("clip `{name}` was encoded for another format"))),
     };
     clips.iter().map(entry).collect()

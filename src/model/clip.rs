@@ -2,7 +2,7 @@
 
 use glam::{Quat, Vec3};
 
-use super::{Interpolation, Keyable, Pose, RestPose, Timeline, Track, Transform, snap_rate};
+use super::{Interpolation, KeyTimes, Keyable, Pose, RestPose, Track, Transform, snap_rate};
 use crate::error::{Error, Result};
 use crate::math::are_finite;
 
@@ -30,7 +30,7 @@ impl JointTracks {
         }
     }
 
-    pub(crate) fn timings(&self) -> impl Iterator<Item = (&Timeline, Interpolation)> {
+    pub(crate) fn timings(&self) -> impl Iterator<Item = (&KeyTimes, Interpolation)> {
         let vectors = [&self.translation, &self.scale].into_iter().flatten();
         let rotation = self.rotation.iter().map(|track| (&track.timeline, track.interpolation));
         vectors.map(|track| (&track.timeline, track.interpolation)).chain(rotation)
@@ -39,8 +39,8 @@ impl JointTracks {
     fn fault(&self) -> Option<&'static str> {
         fn fault<T: Keyable>(track: &Track<T>) -> Option<&'static str> {
             let in_order = match &track.timeline {
-                Timeline::Even { rate, .. } => rate.is_finite() && *rate > 0.0,
-                Timeline::Listed(times) => {
+                KeyTimes::Even { rate, .. } => rate.is_finite() && *rate > 0.0,
+                KeyTimes::Listed(times) => {
                     times.is_sorted() && times.iter().all(|time| (0.0..f64::INFINITY).contains(time))
                 }
             };
@@ -197,16 +197,16 @@ impl Clip {
 }
 
 /// The rate of the grid that every key lies on, or a rate to resample at if there is no such grid.
-fn natural_rate(timings: &[(&Timeline, Interpolation)], duration_seconds: f64) -> f64 {
-    let mut timelines: Vec<&Timeline> =
+fn natural_rate(timings: &[(&KeyTimes, Interpolation)], duration_seconds: f64) -> f64 {
+    let mut timelines: Vec<&KeyTimes> =
         timings.iter().map(|timing| timing.0).filter(|timeline| timeline.len() > 1).collect();
     timelines.dedup();
     match (timelines.as_slice(), timings.first()) {
-        ([Timeline::Even { rate, .. }], _) | ([], Some((Timeline::Even { rate, .. }, _))) => return *rate,
+        ([KeyTimes::Even { rate, .. }], _) | ([], Some((KeyTimes::Even { rate, .. }, _))) => return *rate,
         _ if duration_seconds <= 0.0 => return DEFAULT_RATE,
         _ => {}
     }
-    let times = |timeline: &Timeline| (0..timeline.len()).map(|key| timeline.seconds(key)).collect::<Vec<f64>>();
+    let times = |timeline: &KeyTimes| (0..timeline.len()).map(|key| timeline.seconds(key)).collect::<Vec<f64>>();
     let all_times: Vec<Vec<f64>> = timelines.into_iter().map(times).collect();
     let steps = all_times.iter().flat_map(|times| times.windows(2).map(|pair| pair[1] - pair[0]));
     let mut steps: Vec<f64> = steps.filter(|step| *step > 1.0 / HIGHEST_RATE).collect();

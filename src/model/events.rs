@@ -64,9 +64,9 @@ impl Retiming {
             return Vec::new();
         }
         // One time past the clip's end puts the unit of all under its key in doubt, so a trial finds those first.
-        let mut evaluation = Walk::new(self, BTreeSet::new());
+        let mut evaluation = Retimer::new(self, BTreeSet::new());
         evaluation.value(&mut extras.clone(), "extras", None);
-        let mut walk = Walk::new(self, evaluation.out_of_range);
+        let mut walk = Retimer::new(self, evaluation.out_of_range);
         walk.value(extras, "extras", None);
 
         let mut notes = Vec::new();
@@ -107,7 +107,7 @@ impl Retiming {
     }
 }
 
-struct Walk<'a> {
+struct Retimer<'a> {
     retiming: &'a Retiming,
     out_of_range: BTreeSet<String>,
     /// Keys over numbers that were left as they are.
@@ -116,7 +116,7 @@ struct Walk<'a> {
     has_frames: bool,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> Retimer<'a> {
     fn new(retiming: &'a Retiming, out_of_range: BTreeSet<String>) -> Self {
         Self { retiming, out_of_range, unknown: BTreeSet::new(), dropped: 0, has_frames: false }
     }

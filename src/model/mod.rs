@@ -25,5 +25,5 @@ pub(crate) use rigid::{InheritedScale, Rigid, RigidPose};
 pub(crate) use skeleton::JointKind;
 pub use skeleton::{Joint, Skeleton};
 pub(crate) use skin::{SkinBone, SkinVertex, SkinnedMesh};
-pub(crate) use track::{Interpolation, Keyable, Timeline, Track, snap_rate};
+pub(crate) use track::{Interpolation, KeyTimes, Keyable, Track, snap_rate};
 pub use transform::Transform;

@@ -156,9 +156,9 @@ impl RigidPose {
     }
 
     /// Turns a joint about itself by a model-space rotation; all below it follow.
-    pub(crate) fn turn(&mut self, skeleton: &Skeleton, joint: usize, turn: Quat) {
+    pub(crate) fn rotate(&mut self, skeleton: &Skeleton, joint: usize, rotation: Quat) {
         let parent = skeleton.parent(joint).map_or(Quat::IDENTITY, |parent| self.rotation(parent));
-        self.locals[joint].rotation = (parent.conjugate() * turn * self.rotation(joint)).normalize();
+        self.locals[joint].rotation = (parent.conjugate() * rotation * self.rotation(joint)).normalize();
         self.update_models(skeleton, joint);
     }
 

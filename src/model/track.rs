@@ -12,14 +12,14 @@ const STORED_TIME_ERROR: f64 = 2e-7;
 
 /// When a track's keys fall, in seconds from the clip's earliest key.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Timeline {
+pub(crate) enum KeyTimes {
     /// Key `k` is at `k / rate`.
     Even { rate: f64, count: usize },
     /// Times that never decrease.
     Listed(Arc<[f64]>),
 }
 
-impl Timeline {
+impl KeyTimes {
     pub(crate) fn len(&self) -> usize {
         match self {
             Self::Even { count, .. } => *count,
@@ -95,7 +95,7 @@ impl Keyable for Quat {
 /// One property of one joint over time. Rotations are unit quaternions. Cheap to clone.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Track<T> {
-    pub(crate) timeline: Timeline,
+    pub(crate) timeline: KeyTimes,
     pub(crate) interpolation: Interpolation,
     pub(crate) values: Arc<Vec<T>>,
 }
@@ -104,7 +104,7 @@ impl<T: Keyable> Track<T> {
     /// Linear keys at an even rate. A single key is a constant.
     pub(crate) fn even(rate: f64, values: Vec<T>) -> Self {
         Self {
-            timeline: Timeline::Even { rate, count: values.len() },
+            timeline: KeyTimes::Even { rate, count: values.len() },
             interpolation: Interpolation::Linear,
             values: Arc::new(values),
         }

@@ -70,7 +70,7 @@ impl NameMap<'_> {
         let gap = |(joint, mapping): (usize, &Mapping)| {
             let mut carriers = self.source.skeleton.with_ancestors(mapping.source).skip(1);
             let carrier = carriers.find_map(|above| self.driven_by(above))?;
-            let follows = self.target.is_within(joint, carrier) || mapping.travel.is_some();
+            let follows = self.target.is_within(joint, carrier) || mapping.translation.is_some();
             (!follows).then(|| (self.rest.between(carrier, joint).length(), joint, carrier))
         };
         let (gap, joint, carrier) = self.pairs().filter_map(gap).max_by(|a, b| a.0.total_cmp(&b.0))?;
@@ -81,11 +81,12 @@ impl NameMap<'_> {
     }
 
     fn flattened(&self) -> Option<String> {
-        let is_loose =
+        let is_detached =
             |joint: usize| self.target.with_ancestors(joint).skip(1).all(|above| self.mappings[above].is_none());
-        let (loose, all) = (self.pairs().filter(|(joint, _)| is_loose(*joint)).count(), self.pairs().count());
-        (all >= LEAST_FLAT_JOINTS && 2 * loose > all)
-            .then(|| format!("{loose} of the {all} paired joints hang from no other, and would only turn on the spot"))
+        let (detached, all) = (self.pairs().filter(|(joint, _)| is_detached(*joint)).count(), self.pairs().count());
+        (all >= LEAST_FLAT_JOINTS && 2 * detached > all).then(|| {
+            format!("{detached} of the {all} paired joints hang from no other, and would only turn on the spot")
+        })
     }
 
     /// A rig with legs is meant to walk, which takes a thigh, a bone below it, and a joint above it that travels.
@@ -94,10 +95,10 @@ impl NameMap<'_> {
             let driven = leg.joints.map(|joint| self.driven_by(joint));
             let (index, &top) = driven.iter().enumerate().find_map(|(index, joint)| Some((index, joint.as_ref()?)))?;
             let (name, part) = (self.target.name(top), ["thigh", "shin", "foot"][index]);
-            let travels = |joint: usize| self.mappings[joint].is_some_and(|mapping| mapping.travel.is_some());
+            let translates = |joint: usize| self.mappings[joint].is_some_and(|mapping| mapping.translation.is_some());
             if index > 0 {
                 Some(format!("its `{name}` would follow the source's {part}, and nothing would follow the thigh"))
-            } else if !self.target.with_ancestors(top).any(travels) {
+            } else if !self.target.with_ancestors(top).any(translates) {
                 Some(format!("nothing above its `{name}` would follow the source's hips, so it would not travel"))
             } else {
                 let has_length = |&joint: &usize| self.rest.between(top, joint).length() > 0.0;

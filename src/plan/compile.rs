@@ -29,22 +29,22 @@ pub(crate) struct Mapping {
     /// A direction at rest in canonical space that confines that share to a roll, or zero.
     pub(crate) twist_axis: Vec3,
     /// If the joint translates: two source joints, whose midpoint that of two target joints follows.
-    pub(crate) travel: Option<[[usize; 2]; 2]>,
+    pub(crate) translation: Option<[[usize; 2]; 2]>,
     pub(crate) found: PairedBy,
 }
 
 impl Mapping {
     pub(crate) fn new(source: usize, found: PairedBy) -> Self {
-        Self { source, second: None, twist_axis: Vec3::ZERO, travel: None, found }
+        Self { source, second: None, twist_axis: Vec3::ZERO, translation: None, found }
     }
 
     /// The same, with the target joint following the source joint's displacement too.
-    pub(crate) fn travelling(self, target: usize) -> Self {
-        Self { travel: Some([[self.source; 2], [target; 2]]), ..self }
+    pub(crate) fn translating(self, target: usize) -> Self {
+        Self { translation: Some([[self.source; 2], [target; 2]]), ..self }
     }
 
     fn sources(&self) -> impl Iterator<Item = usize> {
-        let ends = self.travel.into_iter().flat_map(|[source_ends, _]| source_ends);
+        let ends = self.translation.into_iter().flat_map(|[source_ends, _]| source_ends);
         [self.source].into_iter().chain(self.second.map(|(joint, _)| joint)).chain(ends)
     }
 }
@@ -80,7 +80,7 @@ pub(super) struct Compiler<'a> {
     /// From the target's model space to canonical space.
     pub(super) to_canonical: Quat,
     /// The local transform that each target joint has while nothing drives it.
-    pub(super) held: &'a [Rigid],
+    pub(super) default_locals: &'a [Rigid],
     /// One for each target joint.
     pub(super) mappings: &'a [Option<Mapping>],
     /// Rotations added to driven target joints, in their own space.
@@ -130,7 +130,8 @@ impl Compiler<'_> {
         };
         program.source.extend(source_joints.iter().map(source));
         for joint in target_joints {
-            let mut node = undriven(self.held[joint], parent(self.target.skeleton, &target_node, joint), joint as u32);
+            let mut node =
+                undriven(self.default_locals[joint], parent(self.target.skeleton, &target_node, joint), joint as u32);
             if let Some(mapping) = &self.mappings[joint] {
                 let offset =
                     self.offsets.iter().find(|(offset, _)| *offset == joint).map_or(Quat::IDENTITY, |(_, turn)| *turn);
@@ -142,9 +143,9 @@ impl Compiler<'_> {
                     node.twist_axis = (rest.conjugate() * mapping.twist_axis).normalize_or_zero();
                 }
                 program.rotated.push(target_node[joint]);
-                if let Some(ends) = mapping.travel {
+                if let Some(ends) = mapping.translation {
                     node.translation = program.translations.len() as u32;
-                    program.translations.push(self.travel(joint, ends, &source_node, &target_node));
+                    program.translations.push(self.translation(joint, ends, &source_node, &target_node));
                     program.translated.push(target_node[joint]);
                 }
             }
@@ -155,7 +156,7 @@ impl Compiler<'_> {
 
     /// The topmost joint that travels does so in the world. One under it moves against the driven joint above it, so
     /// that it stays attached whatever the proportions.
-    fn travel(
+    fn translation(
         &self,
         joint: usize,
         [source_ends, target_ends]: [[usize; 2]; 2],
@@ -166,7 +167,7 @@ impl Compiler<'_> {
         let above = || {
             self.target.skeleton.with_ancestors(joint).skip(1).filter_map(|above| Some((above, self.mappings[above]?)))
         };
-        let is_carried = source_ends[0] == source_ends[1] && above().any(|(_, mapping)| mapping.travel.is_some());
+        let is_carried = source_ends[0] == source_ends[1] && above().any(|(_, mapping)| mapping.translation.is_some());
         let base = above().next().filter(|_| is_carried);
         let (target_base, source_base) = match base {
             Some((base, mapping)) => (target.models[base], source.at(mapping.source)),

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result, suggestion};
 use crate::model::{Rig, RigidPose, Skeleton};
 use crate::rig::stated::humanoid_chains;
-use crate::rig::{Chain, Effector, Limb, RigDefinition, Role};
+use crate::rig::{Chain, ChainRole, Effector, Limb, RigDefinition};
 use crate::settings::{FORMAT_VERSION, read_toml};
 
 const HUMANOID_LIMBS: [&str; 4] = ["left_leg", "right_leg", "left_arm", "right_arm"];
@@ -21,7 +21,7 @@ const STRAIGHT_SHARE: f32 = 0.02;
 #[serde(deny_unknown_fields)]
 struct ChainEntry {
     name: String,
-    role: Option<Role>,
+    role: Option<ChainRole>,
     /// From the body outwards.
     joints: Vec<String>,
 }
@@ -107,14 +107,14 @@ impl IkRig {
                 return refuse(format!("chain `{name}` needs a `role`, a joint, and a name of its own"));
             }
         }
-        let of = |role: Role| self.chains.iter().filter(move |chain| chain.role == Some(role));
-        if of(Role::Pelvis).map(|chain| chain.joints.len()).ne([1]) {
+        let of = |role: ChainRole| self.chains.iter().filter(move |chain| chain.role == Some(role));
+        if of(ChainRole::Pelvis).map(|chain| chain.joints.len()).ne([1]) {
             return refuse("there must be one chain with the role `pelvis`, of one joint".to_owned());
         }
-        if of(Role::Leg).all(|leg| leg.joints.len() < 3) {
+        if of(ChainRole::Leg).all(|leg| leg.joints.len() < 3) {
             return refuse("there must be a chain with the role `leg`, of three joints or more".to_owned());
         }
-        let limbs = of(Role::Leg).chain(of(Role::Arm)).filter(|limb| limb.joints.len() >= 3);
+        let limbs = of(ChainRole::Leg).chain(of(ChainRole::Arm)).filter(|limb| limb.joints.len() >= 3);
         self.check_goals(&limbs.map(|limb| limb.name.as_str()).collect::<Vec<&str>>())
     }
 
@@ -144,7 +144,7 @@ impl IkRig {
             chains.push(Chain { name: entry.name.clone(), role, joints: entry.joints_in(skeleton, whose)? });
         }
         chains.sort_by(|a, b| a.name.cmp(&b.name));
-        let root = chains.iter().find(|chain| chain.role == Role::Pelvis).map_or(0, |chain| chain.joints[0]);
+        let root = chains.iter().find(|chain| chain.role == ChainRole::Pelvis).map_or(0, |chain| chain.joints[0]);
         if let Some(Chain { name, .. }) = chains.iter().find(|chain| !skeleton.is_within(chain.joints[0], root)) {
             return Err(Error::settings(format!("in the {whose}, chain `{name}` does not lie under the pelvis")));
         }
@@ -161,14 +161,15 @@ impl IkRig {
                 return Err(Error::settings(format!("in the {whose}, chain `{name}` has a bone of no length")));
             }
             let bend = Some(off_line(limb.joints[1])).filter(|bend| bend.length() > STRAIGHT_SHARE * line.length());
-            let fold = bend.map_or(if *role == Role::Leg { Vec3::NEG_Z } else { Vec3::Z }, |bend| -bend.normalize());
+            let fold =
+                bend.map_or(if *role == ChainRole::Leg { Vec3::NEG_Z } else { Vec3::Z }, |bend| -bend.normalize());
             let toes = chains.iter().find(|toes| {
-                toes.role == Role::Toe && toes.joints[0] != end && skeleton.is_within(toes.joints[0], end)
+                toes.role == ChainRole::Toe && toes.joints[0] != end && skeleton.is_within(toes.joints[0], end)
             });
             let [toe, tip] = [0, 1].map(|index| toes.and_then(|toes| toes.joints.get(index).copied()));
             Ok(Effector { name: name.clone(), limb, fold, toe, tip })
         };
-        let [feet, hands] = [Role::Leg, Role::Arm].map(|role| {
+        let [feet, hands] = [ChainRole::Leg, ChainRole::Arm].map(|role| {
             chains
                 .iter()
                 .filter(|chain| chain.role == role && chain.joints.len() >= 3)

@@ -46,7 +46,7 @@ impl JointMap {
             let second = mapping.second.map(|(second, share)| (from.own_joint(second), share));
             let mapping = Mapping { source: from.own_joint(mapping.source), second, ..mapping };
             // The bare formula moves the pelvis joint itself.
-            Some(if mapping.travel.is_some() { mapping.travelling(joint) } else { mapping })
+            Some(if mapping.translation.is_some() { mapping.translating(joint) } else { mapping })
         };
         let mappings = (0..target.skeleton().len()).map(mapping).collect();
         Ok(Self { mappings, ..Self::new(source.skeleton(), target.skeleton()) })
@@ -64,7 +64,7 @@ impl JointMap {
     /// For a joint that is shared between two, this is the first.
     pub fn get(&self, target_joint: usize) -> Option<(usize, Mode)> {
         let mapping = (*self.mappings.get(target_joint)?)?;
-        Some((mapping.source, if mapping.travel.is_some() { Mode::RotationTranslation } else { Mode::Rotation }))
+        Some((mapping.source, if mapping.translation.is_some() { Mode::RotationTranslation } else { Mode::Rotation }))
     }
 }
 
@@ -72,7 +72,7 @@ pub(super) fn drive_in(mode: Mode, source: usize, target: usize, found: PairedBy
     match mode {
         Mode::Ignored => None,
         Mode::Rotation => Some(Mapping::new(source, found)),
-        Mode::RotationTranslation => Some(Mapping::new(source, found).travelling(target)),
+        Mode::RotationTranslation => Some(Mapping::new(source, found).translating(target)),
     }
 }
 

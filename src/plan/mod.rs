@@ -23,4 +23,4 @@ pub use map::JointMap;
 pub(crate) use provider::{CUSTOM, Provider, SOMA};
 pub use retarget::{Retarget, Scratch};
 pub(crate) use retargeter::{AvoidBody, Floor, FootPlanting, HandGoals, IkChains, Retargeter, Step};
-pub(crate) use route::{GoalKind, Plan, Reference};
+pub(crate) use route::{CompiledPlan, GoalKind, Reference};

@@ -3,7 +3,7 @@
 use super::compile::{Mapping, PairedBy};
 use crate::error::{Error, Result};
 use crate::model::{JointKind, RigidPose, Skeleton};
-use crate::rig::{Finger, HumanoidMap, Limb, Name, RigDefinition, Role};
+use crate::rig::{ChainRole, Finger, HumanoidMap, Limb, Name, RigDefinition};
 use crate::settings::Mode;
 
 /// How much farther down a chain one last bone's middle must lie than another's to count as longer.
@@ -45,7 +45,7 @@ pub(super) fn pair_bodies(source: Resting, target: Resting, one_to_one: bool) ->
     let both_split = to.leg_carrier != to.pelvis && from.leg_carrier != from.pelvis;
     pair(Some(to.leg_carrier).filter(|_| both_split), Some(from.leg_carrier));
     let pelvis = Mapping::new(if both_split { from.pelvis } else { from.leg_carrier }, PairedBy::Part);
-    mappings[to.pelvis] = Some(Mapping { travel: Some([from.thighs(), to.thighs()]), ..pelvis });
+    mappings[to.pelvis] = Some(Mapping { translation: Some([from.thighs(), to.thighs()]), ..pelvis });
 
     let spine = |(humanoid, rest): Resting| {
         Spacing::new(rest, humanoid.pelvis, &humanoid.spine, rest.midpoint(humanoid.shoulders()))
@@ -80,11 +80,11 @@ pub(super) fn pair_chains(
         )));
     }
     let mut mappings = vec![None; rest.locals.len()];
-    mappings[to.root] = Some(Mapping::new(from.root, PairedBy::Part).travelling(to.root));
+    mappings[to.root] = Some(Mapping::new(from.root, PairedBy::Part).translating(to.root));
     let spacing = |rest: &RigidPose, root: usize, joints: &[usize]| {
         Spacing::new(rest, root, joints, rest.at(joints[joints.len() - 1]))
     };
-    for ours in to.chains.iter().filter(|chain| chain.role != Role::Pelvis) {
+    for ours in to.chains.iter().filter(|chain| chain.role != ChainRole::Pelvis) {
         if let Some(theirs) = from.chains.iter().find(|theirs| theirs.name == ours.name) {
             let source = spacing(reference, from.root, &theirs.joints);
             share_out(&source, &spacing(rest, to.root, &ours.joints), false, false, &mut mappings);
@@ -248,7 +248,7 @@ pub(super) fn size_ratio(
     let (mut theirs, mut ours) = (0.0, 0.0);
     for (joint, mapping) in mappings.iter().enumerate().filter_map(|(joint, mapping)| Some((joint, (*mapping)?))) {
         let above = target.0.with_ancestors(joint).skip(1).find_map(|above| Some((above, mappings[above]?)));
-        if let Some((above, above_mapping)) = above.filter(|_| mapping.travel.is_none()) {
+        if let Some((above, above_mapping)) = above.filter(|_| mapping.translation.is_none()) {
             ours += target.1.between(above, joint).length();
             theirs += source.between(above_mapping.source, mapping.source).length();
         }

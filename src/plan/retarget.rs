@@ -174,7 +174,7 @@ fn compile(map: &JointMap, source_rest: &RestPose, target_rest: &RestPose, scale
         source: Side { skeleton: &map.source, rest: &source.0, scales: &source.1, also: Vec::new() },
         target: Side { skeleton: &map.target, rest: &target.0, scales: &target.1, also: Vec::new() },
         to_canonical: Quat::IDENTITY,
-        held: &target.0.locals,
+        default_locals: &target.0.locals,
         mappings: &map.mappings,
         offsets: &[],
         scale: Vec3::splat(scale),

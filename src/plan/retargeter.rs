@@ -186,9 +186,9 @@ impl Retargeter {
                 "the stack of ops is empty, so every clip would come out at rest; {MEND}"
             )));
         }
-        let travels =
+        let translates =
             self.pelvis_motion().is_some_and(|motion| motion.horizontal_scale > 0.0 || motion.vertical_scale > 0.0);
-        if !travels && self.fk_chains().is_none() {
+        if !translates && self.fk_chains().is_none() {
             return Err(Error::settings(format!(
                 "no op in the stack can move the target, so every clip would come out at rest; {MEND}"
             )));

@@ -9,7 +9,7 @@ use super::check::check_map;
 use super::compile::{Compiler, Mapping, Side};
 use super::ops::{Ops, pins};
 use super::pairing::size_ratio;
-use super::rules::{JointMappings, check_limbs, hold, joint_map};
+use super::rules::{JointMappings, check_limbs, default_pose, joint_map};
 use crate::error::Result;
 use crate::model::{InheritedScale, Rigid, RigidPose, Skeleton};
 use crate::program::{Output, Program};
@@ -59,7 +59,7 @@ pub(crate) struct Follow {
 }
 
 #[derive(Debug)]
-pub(crate) struct Plan {
+pub(crate) struct CompiledPlan {
     pub(crate) program: Arc<Program>,
     pub(crate) output: Output,
     pub(crate) goals: Vec<GoalKind>,
@@ -78,7 +78,7 @@ pub(crate) struct Plan {
     pub(crate) warnings: Vec<String>,
 }
 
-impl Plan {
+impl CompiledPlan {
     pub(crate) fn new(source: &Reference, config: &Config) -> Result<Self> {
         let (character, stack) = (&config.character, config.retargeter.as_ref());
         let humanoids = source.humanoid.as_ref().ok().zip(character.humanoid.as_ref().ok());
@@ -89,7 +89,7 @@ impl Plan {
         let JointMappings { mut mappings, offsets } = joint_map(source, &reference, config)?;
         let mut warnings = check_limbs(character, config, &mappings)?;
         warnings.extend(check_map(source, config, &mappings)?);
-        let (held, filled) = hold(source, config, &offsets, &mut mappings)?;
+        let (default_locals, filled) = default_pose(source, config, &offsets, &mut mappings)?;
 
         let definitions = source.definition.as_ref().zip(character.definition.as_ref());
         let by_legs = definitions.map(|(from, to)| to.leg_length / from.leg_length);
@@ -99,9 +99,9 @@ impl Plan {
             stack.map(|stack| stack.pelvis_motion().map_or([0.0; 2], |op| [op.horizontal_scale, op.vertical_scale]));
         let [horizontal, vertical] = motion.unwrap_or([1.0; 2]);
 
-        let travels = |joint: &usize| mappings[*joint].is_some_and(|mapping| mapping.travel.is_some());
+        let translates = |joint: &usize| mappings[*joint].is_some_and(|mapping| mapping.translation.is_some());
         let root_joint =
-            definitions.map(|(_, to)| to.root).filter(travels).or_else(|| (0..mappings.len()).rfind(travels));
+            definitions.map(|(_, to)| to.root).filter(translates).or_else(|| (0..mappings.len()).rfind(translates));
         let pins = pins(config, &mappings)?;
         let pinned = pins.iter().flat_map(|pin| [pin.joint, pin.to]);
         let compiler = Compiler {
@@ -118,7 +118,7 @@ impl Plan {
                 also: character.definition.iter().flat_map(RigDefinition::landmarks).chain(pinned).collect(),
             },
             to_canonical: character.to_canonical(),
-            held: &RigidPose::from_transforms(character.skeleton(), &held).locals,
+            default_locals: &RigidPose::from_transforms(character.skeleton(), &default_locals).locals,
             mappings: &mappings,
             offsets: &offsets,
             scale: scale * Vec3::new(horizontal, vertical, horizontal),
@@ -127,7 +127,7 @@ impl Plan {
         ops.add_all(config, root_joint, &pins)?;
         Ok(Self {
             program: Arc::new(ops.program),
-            output: Output::new(character.nodes.clone(), held),
+            output: Output::new(character.nodes.clone(), default_locals),
             goals: ops.goals,
             pins: pins.iter().map(|pin| (pin.joint, pin.to)).collect(),
             mappings,

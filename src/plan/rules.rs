@@ -141,7 +141,7 @@ fn humanoid_mappings(
         }
     }
     if chains.is_none() {
-        mappings.iter_mut().for_each(|mapping| *mapping = mapping.filter(|mapping| mapping.travel.is_some()));
+        mappings.iter_mut().for_each(|mapping| *mapping = mapping.filter(|mapping| mapping.translation.is_some()));
     }
     mappings
 }
@@ -175,12 +175,13 @@ fn apply_rules(
             }
             (_, None) if stated.is_none() => found,
             (Some(from), mode) => {
-                let travel = found.and_then(|mapping| mapping.travel);
-                let mode = mode.unwrap_or(if travel.is_some() { Mode::RotationTranslation } else { Mode::Rotation });
+                let translation = found.and_then(|mapping| mapping.translation);
+                let mode =
+                    mode.unwrap_or(if translation.is_some() { Mode::RotationTranslation } else { Mode::Rotation });
                 // A pelvis goes on being placed by its thighs.
-                let by_thighs = travel.filter(|[ends, _]| ends[0] != ends[1] && mode == Mode::RotationTranslation);
+                let by_thighs = translation.filter(|[ends, _]| ends[0] != ends[1] && mode == Mode::RotationTranslation);
                 drive_in(mode, from, joint, PairedBy::Stated)
-                    .map(|mapping| Mapping { travel: by_thighs.or(mapping.travel), ..mapping })
+                    .map(|mapping| Mapping { translation: by_thighs.or(mapping.translation), ..mapping })
             }
         };
         if let Some([x, y, z]) = rule.offset.map(|degrees| degrees.map(f32::to_radians)) {
@@ -232,14 +233,14 @@ pub(super) fn check_limbs(character: &Character, config: &Config, mappings: &[Op
 
 /// What each undriven joint holds, and which of them hold a hand pose. That comes last, and never overrides a joint
 /// that moves; but a finger that never moves in the source counts as untracked.
-pub(super) fn hold(
+pub(super) fn default_pose(
     source: &Reference,
     config: &Config,
     offsets: &[(usize, Quat)],
     mappings: &mut [Option<Mapping>],
 ) -> Result<(Vec<Transform>, Vec<usize>)> {
     let character = &config.character;
-    let (mut held, mut filled) = (character.locals.clone(), Vec::new());
+    let (mut default_locals, mut filled) = (character.locals.clone(), Vec::new());
     if let Some(fill) = &config.fill {
         for finger in character.humanoid.iter().flat_map(|humanoid| humanoid.fingers.iter().flatten()) {
             if !finger.all().any(|joint| mappings[joint].is_some_and(|mapping| source.moves[mapping.source])) {
@@ -248,15 +249,15 @@ pub(super) fn hold(
         }
         let under_driven =
             |joint: usize| character.skeleton().with_ancestors(joint).any(|above| mappings[above].is_some());
-        for joint in (0..held.len()).filter(|&joint| mappings[joint].is_none() && under_driven(joint)) {
+        for joint in (0..default_locals.len()).filter(|&joint| mappings[joint].is_none() && under_driven(joint)) {
             if let Some(rotation) = fill.rotation(joint)? {
-                held[joint].rotation = rotation;
+                default_locals[joint].rotation = rotation;
                 filled.push(joint);
             }
         }
     }
     for &(joint, offset) in offsets.iter().filter(|(joint, _)| mappings[*joint].is_none()) {
-        held[joint].rotation *= character.scales[joint].flip(offset);
+        default_locals[joint].rotation *= character.scales[joint].flip(offset);
     }
-    Ok((held, filled))
+    Ok((default_locals, filled))
 }

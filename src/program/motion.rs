@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::limits::Limits;
 use crate::math::slerp;
 use crate::model::{
-    Clip, InheritedScale, Interpolation, JointTracks, Keyable, Rigid, RigidPose, Skeleton, Timeline, Track, Transform,
+    Clip, InheritedScale, Interpolation, JointTracks, KeyTimes, Keyable, Rigid, RigidPose, Skeleton, Track, Transform,
 };
 
 /// Evenly spaced linear keys for every joint of a source, with its scales folded in.
@@ -33,11 +33,11 @@ impl Motion {
     pub(crate) fn check_size(clip: &Clip, limits: &Limits) -> Result<()> {
         let frames = clip.frame_count() as u64;
         let key_seconds = || {
-            let mut timelines: Vec<&Timeline> = clip.tracks().iter().flat_map(timelines).collect();
+            let mut timelines: Vec<&KeyTimes> = clip.tracks().iter().flat_map(timelines).collect();
             timelines.dedup();
             timelines.into_iter().flat_map(|timeline| (0..timeline.len()).map(|key| timeline.seconds(key))).collect()
         };
-        let is_keyed_throughout = |timeline: &Timeline| timeline.len() as u64 >= frames;
+        let is_keyed_throughout = |timeline: &KeyTimes| timeline.len() as u64 >= frames;
         if !clip.tracks().iter().flat_map(timelines).any(is_keyed_throughout) {
             limits.check_key_gap(clip.name(), clip.rate(), frames, key_seconds)?;
         }
@@ -138,7 +138,7 @@ impl Motion {
     }
 }
 
-fn timelines(tracks: &JointTracks) -> impl Iterator<Item = &Timeline> {
+fn timelines(tracks: &JointTracks) -> impl Iterator<Item = &KeyTimes> {
     let vectors = [&tracks.translation, &tracks.scale].into_iter().flatten().map(|track| &track.timeline);
     vectors.chain(tracks.rotation.iter().map(|track| &track.timeline))
 }
@@ -147,8 +147,8 @@ fn has_every_frame<T: Keyable>(track: &Track<T>, clip: &Clip) -> bool {
     let frames = clip.frame_count();
     let on_time = |key: usize| (track.timeline.seconds(key) - clip.frame_seconds(key)).abs() * clip.rate() < 0.1;
     let even = || match &track.timeline {
-        Timeline::Even { .. } => on_time(frames - 1),
-        Timeline::Listed(_) => (0..frames).all(on_time),
+        KeyTimes::Even { .. } => on_time(frames - 1),
+        KeyTimes::Listed(_) => (0..frames).all(on_time),
     };
     track.interpolation == Interpolation::Linear && track.timeline.len() == frames && even()
 }

@@ -3,7 +3,7 @@
 use glam::Vec3;
 
 use super::posing::{Paths, Rotations};
-use super::verdict::Found;
+use super::verdict::Measurement;
 use crate::model::Rigid;
 use crate::rig::Effector;
 use crate::signal::opened;
@@ -21,7 +21,7 @@ pub(super) fn hyperextension(
     rest: &[Rigid],
     (paths, rotations): (&Paths, &Rotations),
     rate: f64,
-) -> Result<Found, String> {
+) -> Result<Measurement, String> {
     let timeline = |Effector { limb, fold, .. }: &Effector| {
         let bones = |[top, middle, end]: [Vec3; 3]| [middle - top, end - middle].map(Vec3::normalize_or_zero);
         // By its sine, since the sign of the angle means nothing where a limb is folded double.
@@ -39,6 +39,6 @@ pub(super) fn hyperextension(
             .map(|(frame, &rotation)| backwards(bones(limb.joints.map(|joint| paths[joint][frame])), rotation * hinge));
         Some((limb.joints[1], opened(&degrees.collect::<Vec<f32>>(), (HELD_SECONDS * rate) as usize)))
     };
-    Found::worst_joint(effectors.iter().filter_map(timeline))
+    Measurement::worst_joint(effectors.iter().filter_map(timeline))
         .ok_or_else(|| "no such limb rests so as to show which way it folds".to_owned())
 }

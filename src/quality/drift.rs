@@ -5,7 +5,7 @@ use glam::{Quat, Vec3};
 use super::footing::Footing;
 use super::ground::gait;
 use super::posing::{Paths, Poser};
-use super::verdict::Found;
+use super::verdict::Measurement;
 use crate::analysis::vertical_scale;
 use crate::engine::Prepared;
 use crate::math::degrees_apart;
@@ -75,7 +75,7 @@ impl<'a> Original<'a> {
         humanoid: &HumanoidMap,
         paths: &Paths,
         units_per_cm: f32,
-    ) -> [Result<Found, String>; 3] {
+    ) -> [Result<Measurement, String>; 3] {
         let Prepared { analysis, config, plan, .. } = self.prepared;
         let Ok(source) = &analysis.reference.humanoid else {
             return std::array::from_fn(|_| Err("the source is no humanoid".to_owned()));
@@ -91,8 +91,9 @@ impl<'a> Original<'a> {
         for frame in 0..paths[humanoid.pelvis].len() {
             let (theirs, ours) = (BodyFrame::at(source, &self.paths, frame), BodyFrame::at(humanoid, paths, frame));
             let yaw = theirs.yaw_to(&ours);
-            let turn = Quat::from_rotation_y(yaw);
-            let angles = theirs.bones.iter().zip(ours.bones).map(|(&theirs, ours)| degrees_apart(turn * theirs, ours));
+            let rotation = Quat::from_rotation_y(yaw);
+            let angles =
+                theirs.bones.iter().zip(ours.bones).map(|(&theirs, ours)| degrees_apart(rotation * theirs, ours));
             worst.extend(angles.clone().zip(&bone_joints).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, &joint)| joint));
             pose.push(angles.sum::<f32>() / ours.bones.len() as f32);
             path.push(((ours.root - starts[1]) - (theirs.root - starts[0]) * stride).with_y(0.0).length());
@@ -100,9 +101,9 @@ impl<'a> Original<'a> {
         }
         let path = match config.settings.root_motion {
             Some(RootMotion::Strip) => Err("the root's travel is stripped".to_owned()),
-            _ => Ok(Found::peak(path)),
+            _ => Ok(Measurement::peak(path)),
         };
-        [Ok(Found::mean(pose).blaming(worst.into_iter())), path, Ok(Found::mean(heading))]
+        [Ok(Measurement::mean(pose).blaming(worst.into_iter())), path, Ok(Measurement::mean(heading))]
     }
 }
 

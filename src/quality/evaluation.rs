@@ -9,13 +9,13 @@ use super::drift::Original;
 use super::footing::Footing;
 use super::gates::{MEASURES, POSE};
 use super::ground::{Ground, gait};
-use super::verdict::Found;
+use super::verdict::Measurement;
 use super::{Judge, Penetration, Reading, Verdict, flow};
 use crate::engine::Prepared;
 use crate::error::{Error, Result};
 use crate::model::{JointKind, RigidPose};
 use crate::program::Motion;
-use crate::rig::Role;
+use crate::rig::ChainRole;
 use crate::rig::proxies::{ARMS, PART_NAMES};
 use crate::settings::RootMotion;
 
@@ -50,7 +50,7 @@ impl<'a> Evaluation<'a> {
         let rig = character.definition.as_ref();
         let bones = || (0..skeleton.len()).filter(|&joint| skeleton.kind(joint) == JointKind::Bone).collect();
         let watched: Vec<usize> =
-            rig.map_or_else(bones, |rig| rig.landmarks().chain(rig.joints_of(&[Role::Head])).collect());
+            rig.map_or_else(bones, |rig| rig.landmarks().chain(rig.joints_of(&[ChainRole::Head])).collect());
         // A head or a hand may shake about a joint that stays still.
         let knuckles =
             humanoid.iter().flat_map(|humanoid| &humanoid.fingers).filter_map(|hand| hand[2].joints.first().copied());
@@ -63,7 +63,7 @@ impl<'a> Evaluation<'a> {
             return Err(Error::unsupported("the clip goes over 10 km from the origin, which is too far to measure it"));
         }
         let source = source.map(|prepared| Original::new(prepared, count, judge.units_per_cm));
-        fn unmeasured<const N: usize>(why: &str) -> [Result<Found, String>; N] {
+        fn unmeasured<const N: usize>(why: &str) -> [Result<Measurement, String>; N] {
             std::array::from_fn(|_| Err(why.to_owned()))
         }
 
@@ -95,7 +95,9 @@ impl<'a> Evaluation<'a> {
         let rests = [&character.locals[..], character.nodes.locals()]
             .map(|locals| RigidPose::from_transforms(skeleton, locals));
         let frozen = match &source {
-            Some(source) if !source.prepared.analysis.reference.moves.contains(&true) => Found::peak(vec![0.0; count]),
+            Some(source) if !source.prepared.analysis.reference.moves.contains(&true) => {
+                Measurement::peak(vec![0.0; count])
+            }
             _ => flow::frozen(&motion, &limbs, rests.each_ref().map(|rest| &rest.locals[..])),
         };
         let of_source = match (&source, humanoid) {
@@ -119,11 +121,11 @@ impl<'a> Evaluation<'a> {
 }
 
 /// The greatest depth, the share of frames with a part inside another, and the share with a hand inside the body.
-fn penetration(penetrations: &[Penetration]) -> [Found; 3] {
+fn penetration(penetrations: &[Penetration]) -> [Measurement; 3] {
     let depths: Vec<f32> =
         penetrations.iter().map(|penetration| penetration.depth(penetration.deepest_part()).0).collect();
-    let inside = Found::share(depths.iter().map(|&depth| depth > INSIDE_CM));
-    let mut deepest = Found::peak(depths);
+    let inside = Measurement::share(depths.iter().map(|&depth| depth > INSIDE_CM));
+    let mut deepest = Measurement::peak(depths);
     deepest.parts = deepest.frame().map(|frame| {
         let part = penetrations[frame].deepest_part();
         [PART_NAMES[part], PART_NAMES[penetrations[frame].depth(part).1]]
@@ -132,5 +134,5 @@ fn penetration(penetrations: &[Penetration]) -> [Found; 3] {
     let has_hand_inside = |penetration: &Penetration| {
         ARMS.iter().map(|arm| penetration.depth(arm + 2)).any(|(depth, other)| depth > INSIDE_CM && !is_arm(other))
     };
-    [deepest, inside, Found::share(penetrations.iter().map(has_hand_inside))]
+    [deepest, inside, Measurement::share(penetrations.iter().map(has_hand_inside))]
 }

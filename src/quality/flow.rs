@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use glam::{Quat, Vec3, Vec4};
 
 use super::posing::Paths;
-use super::verdict::Found;
+use super::verdict::Measurement;
 use crate::math::percentile;
 use crate::program::Motion;
 
@@ -20,7 +20,7 @@ const SHAKE_SECONDS: f64 = 1.0;
 const LEAST_FRAMES: usize = 12;
 
 /// The farthest that a joint jumps in one frame, beyond what its steps before and after explain.
-pub(super) fn pops(paths: &Paths, joints: &[usize]) -> Result<Found, String> {
+pub(super) fn pops(paths: &Paths, joints: &[usize]) -> Result<Measurement, String> {
     let timeline = |path: &[Vec3]| {
         let step = |frame: usize| path[frame] - path[frame - 1];
         let pop = |frame: usize| {
@@ -33,11 +33,11 @@ pub(super) fn pops(paths: &Paths, joints: &[usize]) -> Result<Found, String> {
     };
     let timelines =
         joints.iter().filter(|&&joint| paths[joint].len() > 3).map(|&joint| (joint, timeline(&paths[joint])));
-    Found::worst_joint(timelines).ok_or_else(|| "the clip has under 4 frames".to_owned())
+    Measurement::worst_joint(timelines).ok_or_else(|| "the clip has under 4 frames".to_owned())
 }
 
 /// How far a joint keeps shaking about its path. Motion speeds up and slows down over many frames, and noise in each.
-pub(super) fn jitter(paths: &Paths, joints: &[usize], rate: f64) -> Result<Found, String> {
+pub(super) fn jitter(paths: &Paths, joints: &[usize], rate: f64) -> Result<Measurement, String> {
     let window = (SHAKE_SECONDS * rate) as usize;
     let timeline = |joint: usize, stride: usize| {
         let path = Some(&paths[joint]).filter(|path| path.len().min(window) >= LEAST_FRAMES * stride)?;
@@ -57,14 +57,14 @@ pub(super) fn jitter(paths: &Paths, joints: &[usize], rate: f64) -> Result<Found
     };
     let strides = BTreeSet::from([1, ((rate / SHAKES_PER_SECOND).round() as usize).max(1)]);
     let timelines = joints.iter().flat_map(|&joint| strides.iter().filter_map(move |&stride| timeline(joint, stride)));
-    Found::worst_joint(timelines)
+    Measurement::worst_joint(timelines)
         .ok_or_else(|| format!("the clip has under {LEAST_FRAMES} frames, in all or in a second"))
 }
 
 /// The share of frames in which all of `joints` have their local rotations from one of the rests.
-pub(super) fn frozen(motion: &Motion, joints: &[usize], rests: [&[crate::model::Rigid]; 2]) -> Found {
+pub(super) fn frozen(motion: &Motion, joints: &[usize], rests: [&[crate::model::Rigid]; 2]) -> Measurement {
     let is_same = |a: Quat, b: Quat| (Vec4::from(a) * a.dot(b).signum() - Vec4::from(b)).abs().max_element() < AT_REST;
-    Found::share((0..motion.key_count).map(|key| {
+    Measurement::share((0..motion.key_count).map(|key| {
         rests
             .iter()
             .any(|rest| joints.iter().all(|&joint| is_same(motion.key(joint, key).rotation, rest[joint].rotation)))

@@ -4,11 +4,11 @@ use glam::Vec3;
 
 use super::footing::{Footing, STILL_CM_PER_SECOND, Stance};
 use super::posing::Paths;
-use super::verdict::Found;
+use super::verdict::Measurement;
 use crate::gait::Gait;
 use crate::math::{median_vector, percentile};
 use crate::model::Rigid;
-use crate::rig::{Effector, RigDefinition, Role};
+use crate::rig::{ChainRole, Effector, RigDefinition};
 
 /// An animator's treadmill does not run evenly, so a foot may be off its speed by this share.
 const UNEVEN_SHARE: f32 = 0.1;
@@ -41,7 +41,7 @@ impl<'a> Ground<'a> {
     ) -> Self {
         let soles = rig.feet.iter().flat_map(Effector::contact_points).map(|joint| (joint, rest[joint].position.y));
         let limbs = rig.effectors().flat_map(|end| end.limb.joints);
-        let others = limbs.chain(rig.joints_of(&[Role::Pelvis, Role::Head])).map(|joint| (joint, floor_cm));
+        let others = limbs.chain(rig.joints_of(&[ChainRole::Pelvis, ChainRole::Head])).map(|joint| (joint, floor_cm));
         let joints: Vec<(usize, f32)> = soles.chain(others).collect();
         let lowest = |frame: usize| {
             let heights = joints.iter().map(|&(joint, grounded)| (paths[joint][frame].y - grounded, joint));
@@ -52,25 +52,25 @@ impl<'a> Ground<'a> {
     }
 
     /// The greatest depth under the floor, or under a stair that is below it.
-    pub(super) fn sinking(&self) -> Found {
+    pub(super) fn sinking(&self) -> Measurement {
         let depths =
             self.lowest.iter().zip(&self.footing.levels).map(|((height, _), level)| (level.min(0.0) - height).max(0.0));
-        Found::peak(depths.collect()).blaming(self.lowest.iter().map(|lowest| lowest.1))
+        Measurement::peak(depths.collect()).blaming(self.lowest.iter().map(|lowest| lowest.1))
     }
 
     /// The usual height over the ground while a foot is down.
-    pub(super) fn floating(&self) -> Result<Found, String> {
+    pub(super) fn floating(&self) -> Result<Measurement, String> {
         let (mut timeline, mut counted) = (vec![0.0; self.gait.len()], Vec::new());
         for &frame in self.footing.stances.iter().flat_map(|stance| &stance.frames) {
             timeline[frame] = (self.lowest[frame].0 - self.footing.levels[frame]).max(0.0);
             counted.push(timeline[frame]);
         }
         let usual = percentile(&mut counted, 0.5).ok_or(NEVER_DOWN)?;
-        Ok(Found::new(usual, timeline).blaming(self.lowest.iter().map(|lowest| lowest.1)))
+        Ok(Measurement::new(usual, timeline).blaming(self.lowest.iter().map(|lowest| lowest.1)))
     }
 
     /// The mean speed of planted feet over the ground, or that of the worst stretch in which they slide.
-    pub(super) fn skate(&self, is_stripped: bool) -> Result<Found, String> {
+    pub(super) fn skate(&self, is_stripped: bool) -> Result<Measurement, String> {
         let count = self.gait.len();
         if count < 2 {
             return Err("a single pose has no speed".to_owned());
@@ -97,7 +97,7 @@ impl<'a> Ground<'a> {
         let mean = |speeds: &[f32]| speeds.iter().sum::<f32>() / speeds.len() as f32;
         let stretch = self.gait.frames(STRETCH_SECONDS).max(4);
         let slides = means.windows(stretch).step_by(stretch / 4).map(mean).filter(|&speed| speed > STILL_CM_PER_SECOND);
-        let found = Found::new(slides.fold(mean(&means), f32::max), worst.iter().map(|worst| worst.0).collect());
+        let found = Measurement::new(slides.fold(mean(&means), f32::max), worst.iter().map(|worst| worst.0).collect());
         Ok(found.blaming(worst.iter().map(|worst| worst.1)))
     }
 

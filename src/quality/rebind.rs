@@ -76,12 +76,12 @@ pub(super) fn rebind(clip: &Clip, character: &Character, limits: &Limits) -> Res
             matched[joint].map_or(Quat::IDENTITY, |their| their_rest.rotation(their).conjugate() * rest.rotation(joint))
         })
         .collect();
-    let error = |turns: &[Quat]| {
-        bones.iter().map(|&(above, our, their)| degrees_apart(turns[above] * our, their)).fold(0.0, f32::max)
+    let error = |axis_changes: &[Quat]| {
+        bones.iter().map(|&(above, our, their)| degrees_apart(axis_changes[above] * our, their)).fold(0.0, f32::max)
     };
     let as_they_are = vec![Quat::IDENTITY; ours.len()];
-    let turns = if error(&as_they_are) <= error(&through_rests) + 0.5 { as_they_are } else { through_rests };
-    if error(&turns) > SAME_AXES_DEGREES {
+    let axis_changes = if error(&as_they_are) <= error(&through_rests) + 0.5 { as_they_are } else { through_rests };
+    if error(&axis_changes) > SAME_AXES_DEGREES {
         return Err(elsewhere("its joints have the same names but other axes".to_owned()));
     }
     let ratio =
@@ -93,7 +93,7 @@ pub(super) fn rebind(clip: &Clip, character: &Character, limits: &Limits) -> Res
     for key in 0..motion.key_count {
         let pose = motion.pose(theirs, key);
         ours.forward_kinematics(Rigid::IDENTITY, &mut models, |joint, parent| {
-            let placed = |their: usize| Rigid::new(pose.rotation(their) * turns[joint], pose.at(their) * scale);
+            let placed = |their: usize| Rigid::new(pose.rotation(their) * axis_changes[joint], pose.at(their) * scale);
             let mut local = matched[joint].map_or(rest.locals[joint], |their| parent.relative(&placed(their)));
             local.rotation = local.rotation.normalize();
             rotations[joint].push(local.rotation);

@@ -3,7 +3,7 @@ use std::sync::LazyLock;
 use glam::{Quat, Vec3};
 
 use super::*;
-use crate::demo::{Build, Humanoid, Motion};
+use crate::demo::{Action, Build, Humanoid};
 use crate::engine::Backend;
 use crate::formats::Document;
 use crate::model::{SkinVertex, SkinnedMesh, Transform};
@@ -121,13 +121,13 @@ fn sliding_sinking_floating_and_popping_read_as_they_were_made() {
         assert_reads(&popping, "pop_cm", 25.0, 0.01);
         assert_eq!(popping.reading("pop_cm").unwrap().frame(), Some(12));
     }
-    let treadmill = JUDGE.measure(&ENGINES[0], &BODY.clip(Motion::Treadmill, 2.0, 30.0)).unwrap();
+    let treadmill = JUDGE.measure(&ENGINES[0], &BODY.clip(Action::Treadmill, 2.0, 30.0)).unwrap();
     assert_eq!(missed(&treadmill), [""; 0]);
 }
 
 #[test]
 fn a_shake_reads_as_its_size_and_names_its_joint() {
-    let (walk, parts) = (BODY.clip(Motion::Walk, 1.0, 30.0), BODY.parts());
+    let (walk, parts) = (BODY.clip(Action::Walk, 1.0, 30.0), BODY.parts());
     assert_reads(&JUDGE.measure(&ENGINES[0], &walk).unwrap(), "jitter_cm", 0.0, 0.05);
     let head = JUDGE.target.character().humanoid.as_ref().unwrap().head.unwrap();
     let shaking = clip(None, |frame, locals| locals[head].translation.x += [2.0, -2.0][frame % 2] * JUDGE.units_per_cm);
@@ -142,7 +142,7 @@ fn a_shake_reads_as_its_size_and_names_its_joint() {
     let noisy = clip(Some(&walk), |frame, locals| locals[parts.sides[1].arm[0]].rotation *= noise[frame]);
     assert_eq!(missed(&JUDGE.measure(&ENGINES[0], &noisy).unwrap()), ["jitter_cm"]);
 
-    let short = JUDGE.measure(&ENGINES[0], &BODY.clip(Motion::Walk, 0.05, 30.0)).unwrap();
+    let short = JUDGE.measure(&ENGINES[0], &BODY.clip(Action::Walk, 0.05, 30.0)).unwrap();
     assert!(["jitter_cm", "pop_cm"].iter().all(|name| short.reading(name).unwrap().value().is_err()));
 }
 
@@ -168,7 +168,7 @@ fn a_knee_or_an_elbow_that_bends_backwards_reads_its_angle() {
 
 #[test]
 fn a_wrong_turn_a_wrong_path_and_a_wrong_pose_are_told_apart() {
-    let (walk, parts) = (BODY.clip(Motion::Walk, 1.0, 30.0), BODY.parts());
+    let (walk, parts) = (BODY.clip(Action::Walk, 1.0, 30.0), BODY.parts());
     let (source, quarter) = (BODY.asset(vec![walk.clone()]), Quat::from_rotation_y(90_f32.to_radians()));
     let against = |change: &dyn Fn(&mut [Transform])| {
         JUDGE.measure_against(&ENGINES[0], &clip(Some(&walk), |_, locals| change(locals)), &source, &walk).unwrap()
@@ -196,7 +196,7 @@ fn what_is_unmeasured_fails_only_a_gate_that_asks_for_it() {
         .bones
         .push(crate::model::SkinBone { joint: hips, inverse_bind: glam::Mat4::from_scale(Vec3::new(1.0, 0.0, 1.0)) });
     loose.vertices.iter_mut().for_each(|vertex| vertex.bones = [bone; 4]);
-    let walk = BODY.clip(Motion::Walk, 1.0, 30.0);
+    let walk = BODY.clip(Action::Walk, 1.0, 30.0);
     for (mesh, why) in [(None, "no mesh"), (Some(loose), "cover only")] {
         for stated in [false, true] {
             let gates = stated.then(|| ("penetration_cm".to_owned(), 50.0)).into_iter().collect();
@@ -212,7 +212,7 @@ fn what_is_unmeasured_fails_only_a_gate_that_asks_for_it() {
 
 #[test]
 fn back_ends_agree_on_a_batch_with_several_characters() {
-    let source = BODY.asset(vec![BODY.clip(Motion::Clap, 2.0, 30.0), BODY.clip(Motion::TurningWalk, 1.0, 30.0)]);
+    let source = BODY.asset(vec![BODY.clip(Action::Clap, 2.0, 30.0), BODY.clip(Action::TurningWalk, 1.0, 30.0)]);
     let judges =
         [Build::STOCKY, Build::LANKY].map(|build| judge(Humanoid::new(build).asset(Vec::new()), Settings::default()));
     let pairs = judges.iter().flat_map(|judge| source.clips.iter().map(move |clip| (judge, clip)));

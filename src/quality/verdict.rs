@@ -12,7 +12,7 @@ use super::gates::{Measure, PENETRATION};
 pub struct Reading {
     pub(crate) measure: &'static Measure,
     /// Or why it could not be measured.
-    found: Result<Found, String>,
+    found: Result<Measurement, String>,
     limit: Option<f64>,
     /// Whether the user asked for this gate.
     is_stated: bool,
@@ -20,7 +20,7 @@ pub struct Reading {
 
 /// A figure, and how it goes from frame to frame.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Found {
+pub(super) struct Measurement {
     value: f64,
     frame: Option<usize>,
     pub(super) parts: Option<[&'static str; 2]>,
@@ -28,7 +28,7 @@ pub(super) struct Found {
     culprits: Vec<Option<u16>>,
 }
 
-impl Found {
+impl Measurement {
     /// The worst frame is the timeline's first highest.
     pub(super) fn new(value: f32, timeline: Vec<f32>) -> Self {
         let worst = timeline.iter().enumerate().rev().max_by(|a, b| a.1.total_cmp(b.1));
@@ -75,7 +75,11 @@ impl Found {
 }
 
 impl Reading {
-    pub(super) fn new(measure: &'static Measure, found: Result<Found, String>, gates: &BTreeMap<String, f64>) -> Self {
+    pub(super) fn new(
+        measure: &'static Measure,
+        found: Result<Measurement, String>,
+        gates: &BTreeMap<String, f64>,
+    ) -> Self {
         let (limit, is_stated) = measure.limit(gates);
         Self { measure, found, limit, is_stated }
     }

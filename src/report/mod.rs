@@ -36,10 +36,10 @@ pub(crate) struct Report {
     folder: PathBuf,
     /// For each judge, the name of its character's data.
     characters: Vec<String>,
-    rows: Mutex<Option<Rows>>,
+    rows: Mutex<Option<ReportRows>>,
 }
 
-struct Rows {
+struct ReportRows {
     file: BufWriter<NamedTempFile>,
     fault: Option<io::Error>,
     /// The data files that this report uses.
@@ -73,7 +73,7 @@ impl Report {
             report.deliver(&data_name(&character), &character)?;
         }
         let used = report.characters.iter().filter_map(|name| number(name)).collect();
-        report.rows = Mutex::new(Some(Rows { file, fault: None, used, lock }));
+        report.rows = Mutex::new(Some(ReportRows { file, fault: None, used, lock }));
         Ok(report)
     }
 
@@ -108,7 +108,7 @@ impl Report {
 
     /// Writes the page, and removes the data that only an earlier report used. `lines` say what was done.
     pub(crate) fn close(&self, lines: &[String]) -> Result<()> {
-        let Some(Rows { mut file, fault, used, lock }) =
+        let Some(ReportRows { mut file, fault, used, lock }) =
             self.rows.lock().unwrap_or_else(PoisonError::into_inner).take()
         else {
             return Ok(());

@@ -4,7 +4,7 @@ use glam::{Quat, Vec3};
 
 use super::axes::Axes;
 use super::humanoid::HumanoidMap;
-use crate::math::{degrees_apart, swing, turn_pair};
+use crate::math::{align_axes, degrees_apart, swing};
 use crate::model::{Rigid, RigidPose, Skeleton};
 
 /// The bend at each joint of a finger in a hand that hangs at ease, for the index; the little finger curls more.
@@ -24,7 +24,7 @@ pub(crate) fn aligned(
 ) -> RigidPose {
     let (from, to) = (Axes::of(humanoid, source), Axes::of(like, target));
     let mut pose = source.clone();
-    pose.turn(skeleton, humanoid.pelvis, turn_pair([from.up, from.forward], [to.up, to.forward]));
+    pose.rotate(skeleton, humanoid.pelvis, align_axes([from.up, from.forward], [to.up, to.forward]));
     ease_lean(&mut pose, skeleton, humanoid, to, lean_degrees(like, target, to));
     for side in 0..2 {
         let foot = humanoid.feet()[side];
@@ -34,12 +34,16 @@ pub(crate) fn aligned(
                 point(&mut pose, skeleton, [limb.joints[bone], limb.joints[bone + 1]], direction);
             }
         }
-        pose.turn(skeleton, foot, flat * pose.rotation(foot).conjugate());
+        pose.rotate(skeleton, foot, flat * pose.rotation(foot).conjugate());
 
         let hand = humanoid.hands()[side];
         let (fingers, theirs) = (&humanoid.fingers[side], &like.fingers[side]);
         if let Some(outer) = humanoid.outer_fingers(like, side) {
-            pose.turn(skeleton, hand, turn_pair(palm(humanoid, &pose, side, outer), palm(like, target, side, outer)));
+            pose.rotate(
+                skeleton,
+                hand,
+                align_axes(palm(humanoid, &pose, side, outer), palm(like, target, side, outer)),
+            );
         }
         for (finger, theirs) in fingers.iter().zip(theirs) {
             for (index, (&joint, &their_joint)) in finger.joints.iter().zip(&theirs.joints).enumerate() {
@@ -79,14 +83,14 @@ fn ease_lean(pose: &mut RigidPose, skeleton: &Skeleton, humanoid: &HumanoidMap, 
     let arms = [0, 1].map(|side| humanoid.clavicles[side].unwrap_or(humanoid.shoulders()[side]));
     let carried = humanoid.neck.iter().chain(&humanoid.head).copied().chain(arms).chain(humanoid.thighs());
     let kept: Vec<(usize, Quat)> = carried.map(|joint| (joint, pose.rotation(joint))).collect();
-    pose.turn(skeleton, humanoid.pelvis, Quat::from_scaled_axis(axes.forward.cross(axes.up) * excess.to_radians()));
+    pose.rotate(skeleton, humanoid.pelvis, Quat::from_scaled_axis(axes.forward.cross(axes.up) * excess.to_radians()));
     kept.into_iter()
-        .for_each(|(joint, rotation)| pose.turn(skeleton, joint, rotation * pose.rotation(joint).conjugate()));
+        .for_each(|(joint, rotation)| pose.rotate(skeleton, joint, rotation * pose.rotation(joint).conjugate()));
 }
 
 /// Swings a bone onto a direction by the least rotation.
 fn point(pose: &mut RigidPose, skeleton: &Skeleton, [joint, next]: [usize; 2], direction: Vec3) {
-    pose.turn(skeleton, joint, swing(pose.between(joint, next), direction));
+    pose.rotate(skeleton, joint, swing(pose.between(joint, next), direction));
 }
 
 /// A rest with +Y up that faces +Z, as VRM's T-pose: arms and fingers level, palms down, thumbs 45° forward.
@@ -98,11 +102,11 @@ pub(crate) fn t_posed(skeleton: &Skeleton, humanoid: &HumanoidMap, rest: &RigidP
             point(&mut pose, skeleton, [limb.joints[1], limb.joints[2]], direction);
         }
         let foot = humanoid.feet()[side];
-        pose.turn(skeleton, foot, rest.rotation(foot) * pose.rotation(foot).conjugate());
+        pose.rotate(skeleton, foot, rest.rotation(foot) * pose.rotation(foot).conjugate());
         if let Some([along, across]) =
             humanoid.outer_fingers(humanoid, side).map(|outer| palm(humanoid, &pose, side, outer))
         {
-            pose.turn(skeleton, humanoid.hands()[side], turn_pair([along, across], [outward, Vec3::Z]));
+            pose.rotate(skeleton, humanoid.hands()[side], align_axes([along, across], [outward, Vec3::Z]));
         }
         for (number, finger) in humanoid.fingers[side].iter().enumerate() {
             for (index, &joint) in finger.joints.iter().enumerate() {
@@ -144,7 +148,7 @@ pub(crate) fn relaxed_fingers(skeleton: &Skeleton, humanoid: &HumanoidMap, rest:
                     before = bone;
                 }
                 let wanted = RELAXED_DEGREES[index] * (0.85 + 0.15 * number as f32);
-                pose.turn(
+                pose.rotate(
                     skeleton,
                     joint,
                     Quat::from_scaled_axis(axis * (wanted - bent).clamp(0.0, wanted).to_radians()),

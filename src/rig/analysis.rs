@@ -207,7 +207,7 @@ pub(crate) fn pose_by_name(
     let mut posed = base.clone();
     for (joint, twin) in twins.iter().enumerate() {
         if let Some(twin) = twin {
-            posed.turn(skeleton, joint, pose.rotation(*twin) * posed.rotation(joint).conjugate());
+            posed.rotate(skeleton, joint, pose.rotation(*twin) * posed.rotation(joint).conjugate());
         }
     }
     Ok(posed)

@@ -3,7 +3,7 @@
 use glam::{Quat, Vec3};
 
 use super::humanoid::HumanoidMap;
-use crate::math::{degrees_apart, nearest_axis, turn_pair};
+use crate::math::{align_axes, degrees_apart, nearest_axis};
 use crate::model::{Rigid, RigidPose, Skeleton};
 
 /// A hip line this near an axis lies along it, so that travel along the axis stays along one.
@@ -49,7 +49,7 @@ impl Axes {
 
     /// The rotation to +Y up, facing +Z.
     pub(crate) fn to_canonical(self) -> Quat {
-        if self == Self::CANONICAL { Quat::IDENTITY } else { turn_pair([self.up, self.forward], [Vec3::Y, Vec3::Z]) }
+        if self == Self::CANONICAL { Quat::IDENTITY } else { align_axes([self.up, self.forward], [Vec3::Y, Vec3::Z]) }
     }
 }
 

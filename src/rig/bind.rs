@@ -4,7 +4,7 @@ use glam::{Mat3, Mat4, Quat, Vec3};
 
 use super::axes::{Axes, STANDING_CM, is_restful, sole_height, stands_on_floor};
 use super::humanoid::HumanoidMap;
-use crate::math::{degrees_apart, degrees_between, nearest_axis, percentile, turn_pair};
+use crate::math::{align_axes, degrees_apart, degrees_between, nearest_axis, percentile};
 use crate::model::{InheritedScale, Rig, Rigid, RigidPose};
 
 /// A foot whose lowest joint is no higher than this is on the floor.
@@ -102,7 +102,7 @@ pub(crate) fn bind_pose(rig: &Rig, nodes: &RigidPose, humanoid: Option<&Humanoid
     // Laid over the hips of an action pose it would lean as they do, so its own axes are stood up.
     let (own, facing) = (Axes::of(humanoid, unturned).squared(), nearest_axis(humanoid.hip_line(nodes).cross(Vec3::Y)));
     let mut pose = unturned.clone();
-    pose.turn(rig.skeleton(), humanoid.pelvis, turn_pair([own.up, own.forward], [Vec3::Y, facing]));
+    pose.rotate(rig.skeleton(), humanoid.pelvis, align_axes([own.up, own.forward], [Vec3::Y, facing]));
     Some(stood_with_nodes(rig, humanoid, pose, nodes))
 }
 

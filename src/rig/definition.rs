@@ -46,7 +46,7 @@ impl Limb {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Role {
+pub(crate) enum ChainRole {
     /// The one joint that carries the rest, and travels.
     Pelvis,
     Spine,
@@ -66,7 +66,7 @@ pub(crate) enum Role {
 pub(crate) struct Chain {
     /// Pairs it with another rig's. Its side, as in `left_arm`, pairs it with its mirror image.
     pub(crate) name: String,
-    pub(crate) role: Role,
+    pub(crate) role: ChainRole,
     pub(crate) joints: Vec<usize>,
 }
 
@@ -135,7 +135,7 @@ impl RigDefinition {
     }
 
     /// The joints of every chain that has one of these roles.
-    pub(crate) fn joints_of<'a>(&'a self, roles: &'a [Role]) -> impl Iterator<Item = usize> + 'a {
+    pub(crate) fn joints_of<'a>(&'a self, roles: &'a [ChainRole]) -> impl Iterator<Item = usize> + 'a {
         self.chains.iter().filter(|chain| roles.contains(&chain.role)).flat_map(|chain| chain.joints.iter().copied())
     }
 

@@ -11,7 +11,7 @@ use super::analysis::RestOrigin;
 use super::axes::stood_at_origin;
 use super::humanoid::HumanoidMap;
 use crate::layouts;
-use crate::math::{degrees_apart, nearest_axis, percentile, turn_pair};
+use crate::math::{align_axes, degrees_apart, nearest_axis, percentile};
 use crate::model::{Rigid, RigidPose, Skeleton};
 
 /// The way that a neck leans at rest, about 11° forward.
@@ -36,7 +36,7 @@ pub(crate) fn infer_rest(
             limb.joints.into_iter().zip(limb.bones(base)).map(|(joint, bone)| base.rotation(joint).conjugate() * bone);
         bones.into_iter().all(|bone| degrees_apart(bone, nearest_axis(bone)) < 6.0)
     };
-    let layout = Layout::soma(skeleton, humanoid);
+    let layout = BuiltInRest::soma(skeleton, humanoid);
     let origin = if layout.is_some() { RestOrigin::Layout("SOMA") } else { RestOrigin::Inferred };
     let snaps = humanoid.arms.iter().chain(&humanoid.legs).all(on_axis);
     let mut evidence = Evidence { humanoid, poses, snaps, layout, rotations: vec![None; skeleton.len()] };
@@ -58,7 +58,7 @@ pub(crate) fn infer_rest(
     let mut pose = RigidPose::new(skeleton, locals);
     for (joint, rotation) in evidence.rotations.iter().enumerate() {
         if let Some(rotation) = rotation {
-            pose.turn(skeleton, joint, *rotation * pose.rotation(joint).conjugate());
+            pose.rotate(skeleton, joint, *rotation * pose.rotation(joint).conjugate());
         }
     }
     (origin, stood_at_origin(skeleton, humanoid, &pose))
@@ -75,12 +75,12 @@ pub(super) fn mean_rotation(rotations: impl Iterator<Item = Quat>) -> Quat {
 }
 
 /// A built-in rest pose with the same joints, which knows each bone's true direction.
-struct Layout {
+struct BuiltInRest {
     /// By the rig's own joints.
     positions: Vec<Option<Vec3>>,
 }
 
-impl Layout {
+impl BuiltInRest {
     fn soma(skeleton: &Skeleton, humanoid: &HumanoidMap) -> Option<Self> {
         let rest = layouts::soma77();
         let pose = RigidPose::from_transforms(rest.skeleton(), rest.locals());
@@ -95,7 +95,7 @@ struct Evidence<'a> {
     humanoid: &'a HumanoidMap,
     poses: &'a [RigidPose],
     snaps: bool,
-    layout: Option<Layout>,
+    layout: Option<BuiltInRest>,
     /// The model-space rotations found so far.
     rotations: Vec<Option<Quat>>,
 }
@@ -122,7 +122,7 @@ impl<'a> Evidence<'a> {
         let bone = self.mean(joint, |pose| pose.between(joint, at));
         let second = self.snapped(second.reject_from_normalized(bone), 35.0);
         self.rotations[joint] =
-            Some(turn_pair([bone, second], [self.known(joint, at).unwrap_or(usual), second_at_rest]));
+            Some(align_axes([bone, second], [self.known(joint, at).unwrap_or(usual), second_at_rest]));
     }
 
     fn trunk(&mut self) {
@@ -138,7 +138,7 @@ impl<'a> Evidence<'a> {
                 .mean(joint, |pose| pose.at(lower_back) - pose.midpoint(humanoid.thighs()))
                 .reject_from_normalized(left);
             self.rotations[joint] =
-                Some(turn_pair([self.snapped(left, 10.0), self.snapped(up, 30.0)], [Vec3::X, Vec3::Y]));
+                Some(align_axes([self.snapped(left, 10.0), self.snapped(up, 30.0)], [Vec3::X, Vec3::Y]));
         }
         let chain: Vec<usize> = humanoid
             .spine
@@ -159,7 +159,7 @@ impl<'a> Evidence<'a> {
                 Some(&next) => self.aim(joint, next, usual, [left, Vec3::X]),
                 None => {
                     let up = self.snapped(self.mean(joint, |pose| humanoid.trunk(pose)), 30.0);
-                    self.rotations[joint] = Some(turn_pair([up, self.snapped(left, 35.0)], [Vec3::Y, Vec3::X]));
+                    self.rotations[joint] = Some(align_axes([up, self.snapped(left, 35.0)], [Vec3::Y, Vec3::X]));
                 }
             }
         }
@@ -196,7 +196,7 @@ impl<'a> Evidence<'a> {
     fn hand(&mut self, side: usize, outward: Vec3, [hinge, hinge_at_rest]: [Vec3; 2]) {
         let arm = &self.humanoid.arms[side];
         let along = self.snapped(self.mean(arm.joints[2], |pose| arm.bones(pose)[1]), 40.0);
-        self.rotations[arm.joints[2]] = Some(turn_pair([along, self.snapped(hinge, 35.0)], [outward, hinge_at_rest]));
+        self.rotations[arm.joints[2]] = Some(align_axes([along, self.snapped(hinge, 35.0)], [outward, hinge_at_rest]));
     }
 
     /// Returns the poses in which the foot lies flat on the floor.
@@ -220,10 +220,10 @@ impl<'a> Evidence<'a> {
             Some(front) if planted.is_empty() || self.layout.is_some() => self.aim(ankle, front, FOOT_DIRECTION, hinge),
             Some(front) => {
                 let ahead = self.mean(ankle, |pose| pose.between(ankle, front));
-                self.rotations[ankle] = Some(turn_pair([vertical, ahead], [Vec3::Y, Vec3::Z]));
+                self.rotations[ankle] = Some(align_axes([vertical, ahead], [Vec3::Y, Vec3::Z]));
             }
             None if planted.is_empty() => {}
-            None => self.rotations[ankle] = Some(turn_pair([vertical, hinge[0]], [Vec3::Y, hinge[1]])),
+            None => self.rotations[ankle] = Some(align_axes([vertical, hinge[0]], [Vec3::Y, hinge[1]])),
         }
         planted
     }

@@ -30,7 +30,7 @@ struct Candidate {
 }
 
 #[derive(Clone, Copy)]
-struct Pair {
+struct LimbPair {
     limbs: [[usize; 3]; 2],
     fork: usize,
     length: f32,
@@ -55,16 +55,16 @@ pub(super) struct OpenArm {
 /// `open_arms` wins, its forearm stands for its hand too.
 pub(super) fn find_limbs(shape: &Shape, open_arms: &[OpenArm]) -> Option<(FourLimbs, Option<String>)> {
     let pairs = pairs(shape, &candidates(shape, open_arms));
-    let scored = |roles, weigh: fn(&Shape, &Pair) -> f32| {
-        let score = |pair: &Pair| pair.score + weigh(shape, pair) + name_score(shape, pair, roles);
-        let mut scored: Vec<Pair> = pairs.iter().map(|pair| Pair { score: score(pair), ..*pair }).collect();
+    let scored = |roles, weigh: fn(&Shape, &LimbPair) -> f32| {
+        let score = |pair: &LimbPair| pair.score + weigh(shape, pair) + name_score(shape, pair, roles);
+        let mut scored: Vec<LimbPair> = pairs.iter().map(|pair| LimbPair { score: score(pair), ..*pair }).collect();
         scored.sort_by(|a, b| b.score.total_cmp(&a.score));
         scored.truncate(MOST_PAIRS);
         scored
     };
     let (all_legs, all_arms) = (scored(LEG_ROLES, as_legs), scored(ARM_ROLES, as_arms));
     let humanoids = all_legs.iter().flat_map(|legs| all_arms.iter().map(move |arms| (legs, arms)));
-    let humanoids: Vec<(f32, &Pair, &Pair)> = humanoids
+    let humanoids: Vec<(f32, &LimbPair, &LimbPair)> = humanoids
         .filter_map(|(legs, arms)| Some((legs.score + arms.score + as_body(shape, legs, arms)?, legs, arms)))
         .filter(|(score, ..)| *score > LEAST_SCORE)
         .collect();
@@ -83,7 +83,7 @@ pub(super) fn find_limbs(shape: &Shape, open_arms: &[OpenArm]) -> Option<(FourLi
 }
 
 /// Whether a limb of either pair hangs from a limb of the other.
-fn overlap(shape: &Shape, a: &Pair, b: &Pair) -> bool {
+fn overlap(shape: &Shape, a: &LimbPair, b: &LimbPair) -> bool {
     let nested = |a: usize, b: usize| shape.skeleton.is_within(a, b) || shape.skeleton.is_within(b, a);
     a.limbs.iter().any(|a| b.limbs.iter().any(|b| nested(a[0], b[0])))
 }
@@ -129,7 +129,7 @@ fn candidates(shape: &Shape, open_arms: &[OpenArm]) -> Vec<Candidate> {
     found
 }
 
-fn pairs(shape: &Shape, limbs: &[Candidate]) -> Vec<Pair> {
+fn pairs(shape: &Shape, limbs: &[Candidate]) -> Vec<LimbPair> {
     let mut pairs = Vec::new();
     for (index, a) in limbs.iter().enumerate() {
         for b in &limbs[..index] {
@@ -144,7 +144,12 @@ fn pairs(shape: &Shape, limbs: &[Candidate]) -> Vec<Pair> {
             let [first, second] = uppers.map(|upper| shape.between(fork, upper).len());
             let unlike = 6.0 * (ratios[0].ln().abs() + ratios[1].ln().abs()) + 1.5 * first.abs_diff(second) as f32;
             let length = (a.bones[0] + a.bones[1] + b.bones[0] + b.bones[1]) / 2.0;
-            pairs.push(Pair { limbs: [a.joints, b.joints], fork, length, score: a.score.midpoint(b.score) - unlike });
+            pairs.push(LimbPair {
+                limbs: [a.joints, b.joints],
+                fork,
+                length,
+                score: a.score.midpoint(b.score) - unlike,
+            });
         }
     }
     // Longer is likelier: fingers, ears and straps are all shorter than limbs.
@@ -153,7 +158,7 @@ fn pairs(shape: &Shape, limbs: &[Candidate]) -> Vec<Pair> {
     pairs
 }
 
-fn name_score(shape: &Shape, pair: &Pair, roles: [Role; 3]) -> f32 {
+fn name_score(shape: &Shape, pair: &LimbPair, roles: [Role; 3]) -> f32 {
     let one = |(joint, wanted): (usize, Role)| match shape.role(joint) {
         None => 0.0,
         Some(role) if role == wanted => 0.8,
@@ -169,7 +174,7 @@ pub(super) fn is_open(limb: &[usize; 3]) -> bool {
 }
 
 /// The pair's width at its roots, its longest lead-in from the fork, and its longest remainder, by its length.
-fn proportions(shape: &Shape, pair: &Pair) -> (f32, f32, f32) {
+fn proportions(shape: &Shape, pair: &LimbPair) -> (f32, f32, f32) {
     let [a, b] = pair.limbs;
     let lead = shape.distance(pair.fork, a[0]).max(shape.distance(pair.fork, b[0]));
     let beyond = |limb: [usize; 3]| if is_open(&limb) { 0.0 } else { shape.reach[limb[2]] };
@@ -177,12 +182,12 @@ fn proportions(shape: &Shape, pair: &Pair) -> (f32, f32, f32) {
     (shape.distance(a[0], b[0]) / pair.length, lead / pair.length, remainder / pair.length)
 }
 
-fn as_legs(shape: &Shape, pair: &Pair) -> f32 {
+fn as_legs(shape: &Shape, pair: &LimbPair) -> f32 {
     let (width, lead, remainder) = proportions(shape, pair);
     -(unusual(width, [0.1, 0.9]) + unusual(lead, [0.0, 0.5]) + unusual(remainder, [0.0, 0.45]))
 }
 
-fn as_arms(shape: &Shape, pair: &Pair) -> f32 {
+fn as_arms(shape: &Shape, pair: &LimbPair) -> f32 {
     let (width, lead, remainder) = proportions(shape, pair);
     let fingers = if pair.limbs.iter().all(|limb| shape.branches(limb[2]) >= 2) { 2.0 } else { 0.0 };
     let clavicles = if shape.skeleton.parent(pair.limbs[0][0]) == Some(pair.fork) { 0.0 } else { 0.8 };
@@ -190,12 +195,12 @@ fn as_arms(shape: &Shape, pair: &Pair) -> f32 {
 }
 
 /// `None` unless the arms hang from a spine that starts where the legs do.
-fn as_body(shape: &Shape, legs: &Pair, arms: &Pair) -> Option<f32> {
+fn as_body(shape: &Shape, legs: &LimbPair, arms: &LimbPair) -> Option<f32> {
     if overlap(shape, legs, arms) || legs.limbs.iter().any(is_open) {
         return None;
     }
     let base = shape.common_ancestor(legs.fork, arms.fork)?;
-    let middle = |pair: &Pair| shape.pose.midpoint(pair.limbs.map(|limb| limb[0]));
+    let middle = |pair: &LimbPair| shape.pose.midpoint(pair.limbs.map(|limb| limb[0]));
     let from_base = |point: Vec3| point.distance(shape.pose.at(base));
     if from_base(middle(arms)) <= from_base(middle(legs)) {
         return None;

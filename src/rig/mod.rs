@@ -27,7 +27,7 @@ pub(crate) use align::{aligned, relaxed_fingers, t_posed};
 pub(crate) use analysis::{RestOrigin, RigAnalysis, pose_by_name};
 pub(crate) use axes::{Axes, is_restful, sole_height, stands_on_floor, stood_at_origin};
 pub(crate) use bind::{RestGap, bind_pose};
-pub(crate) use definition::{Chain, Effector, Limb, RigDefinition, Role, STANDARD_LEG_CM, Twist};
+pub(crate) use definition::{Chain, ChainRole, Effector, Limb, RigDefinition, STANDARD_LEG_CM, Twist};
 pub(crate) use detached::find_detached;
 pub(crate) use humanoid::{FINGER_NAMES, Finger, HumanoidMap};
 pub(crate) use infer::infer_rest;

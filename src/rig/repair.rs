@@ -39,7 +39,7 @@ impl RepairedRig {
         if !rig.humanoid.is_empty() {
             return None;
         }
-        let parts = Parts::new(rig);
+        let parts = Repair::new(rig);
         // Names spare most rigs a second search for their arms.
         let has_hands = (0..2).all(|side| !parts.named(Role::Hand, side).is_empty());
         Self::linked(rig, parts).or_else(|| if has_hands { None } else { Self::with_wrists(rig) })
@@ -56,7 +56,7 @@ impl RepairedRig {
         are_hands.then_some(repaired)
     }
 
-    fn linked(rig: &Rig, mut parts: Parts) -> Option<Self> {
+    fn linked(rig: &Rig, mut parts: Repair) -> Option<Self> {
         parts.link_limbs();
         let by_limbs = parts.joints.clone();
         parts.link_trunk();
@@ -112,7 +112,7 @@ impl RepairedRig {
 }
 
 /// A hierarchy that is being changed.
-struct Parts {
+struct Repair {
     joints: Vec<Joint>,
     names: Vec<Name>,
     pose: RigidPose,
@@ -122,7 +122,7 @@ struct Parts {
     are_marked: bool,
 }
 
-impl Parts {
+impl Repair {
     fn new(rig: &Rig) -> Self {
         let joints = rig.skeleton().joints().to_vec();
         let mut names: Vec<Name> = joints.iter().map(|joint| Name::parse(joint.name())).collect();
@@ -173,7 +173,7 @@ impl Parts {
     }
 
     /// Never makes a loop.
-    fn hang(&mut self, joint: usize, from: usize) {
+    fn attach(&mut self, joint: usize, from: usize) {
         if !self.is_within(from, &[joint]) {
             self.joints[joint].parent = Some(from);
         }
@@ -185,7 +185,7 @@ impl Parts {
             if let (Some(&first), Some(&last)) = (joints.first(), carriers.last())
                 && !joints.iter().any(|&joint| self.is_within(joint, &carriers))
             {
-                self.hang(first, last);
+                self.attach(first, last);
             }
         }
         (0..2).for_each(|side| self.link_fingers(side));
@@ -205,7 +205,7 @@ impl Parts {
                 self.names[a].numbers.cmp(&self.names[b].numbers).then(from_hand(a).total_cmp(&from_hand(b)))
             });
             joints.insert(0, hand);
-            joints.windows(2).for_each(|pair| self.hang(pair[1], pair[0]));
+            joints.windows(2).for_each(|pair| self.attach(pair[1], pair[0]));
         }
     }
 
@@ -222,11 +222,11 @@ impl Parts {
 
         let root = self.members().find(|&joint| self.names[joint].stem == "root" && self.names[joint].side.is_none());
         if let Some(root) = root.filter(|&root| self.joints[root].parent == self.joints[pelvis].parent) {
-            self.hang(pelvis, root);
+            self.attach(pelvis, root);
         }
         for pair in trunk.windows(2) {
             if !self.is_within(pair[1], &pair[..1]) {
-                self.hang(pair[1], pair[0]);
+                self.attach(pair[1], pair[0]);
             }
         }
         for side in 0..2 {
@@ -237,7 +237,7 @@ impl Parts {
                 [(Some(thighs[side]), pelvis), (clavicle, chest), (Some(arms[side]), clavicle.unwrap_or(chest))];
             for (joint, from) in links {
                 if let Some(joint) = joint.filter(|&joint| !self.is_within(joint, &trunk)) {
-                    self.hang(joint, from);
+                    self.attach(joint, from);
                 }
             }
         }
@@ -266,7 +266,7 @@ impl Parts {
         };
         let links: Vec<(usize, usize)> =
             self.members().filter(|joint| !above_body.contains(joint)).filter_map(link).collect();
-        links.into_iter().for_each(|(joint, from)| self.hang(joint, from));
+        links.into_iter().for_each(|(joint, from)| self.attach(joint, from));
         self.link_tips(&above_body);
 
         for joint in (0..self.joints.len()).filter(|joint| self.are_marked && !above_body.contains(joint)) {
@@ -281,8 +281,8 @@ impl Parts {
     /// A loose marker goes on the joint whose name its own starts with, or else on the nearest.
     fn link_tips(&mut self, above_body: &[usize]) {
         for tip in (0..self.joints.len()).filter(|tip| !above_body.contains(tip)) {
-            let is_loose = self.joints[tip].parent.is_none_or(|parent| above_body[1..].contains(&parent));
-            if !is_loose || self.names[tip].role != Some(Role::Tip) || self.are_marked {
+            let is_detached = self.joints[tip].parent.is_none_or(|parent| above_body[1..].contains(&parent));
+            if !is_detached || self.names[tip].role != Some(Role::Tip) || self.are_marked {
                 continue;
             }
             let rank = |joint: usize| {
@@ -291,7 +291,7 @@ impl Parts {
             };
             let carriers = self.members().filter(|joint| !above_body[1..].contains(joint));
             if let Some(carrier) = carriers.min_by_key(|&joint| rank(joint)) {
-                self.hang(tip, carrier);
+                self.attach(tip, carrier);
             }
         }
     }

@@ -4,7 +4,7 @@ use super::anatomy::complete;
 use super::humanoid::{Finger, HumanoidMap, SIDES};
 use super::limbs::FourLimbs;
 use super::shape::Shape;
-use super::{FINGER_NAMES, Role};
+use super::{ChainRole, FINGER_NAMES};
 use crate::model::{Rig, RigidPose};
 
 macro_rules! sided {
@@ -28,22 +28,22 @@ const SPINE_CHAIN: &str = "spineChain";
 const NECK_CHAIN: &str = "neckChain";
 
 /// A humanoid's chains: the name and role of each, and the bone that each of its joints is.
-pub(crate) fn humanoid_chains() -> Vec<(String, Role, Vec<&'static str>)> {
+pub(crate) fn humanoid_chains() -> Vec<(String, ChainRole, Vec<&'static str>)> {
     let mut chains = vec![
-        ("pelvis".to_owned(), Role::Pelvis, vec!["hips"]),
-        ("spine".to_owned(), Role::Spine, vec![SPINE_CHAIN; 32]),
-        ("neck".to_owned(), Role::Neck, vec![NECK_CHAIN; 32]),
-        ("head".to_owned(), Role::Head, vec!["head"]),
+        ("pelvis".to_owned(), ChainRole::Pelvis, vec!["hips"]),
+        ("spine".to_owned(), ChainRole::Spine, vec![SPINE_CHAIN; 32]),
+        ("neck".to_owned(), ChainRole::Neck, vec![NECK_CHAIN; 32]),
+        ("head".to_owned(), ChainRole::Head, vec!["head"]),
     ];
     for (side, word) in SIDES.into_iter().enumerate() {
         let limbs = [
-            ("clavicle", Role::Clavicle, &CLAVICLES[side..=side]),
-            ("arm", Role::Arm, &ARMS[side]),
-            ("leg", Role::Leg, &LEGS[side]),
-            ("toe", Role::Toe, &TOES[side..=side]),
+            ("clavicle", ChainRole::Clavicle, &CLAVICLES[side..=side]),
+            ("arm", ChainRole::Arm, &ARMS[side]),
+            ("leg", ChainRole::Leg, &LEGS[side]),
+            ("toe", ChainRole::Toe, &TOES[side..=side]),
         ];
         let fingers =
-            FINGER_NAMES.into_iter().zip(&FINGERS).map(|(name, bones)| (name, Role::Finger, &bones[side][..]));
+            FINGER_NAMES.into_iter().zip(&FINGERS).map(|(name, bones)| (name, ChainRole::Finger, &bones[side][..]));
         chains.extend(
             limbs
                 .into_iter()

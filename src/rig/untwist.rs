@@ -10,7 +10,7 @@ use glam::{Quat, Vec3};
 use super::axes::Axes;
 use super::humanoid::HumanoidMap;
 use super::infer::mean_rotation;
-use crate::math::{degrees_apart, degrees_between, nearest_axis, turn_pair};
+use crate::math::{align_axes, degrees_apart, degrees_between, nearest_axis};
 use crate::model::{RigidPose, Skeleton};
 
 /// A hinge or a toe that points this far from where it should is the wrong way round.
@@ -38,7 +38,7 @@ pub(super) fn untwisted_legs(
         for [above, joint] in [[humanoid.leg_carrier, thigh], [thigh, shin], [shin, foot]] {
             let rest = mended.as_ref().map_or(rest, |(rest, _)| rest);
             // Each pose's turn of the joint against the one above it, in the rest's model space.
-            let turns = || {
+            let rotations = || {
                 poses.iter().map(|pose| {
                     rest.rotation(above)
                         * pose.rotation(above).conjugate()
@@ -46,22 +46,23 @@ pub(super) fn untwisted_legs(
                         * rest.rotation(joint).conjugate()
                 })
             };
-            let turn = if joint == foot {
+            let rotation = if joint == foot {
                 let bone = humanoid.toes[side].or(humanoid.foot_tips[side]).map(|front| rest.between(foot, front));
-                let stays_turned = turns().all(|turn| degrees_between(turn, Quat::IDENTITY) > STAYING_DEGREES);
-                let mean = stays_turned.then(|| mean_rotation(turns()));
+                let stays_turned =
+                    rotations().all(|rotation| degrees_between(rotation, Quat::IDENTITY) > STAYING_DEGREES);
+                let mean = stays_turned.then(|| mean_rotation(rotations()));
                 mean.filter(|&mean| is_beyond_ankle(mean, bone, axes)).map(snapped)
             } else {
-                let is_reversed = turns().all(|turn| degrees_apart(turn * left, left) > REVERSED_DEGREES);
+                let is_reversed = rotations().all(|rotation| degrees_apart(rotation * left, left) > REVERSED_DEGREES);
                 is_reversed.then(|| Quat::from_vec4(axes.up.extend(0.0)))
             };
-            if let Some(turn) = turn {
-                let (name, degrees) = (skeleton.name(joint), degrees_between(turn, Quat::IDENTITY));
+            if let Some(rotation) = rotation {
+                let (name, degrees) = (skeleton.name(joint), degrees_between(rotation, Quat::IDENTITY));
                 let note = format!(
                     "its rest pose has `{name}` {degrees:.0}° from where the motion holds it, and was turned to match"
                 );
                 let rest = rest.clone();
-                mended.get_or_insert((rest, note)).0.turn(skeleton, joint, turn);
+                mended.get_or_insert((rest, note)).0.rotate(skeleton, joint, rotation);
             }
         }
     }
@@ -69,18 +70,18 @@ pub(super) fn untwisted_legs(
 }
 
 /// Whether no ankle could make this turn from a foot that rests along `bone`.
-fn is_beyond_ankle(turn: Quat, bone: Option<Vec3>, Axes { up, forward }: Axes) -> bool {
+fn is_beyond_ankle(rotation: Quat, bone: Option<Vec3>, Axes { up, forward }: Axes) -> bool {
     let is_odd = |bone: Vec3| {
         let is_sideways = bone.dot(up.cross(forward)).abs() > bone.dot(forward).abs();
         let could_stand = !is_sideways && STANDING_FOOT_DEGREES.contains(&degrees_apart(bone, -up));
-        !could_stand || degrees_apart(turn * bone, forward * bone.dot(forward)) > REVERSED_DEGREES
+        !could_stand || degrees_apart(rotation * bone, forward * bone.dot(forward)) > REVERSED_DEGREES
     };
-    let degrees = degrees_between(turn, Quat::IDENTITY);
+    let degrees = degrees_between(rotation, Quat::IDENTITY);
     degrees > REVERSED_FOOT_DEGREES || (degrees > ODD_FOOT_DEGREES && bone.is_some_and(is_odd))
 }
 
-fn snapped(turn: Quat) -> Quat {
+fn snapped(rotation: Quat) -> Quat {
     let axes = [Vec3::X, Vec3::Y];
-    let square = turn_pair(axes, axes.map(|axis| nearest_axis(turn * axis)));
-    if degrees_between(turn, square) < SNAP_DEGREES { square } else { turn }
+    let square = align_axes(axes, axes.map(|axis| nearest_axis(rotation * axis)));
+    if degrees_between(rotation, square) < SNAP_DEGREES { square } else { rotation }
 }

@@ -8,7 +8,7 @@ use super::Outcome;
 use super::files::{cannot_write, folder_of, hash_file, hash_stream, part_beside, remove_abandoned_parts};
 use super::judging::REJECTED;
 use super::names::Taken;
-use super::record::{Entry, Output, Record, has_record};
+use super::record::{Entry, OutputFile, Record, has_record};
 use super::setup::{Destination, Run};
 use crate::error::Result;
 use crate::formats::{Spool, SpooledClip};
@@ -20,10 +20,10 @@ pub(super) struct Bundle {
     /// Whether the files lie in a folder that is searched for clips.
     is_among_inputs: bool,
     pub(super) spool: Spool,
-    held: Mutex<Vec<Held>>,
+    held: Mutex<Vec<BundledClip>>,
 }
 
-pub(super) struct Held {
+pub(super) struct BundledClip {
     pub(super) destination: usize,
     /// The input's place in the run, which puts the clips in an order that does not depend on timing.
     pub(super) input: usize,
@@ -40,7 +40,7 @@ impl Bundle {
         Ok(Self { files, is_among_inputs, spool: Spool::new(spool, out), held: Mutex::default() })
     }
 
-    pub(super) fn hold(&self, held: Held) {
+    pub(super) fn hold(&self, held: BundledClip) {
         self.held.lock().unwrap_or_else(PoisonError::into_inner).push(held);
     }
 
@@ -61,7 +61,7 @@ impl Bundle {
         };
         let mut all = Vec::new();
         for (index, (destination, name)) in run.destinations.iter().zip(&self.files).enumerate() {
-            let own: Vec<Held> = held.extract_if(.., |held| held.destination == index).collect();
+            let own: Vec<BundledClip> = held.extract_if(.., |held| held.destination == index).collect();
             let (passed, rejected) = own.into_iter().partition(|held| held.outcome.missed.is_empty());
             let mut files = Files::new(run, destination, record.as_ref(), name, self.is_among_inputs);
             all.append(&mut files.write_both(passed, rejected));
@@ -94,12 +94,12 @@ impl<'a> Files<'a> {
         entry.among_inputs = is_among_inputs;
         let earlier = record.and_then(|record| record.earlier(&entry.name)).unwrap_or_default();
         let is_there =
-            |output: &Output| hash_file(&run.outputs.folder.join(&output.path)).as_ref() == Some(&output.hash);
+            |output: &OutputFile| hash_file(&run.outputs.folder.join(&output.path)).as_ref() == Some(&output.hash);
         entry.other_outputs = earlier.outputs().filter(is_there).collect();
         Self { run, destination, record, named, entry }
     }
 
-    fn write_both(&mut self, passed: Vec<Held>, rejected: Vec<Held>) -> Vec<Outcome> {
+    fn write_both(&mut self, passed: Vec<BundledClip>, rejected: Vec<BundledClip>) -> Vec<Outcome> {
         let apart = match self.named.rsplit_once('/') {
             Some((folder, file)) => format!("{folder}/{REJECTED}/{file}"),
             None => format!("{REJECTED}/{}", self.named),
@@ -132,7 +132,7 @@ impl<'a> Files<'a> {
         }
     }
 
-    fn write_side(&mut self, name: &str, held: Vec<Held>) -> Vec<Outcome> {
+    fn write_side(&mut self, name: &str, held: Vec<BundledClip>) -> Vec<Outcome> {
         let (mut clips, mut outcomes): (Vec<SpooledClip>, Vec<Outcome>) =
             held.into_iter().map(|held| (held.clip, held.outcome)).unzip();
         let mut taken = Taken::default();
@@ -164,7 +164,7 @@ impl<'a> Files<'a> {
             }
             // Before the rename, so that wherever a kill comes, the record vouches for the file that is there.
             self.entry.other_outputs.retain(|output| output.path != name || output.hash != hash);
-            self.entry.other_outputs.push(Output { path: name.to_owned(), hash, clip: None });
+            self.entry.other_outputs.push(OutputFile { path: name.to_owned(), hash, clip: None });
             record.append([&self.entry].into_iter())?;
         }
         part.persist(path).map(drop).map_err(|cause| failed(cause.error))

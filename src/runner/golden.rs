@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::demo::{Build, Humanoid, Motion};
+use crate::demo::{Action, Build, Humanoid};
 use crate::engine::{Backend, Engine, Target};
 use crate::formats::{Asset, Format};
 use crate::quality::Judge;
@@ -12,7 +12,7 @@ use crate::settings::Settings;
 pub(super) const TOLERANCE: f64 = 1e-4;
 
 pub(super) struct Case {
-    motion: Motion,
+    motion: Action,
     performer: Build,
     /// What the clip is saved as, so that a reader has its part.
     source: Format,
@@ -20,20 +20,20 @@ pub(super) struct Case {
     pub(super) settings: &'static str,
 }
 
-const fn case(motion: Motion, performer: Build, source: Format, character: Build, settings: &'static str) -> Case {
+const fn case(motion: Action, performer: Build, source: Format, character: Build, settings: &'static str) -> Case {
     Case { motion, performer, source, character, settings }
 }
 
 #[rustfmt::skip]
 pub(super) const CASES: [Case; 8] = [
-    case(Motion::Walk, Build::ORDINARY, Format::Bvh, Build::LANKY, r#"{"format": "glb"}"#),
-    case(Motion::Wave, Build::LANKY, Format::Glb, Build::STOCKY, r#"{"format": "bvh", "mirror": "only"}"#),
-    case(Motion::Jump, Build::STOCKY, Format::Fbx, Build::ORDINARY, r#"{"format": "vrma", "fps": 24}"#),
-    case(Motion::Wave, Build::ORDINARY, Format::Glb, Build::LANKY, r#"{"format": "usda"}"#),
-    case(Motion::TurningWalk, Build::LANKY, Format::Glb, Build::STOCKY, r#"{"format": "fbx", "route": "ik"}"#),
-    case(Motion::Walk, Build::ORDINARY, Format::Bvh, Build::LANKY, r#"{"format": "npz", "route": "ik", "root_motion": "extract"}"#),
-    case(Motion::Clap, Build::ORDINARY, Format::Glb, Build::STOCKY, r#"{"format": "glb", "route": "ik", "avoid_body": true}"#),
-    case(Motion::Walk, Build::LANKY, Format::Glb, Build::ORDINARY, r#"{"format": "glb", "judge": true}"#),
+    case(Action::Walk, Build::ORDINARY, Format::Bvh, Build::LANKY, r#"{"format": "glb"}"#),
+    case(Action::Wave, Build::LANKY, Format::Glb, Build::STOCKY, r#"{"format": "bvh", "mirror": "only"}"#),
+    case(Action::Jump, Build::STOCKY, Format::Fbx, Build::ORDINARY, r#"{"format": "vrma", "fps": 24}"#),
+    case(Action::Wave, Build::ORDINARY, Format::Glb, Build::LANKY, r#"{"format": "usda"}"#),
+    case(Action::TurningWalk, Build::LANKY, Format::Glb, Build::STOCKY, r#"{"format": "fbx", "route": "ik"}"#),
+    case(Action::Walk, Build::ORDINARY, Format::Bvh, Build::LANKY, r#"{"format": "npz", "route": "ik", "root_motion": "extract"}"#),
+    case(Action::Clap, Build::ORDINARY, Format::Glb, Build::STOCKY, r#"{"format": "glb", "route": "ik", "avoid_body": true}"#),
+    case(Action::Walk, Build::LANKY, Format::Glb, Build::ORDINARY, r#"{"format": "glb", "judge": true}"#),
 ];
 
 /// Three sums of the case's samples, each with its own random signs.

@@ -47,7 +47,7 @@ use std::sync::Arc;
 
 pub use event::{Event, Outcome, Progress, Start, Status, Summary};
 pub use options::{Options, Shard};
-use schedule::Teller;
+use schedule::ProgressReporter;
 use setup::{Run, Sink};
 use tokio_util::sync::CancellationToken;
 
@@ -72,42 +72,42 @@ pub async fn run(
     let cancel = CancellationToken::new();
     let _stop_workers_on_drop = cancel.clone().drop_guard();
     let shut_down = || Error::new(ErrorKind::Io, "the run was stopped, because its runtime is shutting down");
-    let mut teller = Teller::new(on_event, cancel.clone());
+    let mut reporter = ProgressReporter::new(on_event, cancel.clone());
 
-    let run = Arc::new(teller.wait_for(|| Run::new(engine, options, cancel)).await.ok_or_else(shut_down)??);
+    let run = Arc::new(reporter.wait_for(|| Run::new(engine, options, cancel)).await.ok_or_else(shut_down)??);
     let routes: Vec<String> = run.destinations.iter().map(|destination| destination.target.route()).collect();
     let files = run.inputs.len() as u64;
-    teller.progress.files = files;
-    teller.tell(&Event::Start(Start { routes: routes.clone(), backend: run.engine.description(), files }));
-    teller.tell_outcomes(&run, run.unread.clone());
+    reporter.progress.files = files;
+    reporter.tell(&Event::Start(Start { routes: routes.clone(), backend: run.engine.description(), files }));
+    reporter.tell_outcomes(&run, run.unread.clone());
 
-    let is_complete = teller.work_through(&run).await;
+    let is_complete = reporter.work_through(&run).await;
     let ending = run.clone();
-    let outcomes = teller.wait_for(move || close(&ending, is_complete)).await.ok_or_else(shut_down)?;
-    teller.tell_outcomes(&run, outcomes);
+    let outcomes = reporter.wait_for(move || close(&ending, is_complete)).await.ok_or_else(shut_down)?;
+    reporter.tell_outcomes(&run, outcomes);
 
     let ending = run.clone();
     let lines = routes.clone();
-    let closed = teller.wait_for(move || ending.report.as_ref().map(|report| report.close(&lines))).await.flatten();
+    let closed = reporter.wait_for(move || ending.report.as_ref().map(|report| report.close(&lines))).await.flatten();
     let report =
         closed.and_then(|closed| closed.map_err(|error| run.errors.add(error)).ok()).and(run.options.report.as_deref());
 
     let summary = Summary {
         report: report.map(Report::index),
-        seconds: teller.seconds(),
+        seconds: reporter.seconds(),
         cancelled: !is_complete,
         routes,
         backend: run.engine.description(),
         notices: [run.notices.all(), run.errors.all()].concat(),
         errors: run.errors.all(),
-        ..teller.summary.clone()
+        ..reporter.summary.clone()
     };
-    teller.tell(&Event::Summary(summary.clone()));
+    reporter.tell(&Event::Summary(summary.clone()));
     // A shard may well be empty, or hold only clips that the settings do not fit.
     if summary.done + summary.skipped > 0 || !is_complete || run.options.shard.is_some() {
         return Ok(summary);
     }
-    match teller.failed_by_settings {
+    match reporter.failed_by_settings {
         _ if summary.failed == 0 => Err(nothing_taken(&run)),
         (count, Some(first)) if count == summary.failed => Err(Error::settings(first)),
         _ => Ok(summary),

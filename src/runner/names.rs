@@ -126,7 +126,7 @@ impl Names {
     }
 
     /// The names for one input's clips, given what the file calls them.
-    pub(super) fn of_clips<'a>(&self, input: &Input, clips: impl ExactSizeIterator<Item = &'a str>) -> ClipNames<'_> {
+    pub(super) fn of_clips<'a>(&self, input: &Input, clips: impl ExactSizeIterator<Item = &'a str>) -> OutputNames<'_> {
         let mut own = Taken::default();
         let plain = if clips.len() == 1 {
             vec![input.name.clone()]
@@ -139,19 +139,19 @@ impl Names {
             };
             clips.map(|clip| own.claim(&format!("{folder}/{}", file_name(clip)))).collect()
         };
-        ClipNames { plain, own, inputs: &self.files }
+        OutputNames { plain, own, inputs: &self.files }
     }
 }
 
 /// The names for one input's clips.
 #[derive(Debug)]
-pub(super) struct ClipNames<'a> {
+pub(super) struct OutputNames<'a> {
     plain: Vec<String>,
     own: Taken,
     inputs: &'a Taken,
 }
 
-impl ClipNames<'_> {
+impl OutputNames<'_> {
     /// A clip's name with a suffix, which gives way to any clip or input that is really called that.
     pub(super) fn get(&self, clip: usize, suffix: &str) -> String {
         if suffix.is_empty() {

@@ -47,7 +47,7 @@ pub(super) struct Entry {
     pub(super) clips: Vec<Outcome>,
     /// Files that were written under this name and are in none of `clips`, such as that of a clip which now fails.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(super) other_outputs: Vec<Output>,
+    pub(super) other_outputs: Vec<OutputFile>,
     /// Whether this is the file of `--out FILE`, and lies in a folder that its clips were taken from.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) among_inputs: bool,
@@ -58,7 +58,7 @@ pub(super) struct Entry {
 
 /// A file that a run wrote.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Output {
+pub(super) struct OutputFile {
     /// From the output folder.
     pub(super) path: String,
     pub(super) hash: String,
@@ -73,10 +73,10 @@ impl Entry {
     }
 
     /// Every file that it vouches for.
-    pub(super) fn outputs(&self) -> impl Iterator<Item = Output> {
+    pub(super) fn outputs(&self) -> impl Iterator<Item = OutputFile> {
         let of_clip = |clip: &Outcome| {
             let path = clip.output.as_ref()?.to_string_lossy().into_owned();
-            Some(Output { path, hash: clip.output_hash.clone()?, clip: clip.clip.clone() })
+            Some(OutputFile { path, hash: clip.output_hash.clone()?, clip: clip.clip.clone() })
         };
         self.clips.iter().filter_map(of_clip).chain(self.other_outputs.iter().cloned())
     }
@@ -118,13 +118,13 @@ pub(super) fn has_record(out: &Path) -> bool {
 #[derive(Debug, Default)]
 struct Index {
     files: Vec<PathBuf>,
-    lines: HashMap<u64, Line>,
+    lines: HashMap<u64, RecordLine>,
     /// For each origin, the key in `lines` of the newest name that it had.
     names: HashMap<u64, u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Line {
+struct RecordLine {
     file: usize,
     start: u64,
     bytes: usize,
@@ -160,7 +160,7 @@ impl Index {
                     Ok(Head { name, removed: true, .. }) => drop(lines.remove(&xxh3_64(name.as_bytes()))),
                     Ok(Head { name, origin, .. }) => {
                         let name = xxh3_64(name.as_bytes());
-                        lines.insert(name, Line { file, start, bytes });
+                        lines.insert(name, RecordLine { file, start, bytes });
                         names.extend(origin.map(|origin| (xxh3_64(origin.as_bytes()), name)));
                     }
                     Err(_) => {}
@@ -181,7 +181,7 @@ impl Index {
 
     /// Oldest first.
     fn for_each_line(&self, mut take: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
-        let mut lines: Vec<Line> = self.lines.values().copied().collect();
+        let mut lines: Vec<RecordLine> = self.lines.values().copied().collect();
         lines.sort_unstable();
         let mut text = Vec::new();
         for lines in lines.chunk_by(|a, b| a.file == b.file) {

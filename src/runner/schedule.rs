@@ -18,9 +18,9 @@ use crate::error::ErrorKind;
 /// than all of that is worked on alone.
 const BYTES_IN_HAND_PER_WORKER: u64 = 12 << 20;
 /// Enough files to repay waking a thread, and few enough that another run's turn comes within milliseconds.
-const TURN: Turn = Turn { files: 32, bytes: 4 << 20 };
+const PORTION: Portion = Portion { files: 32, bytes: 4 << 20 };
 /// On a back end that wants batches, a turn is also the most that one dispatch can hold.
-const BATCHED_TURN: Turn = Turn { files: 256, bytes: 10 << 20 };
+const BATCHED_PORTION: Portion = Portion { files: 256, bytes: 10 << 20 };
 const PROGRESS_PERIOD: Duration = Duration::from_millis(100);
 
 /// More than the cores, so that they stay busy while some workers wait for a disk or the GPU.
@@ -28,17 +28,17 @@ pub(super) static WORKERS: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from).saturating_mul(3).div_ceil(2));
 /// Shared by every run in the process. It is first come, first served, and a run queues for one turn at a time, so
 /// runs take turns and a small one never waits for a large one to end.
-static TURNS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(*WORKERS));
+static PORTIONS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(*WORKERS));
 
 /// The most that a worker is given at once.
 #[derive(Clone, Copy)]
-struct Turn {
+struct Portion {
     files: usize,
     bytes: u64,
 }
 
 /// Keeps a run's totals, and tells the caller.
-pub(super) struct Teller<F> {
+pub(super) struct ProgressReporter<F> {
     on_event: F,
     cancel: CancellationToken,
     started: Instant,
@@ -49,7 +49,7 @@ pub(super) struct Teller<F> {
     pub(super) failed_by_settings: (u64, Option<String>),
 }
 
-impl<F: FnMut(&Event) -> ControlFlow<()>> Teller<F> {
+impl<F: FnMut(&Event) -> ControlFlow<()>> ProgressReporter<F> {
     pub(super) fn new(on_event: F, cancel: CancellationToken) -> Self {
         let started = Instant::now();
         let mut ticks = interval_at(started + PROGRESS_PERIOD, PROGRESS_PERIOD);
@@ -98,14 +98,14 @@ impl<F: FnMut(&Event) -> ControlFlow<()>> Teller<F> {
     /// Does the run's inputs. False if it was cancelled first.
     pub(super) async fn work_through(&mut self, run: &Arc<Run>) -> bool {
         let (mut workers, mut next, mut bytes_in_hand) = (JoinSet::new(), 0, 0);
-        let mut queued = Box::pin(TURNS.acquire());
+        let mut queued = Box::pin(PORTIONS.acquire());
         loop {
-            let (inputs, bytes) = next_turn(run, next);
+            let (inputs, bytes) = next_portion(run, next);
             let has_room = workers.is_empty() || bytes_in_hand + bytes <= BYTES_IN_HAND_PER_WORKER * *WORKERS as u64;
             let may_start = !inputs.is_empty() && has_room && !self.cancel.is_cancelled();
             if !may_start {
                 // A place in the queue that is not used would keep a worker from other runs.
-                queued.set(TURNS.acquire());
+                queued.set(PORTIONS.acquire());
                 if workers.is_empty() {
                     return !self.cancel.is_cancelled();
                 }
@@ -120,7 +120,7 @@ impl<F: FnMut(&Event) -> ControlFlow<()>> Teller<F> {
                     self.tell_outcomes(run, outcomes);
                 }
                 turn = &mut queued, if may_start => {
-                    queued.set(TURNS.acquire());
+                    queued.set(PORTIONS.acquire());
                     (next, bytes_in_hand) = (inputs.end, bytes_in_hand + bytes);
                     let (run, files) = (run.clone(), inputs.len() as u64);
                     workers.spawn_blocking(move || {
@@ -140,11 +140,11 @@ fn finished<T>(ended: Result<T, JoinError>) -> Option<T> {
 
 /// The inputs from `first` that make one turn, and their bytes. Turns shrink towards the end, so that all workers
 /// finish together.
-fn next_turn(run: &Run, first: usize) -> (Range<usize>, u64) {
+fn next_portion(run: &Run, first: usize) -> (Range<usize>, u64) {
     let rest = &run.inputs[first..];
     let (most, sharers) = match run.engine.wants_batches() {
-        true => (BATCHED_TURN, *WORKERS),
-        false => (TURN, 2 * *WORKERS),
+        true => (BATCHED_PORTION, *WORKERS),
+        false => (PORTION, 2 * *WORKERS),
     };
     let most_files = (most.files / run.destinations.len()).min(rest.len() / sharers).max(1);
     let (mut end, mut bytes) = (first, 0);

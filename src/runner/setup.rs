@@ -108,10 +108,10 @@ pub(super) struct Run {
     pub(super) report: Option<Report>,
     pub(super) cancel: CancellationToken,
     /// Some of the clips that the `clip` setting turned down, to suggest in its place.
-    pub(super) other_clips: Remarks,
-    pub(super) notices: Remarks,
+    pub(super) other_clips: NoteSet,
+    pub(super) notices: NoteSet,
     /// What makes the run a failure, though it is no clip's.
-    pub(super) errors: Remarks,
+    pub(super) errors: NoteSet,
     /// Subfolders on other disks that have been cleared of killed runs' unfinished files.
     swept: Mutex<BTreeSet<PathBuf>>,
 }
@@ -171,7 +171,7 @@ impl Run {
         } else {
             Sink::Folder(Record::open(out)?)
         };
-        let (other_clips, notices, errors): (Remarks, Remarks, Remarks) = Default::default();
+        let (other_clips, notices, errors): (NoteSet, NoteSet, NoteSet) = Default::default();
         for (folder, count) in listing.earlier_outputs.iter().filter(|(folder, _)| real_path(folder) != real_folder) {
             notices.add(earlier_outputs(folder, *count));
         }
@@ -296,15 +296,15 @@ fn destinations(options: &Options, one_file: Option<Format>, engine: &Engine) ->
 
 /// A few distinct lines of text, from any thread.
 #[derive(Debug, Default)]
-pub(super) struct Remarks(Mutex<BTreeSet<String>>);
+pub(super) struct NoteSet(Mutex<BTreeSet<String>>);
 
-impl Remarks {
+impl NoteSet {
     const MOST: usize = 256;
 
     pub(super) fn add(&self, text: impl ToString) {
-        let mut remarks = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if remarks.len() < Self::MOST {
-            remarks.insert(text.to_string());
+        let mut notes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if notes.len() < Self::MOST {
+            notes.insert(text.to_string());
         }
     }
 

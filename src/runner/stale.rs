@@ -7,7 +7,7 @@ use super::files::{hash, hash_file};
 use super::inputs::{Input, name_in};
 use super::judging::REJECTED;
 use super::names::key;
-use super::record::{Entry, Output, Record};
+use super::record::{Entry, OutputFile, Record};
 use super::setup::{Destination, Run};
 
 const LEFT: &str = "is left from an earlier run";
@@ -133,7 +133,7 @@ pub(super) fn other_side(output: &str) -> String {
 }
 
 /// Leaves an output where it is, with the proof that a run wrote it. If its clip has just failed, the error says so.
-fn keep(output: Output, path: &Path, entry: &mut Entry) {
+fn keep(output: OutputFile, path: &Path, entry: &mut Entry) {
     let own = entry
         .clips
         .iter_mut()

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
-use super::bundle::Held;
+use super::bundle::BundledClip;
 use super::files::{hash, hash_file, write_through};
 use super::inputs::Input;
 use super::judging::REJECTED;
@@ -265,7 +265,7 @@ impl Worker<'_> {
         match &run.sink {
             Sink::File(bundle) => {
                 let clip = run.destinations[destination].writer.spool(&clip, &bundle.spool)?;
-                bundle.hold(Held { destination, input, clip, outcome: outcome.clone() });
+                bundle.hold(BundledClip { destination, input, clip, outcome: outcome.clone() });
             }
             Sink::Folder(record) => {
                 let mut other_place = format!("{REJECTED}/{output}");

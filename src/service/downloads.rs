@@ -17,7 +17,7 @@ use uuid::Uuid;
 
 use super::Service;
 use super::folder::enclosed;
-use super::job::{Job, Status};
+use super::job::{Status, StoredJob};
 use super::page::media_type;
 use super::problem::{Answer, Problem};
 use super::routes::JobId;
@@ -138,7 +138,7 @@ pub(super) async fn report_file(
     send(&service.data.job(id).report().join(enclosed(&name)?), media_type(&name), ()).await
 }
 
-fn check_done(job: &Job) -> Answer<()> {
+fn check_done(job: &StoredJob) -> Answer<()> {
     let why = job.tally.error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
     match job.status {
         Status::Done => Ok(()),

@@ -30,7 +30,7 @@ const EVENTS_AT_ONCE: u32 = 256;
 ))]
 pub(super) async fn follow(State(service): State<Arc<Service>>, JobId(id): JobId) -> Answer<impl IntoResponse> {
     service.blocking(move |service| service.store.job(id)).await?;
-    let follower = Follower { service, id, after: 0, status: None, progress: Progress::default() };
+    let follower = Subscriber { service, id, after: 0, status: None, progress: Progress::default() };
     let batches = stream::unfold(follower, |mut follower| async { Some((follower.next().await?, follower)) });
     let events =
         batches.flat_map(stream::iter).map(|json| Ok::<_, Infallible>(Event::default().data(json.to_string())));
@@ -38,7 +38,7 @@ pub(super) async fn follow(State(service): State<Arc<Service>>, JobId(id): JobId
 }
 
 /// What one client has been told.
-struct Follower {
+struct Subscriber {
     service: Arc<Service>,
     id: Uuid,
     after: i64,
@@ -46,7 +46,7 @@ struct Follower {
     progress: Progress,
 }
 
-impl Follower {
+impl Subscriber {
     /// Waits for news. `None` when there will be no more from this server.
     async fn next(&mut self) -> Option<Vec<Value>> {
         while !self.status.is_some_and(Status::has_ended) {

@@ -12,7 +12,7 @@ use zip::unstable::read::ZipIterable;
 
 use super::folder::{Folder, enclosed};
 use super::job::{Order, Tally};
-use super::left_out::{LeftOut, Reason, has_extension};
+use super::left_out::{Reason, SkippedFiles, has_extension};
 use super::problem::{Answer, Problem};
 use crate::formats::is_clip_file;
 use crate::plan::Retargeter;
@@ -30,7 +30,7 @@ const MOST_WARNINGS: usize = 20;
 
 /// Which part of the form a file came in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum FormPart {
     Target,
     Clip,
     Profile,
@@ -44,14 +44,14 @@ pub(super) struct Intake {
     profile: Option<PathBuf>,
     settings: Option<Settings>,
     /// Each with its name, and where it lies.
-    archives: Vec<(Role, String, PathBuf)>,
+    archives: Vec<(FormPart, String, PathBuf)>,
     /// How often each name that came more than once has come.
     repeats: HashMap<PathBuf, u32>,
     files: u64,
     bytes: u64,
     most_bytes: u64,
     clip_bytes: u64,
-    left_out: LeftOut,
+    left_out: SkippedFiles,
     tally: Tally,
 }
 
@@ -88,30 +88,30 @@ impl Intake {
     }
 
     /// The empty file for a part of the form.
-    pub(super) fn create(&mut self, role: Role, name: &str) -> Answer<File> {
+    pub(super) fn create(&mut self, role: FormPart, name: &str) -> Answer<File> {
         let path = enclosed(name)?;
         match role {
-            Role::Target if !is_clip_file(&path) => {
+            FormPart::Target if !is_clip_file(&path) => {
                 return Err(Problem::bad_request(format!(
                     "{name}: the target must be a GLB, glTF, VRM, FBX, BVH or NPZ file"
                 )));
             }
-            Role::Target => only_one("target", &mut self.target, path.clone())?,
-            Role::Profile => only_one("profile", &mut self.profile, path.clone())?,
+            FormPart::Target => only_one("target", &mut self.target, path.clone())?,
+            FormPart::Profile => only_one("profile", &mut self.profile, path.clone())?,
             _ if has_extension(&path, "zip") => {
                 self.count_entry(&path)?;
                 let kept = self.folder.0.join(format!("{}.zip", self.archives.len()));
                 self.archives.push((role, name.to_owned(), kept.clone()));
                 return Ok(File::create_new(kept)?);
             }
-            Role::Clip => Reason::among_clips(&path).into_iter().for_each(|reason| self.left_out.add(reason, name)),
-            Role::Other => {}
+            FormPart::Clip => Reason::among_clips(&path).into_iter().for_each(|reason| self.left_out.add(reason, name)),
+            FormPart::Other => {}
         }
         self.place(role, &path)
     }
 
-    pub(super) fn count(&mut self, role: Role, bytes: u64) -> Answer<()> {
-        self.clip_bytes = self.clip_bytes.saturating_add(if role == Role::Clip { bytes } else { 0 });
+    pub(super) fn count(&mut self, role: FormPart, bytes: u64) -> Answer<()> {
+        self.clip_bytes = self.clip_bytes.saturating_add(if role == FormPart::Clip { bytes } else { 0 });
         self.bytes = self.bytes.saturating_add(bytes);
         match self.bytes <= self.most_bytes {
             true => Ok(()),
@@ -122,7 +122,7 @@ impl Intake {
     fn count_entry(&mut self, path: &Path) -> Answer<()> {
         self.files += 1;
         check_file_count(self.files)?;
-        self.count(Role::Other, ENTRY_BYTES * path.iter().count() as u64)
+        self.count(FormPart::Other, ENTRY_BYTES * path.iter().count() as u64)
     }
 
     fn warn(&mut self, warning: String) {
@@ -134,10 +134,10 @@ impl Intake {
     }
 
     /// A new file. Clips that share a name are numbered; other files cannot be, since they are found by their names.
-    fn place(&mut self, role: Role, name: &Path) -> Answer<File> {
+    fn place(&mut self, role: FormPart, name: &Path) -> Answer<File> {
         self.count_entry(name)?;
-        let root = if role == Role::Clip { self.folder.clips() } else { self.folder.files() };
-        let is_clip = role == Role::Clip && is_clip_file(name);
+        let root = if role == FormPart::Clip { self.folder.clips() } else { self.folder.files() };
+        let is_clip = role == FormPart::Clip && is_clip_file(name);
         self.tally.files += u64::from(is_clip && Reason::among_clips(name).is_none());
         let mut path = root.join(name);
         let mut created = fs::create_dir_all(path.parent().unwrap_or(&root)).and_then(|()| File::create_new(&path));
@@ -166,7 +166,7 @@ impl Intake {
         archives.iter().try_for_each(|(role, name, kept)| self.unpack(*role, name, kept, &mut room_bytes))
     }
 
-    fn unpack(&mut self, role: Role, name: &str, kept: &Path, room_bytes: &mut u128) -> Answer<()> {
+    fn unpack(&mut self, role: FormPart, name: &str, kept: &Path, room_bytes: &mut u128) -> Answer<()> {
         let damaged = |cause: &dyn std::fmt::Display| Problem::bad_request(format!("{name}: {cause}"));
         let open = || File::open(kept).map(BufReader::new);
         // Counted before the list of them is read into memory.
@@ -186,7 +186,7 @@ impl Intake {
                 return Err(damaged(&format!("{} is a link, which is never followed", path.display())));
             }
             let reason = match role {
-                Role::Clip => Reason::among_clips(&path),
+                FormPart::Clip => Reason::among_clips(&path),
                 _ => has_extension(&path, "zip").then_some(Reason::Nested),
             };
             if let Some(reason) = reason {

@@ -39,7 +39,7 @@ pub(super) struct Order {
 
 /// A character, its clips, and what has become of them.
 #[derive(Clone, Debug, Serialize, ToSchema)]
-pub(super) struct Job {
+pub(super) struct StoredJob {
     pub(super) id: String,
     pub(super) status: Status,
     /// When it was accepted.

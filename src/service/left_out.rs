@@ -46,9 +46,9 @@ impl Reason {
 
 /// For each reason, how many files it holds for and the first of their names.
 #[derive(Default)]
-pub(super) struct LeftOut(BTreeMap<Reason, (usize, Vec<String>)>);
+pub(super) struct SkippedFiles(BTreeMap<Reason, (usize, Vec<String>)>);
 
-impl LeftOut {
+impl SkippedFiles {
     pub(super) fn add(&mut self, reason: Reason, name: &str) {
         let (count, names) = self.0.entry(reason).or_default();
         *count += 1;

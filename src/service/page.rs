@@ -38,7 +38,7 @@ pub(super) fn media_type(name: &str) -> &'static str {
 
 /// Who will read an answer.
 #[derive(Clone, Copy)]
-pub(super) enum Reader {
+pub(super) enum Audience {
     Program,
     /// The page's script, which shows messages as they come.
     Page,
@@ -46,7 +46,7 @@ pub(super) enum Reader {
     Person,
 }
 
-impl Reader {
+impl Audience {
     pub(super) fn of(request: &HeaderMap) -> Self {
         // Browsers send the second only when they navigate, and unlike `Sec-Fetch-Dest`, over plain HTTP too.
         match ["rigshift-page", "upgrade-insecure-requests"].map(|name| request.contains_key(name)) {

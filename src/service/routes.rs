@@ -18,8 +18,8 @@ use utoipa::{IntoParams, OpenApi, ToSchema};
 use uuid::Uuid;
 
 use super::guard::{self, Access};
-use super::job::{Job, Status};
-use super::page::Reader;
+use super::job::{Status, StoredJob};
+use super::page::Audience;
 use super::problem::{Answer, Problem};
 use super::upload::{Binary, Form, Upload};
 use super::{Service, downloads, events, metrics, page, preflight};
@@ -75,7 +75,7 @@ fn access(route: &str) -> Access {
 async fn around(State(service): State<Arc<Service>>, request: Request, next: Next) -> Response {
     let (started, method, uri) = (Instant::now(), request.method().clone(), request.uri().clone());
     let route = request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned();
-    let reader = Reader::of(request.headers());
+    let reader = Audience::of(request.headers());
     let mut response = match service.guard.check(&request, access(&route)) {
         Ok(()) => next.run(request).await,
         Err(problem) => problem.into_response(),
@@ -175,7 +175,7 @@ struct Filter {
 
 #[derive(Serialize, ToSchema)]
 struct Jobs {
-    jobs: Vec<Job>,
+    jobs: Vec<StoredJob>,
     /// If there are more, the `from` that gives them.
     #[serde(skip_serializing_if = "Option::is_none")]
     next: Option<i64>,
@@ -200,7 +200,7 @@ async fn list(
 #[derive(Serialize, ToSchema)]
 struct JobWithClips {
     #[serde(flatten)]
-    job: Job,
+    job: StoredJob,
     /// The `clip` events of `rigshift run --json` so far: `source`, `status`, and `output` or `error`.
     #[schema(value_type = Vec<Object>)]
     clips: Vec<Value>,
@@ -230,10 +230,10 @@ async fn show(
 
 /// Cancel a job
 #[utoipa::path(post, path = "/v1/jobs/{id}/cancel", params(JobId), responses(
-    (status = 200, description = "The job, which has stopped. One that had ended keeps its status", body = Job),
+    (status = 200, description = "The job, which has stopped. One that had ended keeps its status", body = StoredJob),
     (status = 404, description = "There is no such job", body = Problem),
 ))]
-async fn cancel(State(service): State<Arc<Service>>, JobId(id): JobId) -> Answer<Json<Job>> {
+async fn cancel(State(service): State<Arc<Service>>, JobId(id): JobId) -> Answer<Json<StoredJob>> {
     service.cancel(id).await?;
     service.blocking(move |service| service.store.job(id)).await.map(Json)
 }

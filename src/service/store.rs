@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::job::{Job, Order, Status, Tally};
+use super::job::{Order, Status, StoredJob, Tally};
 use super::problem::{Answer, Problem};
 use crate::error::{Error, Result};
 
@@ -87,12 +87,12 @@ impl Store {
         self.change(&sql, [id.to_string(), order, tally]).map(drop)
     }
 
-    pub(super) fn find(&self, id: Uuid) -> Answer<Option<Job>> {
+    pub(super) fn find(&self, id: Uuid) -> Answer<Option<StoredJob>> {
         let sql = format!("{JOB} WHERE id = ?");
         Ok(self.database().prepare_cached(&sql)?.query_row([id.to_string()], read_job).optional()?)
     }
 
-    pub(super) fn job(&self, id: Uuid) -> Answer<Job> {
+    pub(super) fn job(&self, id: Uuid) -> Answer<StoredJob> {
         self.find(id)?.ok_or_else(Problem::no_such_job)
     }
 
@@ -102,7 +102,7 @@ impl Store {
     }
 
     /// The newest jobs whose numbers are under `before`, with their numbers.
-    pub(super) fn list(&self, status: Option<Status>, before: Option<i64>, most: u32) -> Answer<Vec<(i64, Job)>> {
+    pub(super) fn list(&self, status: Option<Status>, before: Option<i64>, most: u32) -> Answer<Vec<(i64, StoredJob)>> {
         let sql = "SELECT id, status, created, finished, tally, number FROM jobs
             WHERE (?1 IS NULL OR status = ?1) AND number < ?2 ORDER BY number DESC LIMIT ?3";
         let values = params![status.map(Status::word), before.unwrap_or(i64::MAX), most];
@@ -172,7 +172,7 @@ fn read_id(row: &Row) -> rusqlite::Result<Uuid> {
     Uuid::try_parse(&row.get::<_, String>(0)?).map_err(|cause| damaged(0, cause))
 }
 
-fn read_job(row: &Row) -> rusqlite::Result<Job> {
+fn read_job(row: &Row) -> rusqlite::Result<StoredJob> {
     let status = serde_json::from_value(Value::String(row.get(1)?)).map_err(|cause| damaged(1, cause))?;
-    Ok(Job { id: row.get(0)?, status, created: row.get(2)?, finished: row.get(3)?, tally: json(row, 4)? })
+    Ok(StoredJob { id: row.get(0)?, status, created: row.get(2)?, finished: row.get(3)?, tally: json(row, 4)? })
 }

@@ -19,7 +19,7 @@ use utoipa::ToSchema;
 
 use super::Service;
 use super::folder::Folder;
-use super::intake::{Intake, Role};
+use super::intake::{FormPart, Intake};
 use super::job::{Order, Tally};
 use super::problem::{Answer, Problem};
 
@@ -73,10 +73,10 @@ impl Upload {
         let mut intake = Intake::new(scratch, service.config.max_unpacked_bytes);
         while let Some(mut field) = feed.until(form.next_field()).await? {
             let role = match field.name().unwrap_or_default() {
-                "target" => Role::Target,
-                "clips" => Role::Clip,
-                "profile" => Role::Profile,
-                "files" => Role::Other,
+                "target" => FormPart::Target,
+                "clips" => FormPart::Clip,
+                "profile" => FormPart::Profile,
+                "files" => FormPart::Other,
                 "settings" => {
                     intake.set_settings(feed.text(&mut field).await?)?;
                     continue;

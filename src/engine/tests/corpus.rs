@@ -41,7 +41,7 @@ fn scrambled_names_give_the_same_body() {
 #[test]
 #[ignore = "needs ../shared/corpus"]
 fn every_humanoid_takes_a_walk_and_gives_its_clips() {
-    let (walk, target) = (performing(Build::ORDINARY, Motion::Walk, 1.0), character(Build::LANKY));
+    let (walk, target) = (performing(Build::ORDINARY, Action::Walk, 1.0), character(Build::LANKY));
     let original = Played::of(&walk.clips[0]);
     for asset in files() {
         let Ok(parts) = body(&asset) else { continue };

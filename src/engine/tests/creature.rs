@@ -59,8 +59,8 @@ pub(super) fn reach_for(
     let [upper, lower] = [pose.between(top, middle), pose.between(middle, end)].map(Vec3::length);
     let along = (upper * upper - lower * lower + reach.length_squared()) / (2.0 * reach.length());
     let out = pole.reject_from(reach).normalize() * (upper * upper - along * along).sqrt();
-    pose.turn(skeleton, top, swing(pose.between(top, middle), reach.normalize() * along + out));
-    pose.turn(skeleton, middle, swing(pose.between(middle, end), reach - pose.between(top, middle)));
+    pose.rotate(skeleton, top, swing(pose.between(top, middle), reach.normalize() * along + out));
+    pose.rotate(skeleton, middle, swing(pose.between(middle, end), reach - pose.between(top, middle)));
 }
 
 fn ik_rig(prefix: &str, legs: &[&str]) -> String {

@@ -47,7 +47,7 @@ fn damaged(asset: &Asset, random: &mut fastrand::Rng) -> Asset {
 fn no_rig_or_clip_can_panic_a_retarget() {
     let mut random = fastrand::Rng::with_seed(3);
     let takes =
-        Build::READY_MADE.map(|build| performing(Build { fingers: build == Build::LANKY, ..build }, Motion::Walk, 0.4));
+        Build::READY_MADE.map(|build| performing(Build { fingers: build == Build::LANKY, ..build }, Action::Walk, 0.4));
     let (mut done, mut refused) = (0, 0);
     for round in 0..300 {
         let mut pick = || {

@@ -9,7 +9,7 @@ use crate::signal::ramp;
 const IK: &str = "route = 'ik'";
 
 fn walk() -> Asset {
-    performing(Build::ORDINARY, Motion::Walk, 4.0)
+    performing(Build::ORDINARY, Action::Walk, 4.0)
 }
 
 /// The same clip with the whole body moved in each frame, by the frame and the pelvis's place.
@@ -39,7 +39,7 @@ fn on_slope(slope: f32) -> Asset {
                 ["UpLeg", "Leg", "Foot", "ToeBase"].map(|part| joint(&format!("{side}{part}")));
             let reach = before.at(ankle) + Vec3::Y * slope * before.at(toe).z - pose.at(hip);
             super::creature::reach_for(pose, skeleton, [hip, knee, ankle], reach, Vec3::Z);
-            pose.turn(skeleton, ankle, before.rotation(ankle) * pose.rotation(ankle).inverse());
+            pose.rotate(skeleton, ankle, before.rotation(ankle) * pose.rotation(ankle).inverse());
         }
     })
 }
@@ -91,7 +91,7 @@ fn feet_are_planted_up_and_down_a_slope_and_the_judge_follows_it() {
 #[test]
 fn a_loop_that_ends_on_another_level_keeps_its_contacts() {
     let cycles =
-        moved(&performing(Build::ORDINARY, Motion::Treadmill, 3.0), |frame, _| Vec3::Y * 0.2 * ramp(40.0, 48.0, frame));
+        moved(&performing(Build::ORDINARY, Action::Treadmill, 3.0), |frame, _| Vec3::Y * 0.2 * ramp(40.0, 48.0, frame));
     let (share, notes) = contacts_and_notes(&cycles, IK);
     assert!(
         share > 0.9 && notes.contains("by 20 cm") | notes.contains("by 21 cm") && !notes.contains("slide"),
@@ -113,7 +113,7 @@ fn a_floor_that_drifts_is_followed_with_a_note_and_fails_the_judge() {
 
 #[test]
 fn a_source_that_slides_fails_the_judge_unless_it_is_planted() {
-    for motion in [Motion::Walk, Motion::TurningWalk] {
+    for motion in [Action::Walk, Action::TurningWalk] {
         let sliding = moved(&performing(Build::ORDINARY, motion, 4.0), |_, hips| hips.with_y(0.0) * 0.4);
         assert_misses(&sliding, "", &["skate_cm_per_second"]);
         let (share, notes) = contacts_and_notes(&sliding, IK);
@@ -140,14 +140,14 @@ fn a_slide_is_planted_though_it_changes_direction_from_step_to_step() {
 
 #[test]
 fn a_slide_in_one_part_of_a_long_clip_is_not_averaged_away() {
-    let source = moved(&performing(Build::ORDINARY, Motion::Walk, 12.0), |frame, _| Vec3::Z * 0.02 * frame.min(75.0));
+    let source = moved(&performing(Build::ORDINARY, Action::Walk, 12.0), |frame, _| Vec3::Z * 0.02 * frame.min(75.0));
     assert_misses(&source, "", &["skate_cm_per_second"]);
 }
 
 #[test]
 fn steps_on_the_spot_pass_and_so_does_a_turn_whose_travel_is_stripped() {
-    assert_misses(&performing(Build::ORDINARY, Motion::Treadmill, 2.0), IK, &[]);
-    assert_misses(&performing(Build::ORDINARY, Motion::TurningWalk, 4.0), "root_motion = 'strip'", &[]);
+    assert_misses(&performing(Build::ORDINARY, Action::Treadmill, 2.0), IK, &[]);
+    assert_misses(&performing(Build::ORDINARY, Action::TurningWalk, 4.0), "root_motion = 'strip'", &[]);
 }
 
 #[test]
@@ -155,13 +155,13 @@ fn steps_with_no_contact_get_a_note() {
     let mut source = walk();
     source.clips[0].contacts = Some(crate::model::Contacts::from_fn(0..121, 4, |_, _| false));
     assert!(contacts_and_notes(&source, IK).1.contains("no foot is ever still"));
-    let gliding = moved(&performing(Build::ORDINARY, Motion::Wave, 2.0), |frame, _| Vec3::Z * 0.03 * frame);
+    let gliding = moved(&performing(Build::ORDINARY, Action::Wave, 2.0), |frame, _| Vec3::Z * 0.03 * frame);
     assert!(contacts_and_notes(&gliding, IK).1.contains("no foot is ever still"));
 }
 
 #[test]
 fn a_body_in_the_air_has_no_contacts_and_its_skate_is_unmeasured() {
-    let hanging = moved(&performing(Build::ORDINARY, Motion::Wave, 2.0), |_, _| Vec3::Y * 0.4);
+    let hanging = moved(&performing(Build::ORDINARY, Action::Wave, 2.0), |_, _| Vec3::Y * 0.4);
     assert_eq!(contacts_and_notes(&hanging, IK), (0.0, String::new()));
     let [verdict, _] = verdicts(&hanging, "gates = { skate_cm_per_second = 2 }");
     let skate = verdict.reading("skate_cm_per_second").unwrap();
@@ -171,7 +171,7 @@ fn a_body_in_the_air_has_no_contacts_and_its_skate_is_unmeasured() {
 
 #[test]
 fn a_jump_is_no_ground() {
-    let jump = performing(Build::ORDINARY, Motion::Jump, 2.2);
+    let jump = performing(Build::ORDINARY, Action::Jump, 2.2);
     let (share, notes) = contacts_and_notes(&jump, IK);
     assert!((0.7..0.9).contains(&share) && notes.is_empty(), "{share}, {notes}");
 }

@@ -32,7 +32,7 @@ fn slide_and_hover(source: &Played, result: &Played) -> (f32, f32) {
 
 #[test]
 fn planted_feet_stay_put_on_the_floor_and_bones_keep_their_lengths() {
-    let (source, target) = (performing(Build::ORDINARY, Motion::TurningWalk, 4.0), character(ODD));
+    let (source, target) = (performing(Build::ORDINARY, Action::TurningWalk, 4.0), character(ODD));
     let (original, result) = (Played::of(&source.clips[0]), retarget(&source, &target, IK));
     let (direct, planted) =
         (slide_and_hover(&original, &retarget(&source, &target, "")), slide_and_hover(&original, &result));
@@ -52,7 +52,7 @@ fn planted_feet_stay_put_on_the_floor_and_bones_keep_their_lengths() {
 
 #[test]
 fn knees_bend_forwards_and_do_not_pop() {
-    let source = performing(Build::ORDINARY, Motion::Walk, 3.0);
+    let source = performing(Build::ORDINARY, Action::Walk, 3.0);
     let (direct, solved) = (retarget(&source, &character(ODD), ""), retarget(&source, &character(ODD), IK));
     let jolt = |clip: &Played| {
         (1..90)
@@ -81,7 +81,7 @@ fn a_body_that_is_already_right_is_left_alone() {
 
 #[test]
 fn a_treadmill_is_not_pinned_and_a_loop_still_loops() {
-    let source = performing(Build::ORDINARY, Motion::Treadmill, 2.0);
+    let source = performing(Build::ORDINARY, Action::Treadmill, 2.0);
     let (direct, solved) = (retarget(&source, &character(ODD), ""), retarget(&source, &character(ODD), IK));
     assert!(
         solved.worst(|frame| (solved.at(frame, "LeftFoot") - direct.at(frame, "LeftFoot")).with_y(0.0).length()) < 5e-3
@@ -105,7 +105,7 @@ fn a_treadmill_is_not_pinned_and_a_loop_still_loops() {
 
 #[test]
 fn a_files_own_contacts_win() {
-    let mut source = performing(Build::ORDINARY, Motion::Walk, 2.0);
+    let mut source = performing(Build::ORDINARY, Action::Walk, 2.0);
     source.clips[0].contacts = Some(crate::model::Contacts::from_fn(0..61, 4, |_, _| false));
     assert!(retarget(&source, &character(ODD), IK).distance_from(&retarget(&source, &character(ODD), "")) < 1e-3);
 }
@@ -113,7 +113,7 @@ fn a_files_own_contacts_win() {
 #[test]
 fn hands_that_meet_in_the_source_meet_on_the_target() {
     let (source, target) =
-        (performing(Build::ORDINARY, Motion::Clap, 2.0), character(Build { shoulder_width: 0.3, ..Build::ORDINARY }));
+        (performing(Build::ORDINARY, Action::Clap, 2.0), character(Build { shoulder_width: 0.3, ..Build::ORDINARY }));
     let apart = |clip: &Played| clip.bone(30, "LeftHandMiddle1", "RightHandMiddle1").length();
     let met = apart(&Played::of(&source.clips[0]));
     assert!(apart(&retarget(&source, &target, "")) > met + 0.1);
@@ -146,7 +146,7 @@ fn hands_that_rest_on_the_floor_do_so_on_the_target() {
 
 #[test]
 fn every_back_end_gives_the_same_planted_walk() {
-    let source = performing(Build::ORDINARY, Motion::TurningWalk, 2.0);
+    let source = performing(Build::ORDINARY, Action::TurningWalk, 2.0);
     let target =
         Target::new(character(Build::LANKY), settings("route = 'ik'\nfps = 47.0\nroot_motion = 'extract'")).unwrap();
     let job = target.prepare(&Source::new(&source, source.clips.first())).unwrap().remove(0).job;
@@ -177,7 +177,7 @@ fn through(folder: &Path, retargeter: &str) -> Result<Target> {
 /// A walk as Kimodo would give it, on one of its skeletons.
 fn generated(rest: RestPose) -> Asset {
     let rig = Asset::new("walk.npz".as_ref(), Rig::new(rest), Vec::new(), Document::Plain(None));
-    let clips = attempt(&performing(Build { fingers: false, ..Build::ORDINARY }, Motion::Walk, 1.0), &rig, IK).unwrap();
+    let clips = attempt(&performing(Build { fingers: false, ..Build::ORDINARY }, Action::Walk, 1.0), &rig, IK).unwrap();
     Asset { clips, ..rig }
 }
 
@@ -207,8 +207,10 @@ fn a_created_profile_takes_30_and_77_joints_alike_with_relaxed_hands() {
 
     // Fingertips curl towards the palm, which faces down at rest.
     for (hand, knuckle, tip) in [("hand_l", "middle_01_l", "middle_03_l"), ("hand_r", "middle_01_r", "middle_03_r")] {
-        let (curled, straight) =
-            (fk.turn(0, hand).inverse() * fk.bone(0, knuckle, tip), fk.rest.between(fk.joint(knuckle), fk.joint(tip)));
+        let (curled, straight) = (
+            fk.rotate(0, hand).inverse() * fk.bone(0, knuckle, tip),
+            fk.rest.between(fk.joint(knuckle), fk.joint(tip)),
+        );
         assert!(degrees_apart(curled, straight) > 15.0 && curled.y < straight.y, "{hand}");
     }
 }
@@ -218,7 +220,7 @@ fn what_does_not_fit_the_provider_is_refused_with_the_reason() {
     let folder = created();
     let target = through(folder.path(), "fk.toml").unwrap();
     let refusal = |source: &Asset| run(source, &target).err().unwrap().to_string();
-    assert!(refusal(&performing(Build::ORDINARY, Motion::Walk, 1.0)).contains("it has no `Chest`"));
+    assert!(refusal(&performing(Build::ORDINARY, Action::Walk, 1.0)).contains("it has no `Chest`"));
     let soma = generated(layouts::soma77());
     let shin = soma.rig.skeleton().find("LeftFoot").unwrap();
     assert!(

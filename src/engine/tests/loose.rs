@@ -52,14 +52,14 @@ fn assert_same_motion(whole: &Played, loose: &Played) {
     for name in loose.skeleton.joints().iter().map(Joint::name).filter(|name| !name.starts_with("ik_")) {
         let twin = name.trim_start_matches("DEF-");
         let metres = whole.worst(|frame| whole.at(frame, twin).distance(loose.at(frame, name)));
-        let degrees = whole.worst(|frame| degrees_between(whole.turn(frame, twin), loose.turn(frame, name)) as f32);
+        let degrees = whole.worst(|frame| degrees_between(whole.rotate(frame, twin), loose.rotate(frame, name)) as f32);
         assert!(metres < 2e-4 && degrees < 0.05, "{name}: {metres} m, {degrees}°");
     }
 }
 
 #[test]
 fn a_loose_target_moves_as_a_whole_one() {
-    let (source, whole) = (performing(Build::STOCKY, Motion::TurningWalk, 1.5), character(Build::LANKY));
+    let (source, whole) = (performing(Build::STOCKY, Action::TurningWalk, 1.5), character(Build::LANKY));
     for loose in loosened(&whole) {
         for toml in ["", "route = 'ik'\nroot_motion = 'extract'"] {
             assert_same_motion(&retarget(&source, &whole, toml), &retarget(&source, &loose, toml));
@@ -69,7 +69,7 @@ fn a_loose_target_moves_as_a_whole_one() {
 
 #[test]
 fn a_loose_source_gives_what_a_whole_one_does() {
-    let (whole, target) = (performing(Build::LANKY, Motion::TurningWalk, 1.5), character(Build::ORDINARY));
+    let (whole, target) = (performing(Build::LANKY, Action::TurningWalk, 1.5), character(Build::ORDINARY));
     for loose in loosened(&whole) {
         for toml in ["", "route = 'ik'\nmirror = 'only'"] {
             assert_same_motion(&retarget(&whole, &target, toml), &retarget(&loose, &target, toml));
@@ -79,7 +79,7 @@ fn a_loose_source_gives_what_a_whole_one_does() {
 
 #[test]
 fn single_poses_between_loose_rigs_are_those_of_a_bake_and_the_plan_says_what_was_joined() {
-    let source = control_rig(&performing(Build::LANKY, Motion::Wave, 1.0));
+    let source = control_rig(&performing(Build::LANKY, Action::Wave, 1.0));
     let target = Target::new(rehung(&character(Build::LANKY), &LOOSE_FEET), Settings::default()).unwrap();
     let (clip, mut pose) = (&source.clips[0], source.rest().pose());
     let (mut plan, baked) = (target.plan(&source, Some(clip)).unwrap(), target.bake(&source, clip).unwrap());
@@ -94,7 +94,7 @@ fn single_poses_between_loose_rigs_are_those_of_a_bake_and_the_plan_says_what_wa
 
 #[test]
 fn a_loose_target_is_judged_and_written_as_a_whole_one() {
-    let (source, whole) = (performing(Build::ORDINARY, Motion::Clap, 1.5), character(Build::LANKY));
+    let (source, whole) = (performing(Build::ORDINARY, Action::Clap, 1.5), character(Build::LANKY));
     let results = |character: Asset| {
         let judge = Judge::new(Target::new(character, settings("format = 'vrma'")).unwrap()).unwrap();
         let clip = judge.target().bake(&source, &source.clips[0]).unwrap();
@@ -114,7 +114,7 @@ fn a_loose_target_is_judged_and_written_as_a_whole_one() {
 #[test]
 fn a_twist_joint_that_hangs_beside_its_bone_stays_on_it() {
     let links = [["lowerarm_twist_01_l", "upperarm_l"], ["lowerarm_twist_01_r", "clavicle_r"]];
-    let source = performing(Build::ORDINARY, Motion::Clap, 1.5);
+    let source = performing(Build::ORDINARY, Action::Clap, 1.5);
     let result = retarget(&source, &rehung(&character(Build::LANKY), &links), "");
     for side in ["l", "r"] {
         let at = |frame: usize, name: &str| result.at(frame, &format!("{name}_{side}"));
@@ -125,9 +125,9 @@ fn a_twist_joint_that_hangs_beside_its_bone_stays_on_it() {
 
 #[test]
 fn a_flattened_rig_is_joined_by_its_names() {
-    let other = performing(Build::STOCKY, Motion::TurningWalk, 1.0);
+    let other = performing(Build::STOCKY, Action::TurningWalk, 1.0);
     for build in [Build { units: crate::demo::Units::Centimetres, ..Build::ORDINARY }, Build::LANKY] {
-        let whole = performing(build, Motion::TurningWalk, 1.0);
+        let whole = performing(build, Action::TurningWalk, 1.0);
         let flat = flattened(&whole);
         assert_same_motion(&retarget(&other, &whole, ""), &retarget(&other, &flat, ""));
         assert_same_motion(&retarget(&whole, &other, ""), &retarget(&flat, &other, ""));
@@ -137,7 +137,7 @@ fn a_flattened_rig_is_joined_by_its_names() {
 #[test]
 fn a_flattened_rig_whose_names_say_nothing_is_refused() {
     let whole =
-        nameless(&performing(Build { units: crate::demo::Units::Centimetres, ..Build::ORDINARY }, Motion::Walk, 1.0));
+        nameless(&performing(Build { units: crate::demo::Units::Centimetres, ..Build::ORDINARY }, Action::Walk, 1.0));
     let flat = flattened(&whole);
     assert!(refusal(&whole, &flat, "").contains("as the source's does, and would be left behind"));
     assert!(refusal(&flat, &whole, "").contains("the source is not a humanoid"));

@@ -7,7 +7,7 @@ use crate::demo::Rest;
 
 /// The character with its nodes in mid-stride, and its skin bound in the space that `mesh_space` leads to.
 fn bound_in(build: Build, mesh_space: Mat4) -> Asset {
-    let walk = performing(build, Motion::Walk, 1.0);
+    let walk = performing(build, Action::Walk, 1.0);
     let (played, legs) = (Played::of(&walk.clips[0]), Humanoid::new(build).parts().sides.clone().map(|side| side.leg));
     let stride = |frame: &usize| played.frames[*frame].between(legs[0][2], legs[1][2]).length();
     let widest = (10..30).max_by(|a, b| stride(a).total_cmp(&stride(b))).unwrap();
@@ -18,7 +18,7 @@ fn bound_in(build: Build, mesh_space: Mat4) -> Asset {
 
 #[test]
 fn a_skin_that_was_bound_away_from_the_origin_walks_on_the_floor_from_where_it_stands() {
-    let source = performing(Build::STOCKY, Motion::Walk, 1.0);
+    let source = performing(Build::STOCKY, Action::Walk, 1.0);
     let shifts = [[0.7, -1.0, 0.0], [0.0, 1.0, 0.0], [0.0, -0.1, 0.0], [0.0, 0.12, 0.0], [-2.0, 0.0, 3.0]];
     let lying =
         Mat4::from_scale_rotation_translation(Vec3::splat(100.0), Quat::from_rotation_z(FRAC_PI_2), Vec3::X * 90.0);
@@ -41,7 +41,7 @@ fn a_skin_that_was_bound_away_from_the_origin_walks_on_the_floor_from_where_it_s
 
 #[test]
 fn a_skin_that_was_bound_at_the_origin_starts_there_wherever_its_nodes_stand() {
-    let source = performing(Build::STOCKY, Motion::Walk, 1.0);
+    let source = performing(Build::STOCKY, Action::Walk, 1.0);
     let result = retarget(&source, &bound_in(Build::ORDINARY, Mat4::IDENTITY), "");
     assert!(result.distance_from(&retarget(&source, &character(Build::ORDINARY), "")) < 1e-3);
 }
@@ -64,7 +64,7 @@ fn with_axes_turned(asset: &Asset, is_turned: fn(&str) -> bool, turn: Quat) -> A
 #[test]
 fn feet_that_only_the_zero_pose_holds_the_wrong_way_round_change_nothing() {
     let (walk, other) =
-        (as_mocap(performing(Build::ORDINARY, Motion::TurningWalk, 2.0)), performing(Build::LANKY, Motion::Walk, 1.0));
+        (as_mocap(performing(Build::ORDINARY, Action::TurningWalk, 2.0)), performing(Build::LANKY, Action::Walk, 1.0));
     let feet: fn(&str) -> bool = |name| name.contains("Foot") || name.contains("Toe");
     let cases = [
         (feet, Quat::from_rotation_y(PI)),
@@ -91,12 +91,12 @@ fn feet_that_only_the_zero_pose_holds_the_wrong_way_round_change_nothing() {
 fn toes_that_are_pointed_throughout_a_clip_stay_pointed() {
     let point = Quat::from_rotation_x(80_f32.to_radians());
     let dive = cut(&posing(Build::ORDINARY, &[("LeftFoot", point), ("RightFoot", point)]), 1..=1);
-    assert!(degrees_between(retarget(&dive, &character(Build::LANKY), "").turn(0, "foot_l"), point) < 0.1);
+    assert!(degrees_between(retarget(&dive, &character(Build::LANKY), "").rotate(0, "foot_l"), point) < 0.1);
 }
 
 /// A skinned walker whose shin, foot and toe joints lie so far down from the hip and so far ahead of it, in metres.
 fn with_legs(places: [[f32; 2]; 3], names: [&str; 3]) -> Asset {
-    let walk = performing(Build { rest: Rest::A, fingers: false, ..Build::ORDINARY }, Motion::Walk, 1.0);
+    let walk = performing(Build { rest: Rest::A, fingers: false, ..Build::ORDINARY }, Action::Walk, 1.0);
     let skeleton = walk.rig.skeleton();
     let mut asset = reposed(&walk, |_, pose| {
         for side in ["Left", "Right"] {
@@ -117,7 +117,7 @@ fn with_legs(places: [[f32; 2]; 3], names: [&str; 3]) -> Asset {
 
 #[test]
 fn the_hock_of_a_three_bone_leg_is_never_taken_for_its_knee() {
-    let (target, walk) = (character(Build::LANKY), performing(Build::LANKY, Motion::Walk, 1.0));
+    let (target, walk) = (character(Build::LANKY), performing(Build::LANKY, Action::Walk, 1.0));
     let shapes = [
         [[0.31, 0.4], [0.5, -0.15], [0.9, 0.35]],
         [[0.22, 0.14], [0.55, -0.12], [0.9, 0.03]],

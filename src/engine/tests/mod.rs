@@ -15,12 +15,12 @@ mod traps;
 
 use glam::{Mat4, Quat, Vec3};
 
-use crate::demo::{Build, Humanoid, Motion};
+use crate::demo::{Action, Build, Humanoid};
 use crate::math::{degrees_apart, degrees_between};
 use crate::model::{Joint, Rig, Rigid, RigidPose};
 use crate::{Asset, Backend, Clip, Engine, RestPose, Result, Settings, Skeleton, Target};
 
-fn performing(build: Build, motion: Motion, seconds: f64) -> Asset {
+fn performing(build: Build, motion: Action, seconds: f64) -> Asset {
     let body = Humanoid::new(build);
     body.asset(vec![body.clip(motion, seconds, 30.0)])
 }
@@ -73,7 +73,7 @@ impl Played {
     }
 
     /// The joint's model-space turn away from its rest.
-    fn turn(&self, frame: usize, name: &str) -> Quat {
+    fn rotate(&self, frame: usize, name: &str) -> Quat {
         self.frames[frame].rotation(self.joint(name)) * self.rest.rotation(self.joint(name)).inverse()
     }
 
@@ -131,7 +131,7 @@ fn posing(build: Build, turns: &[(&str, Quat)]) -> Asset {
     let still = Clip::from_frames("pose", rest.rest(), 30.0, &rest.rest().locals().repeat(2)).unwrap();
     reposed(&Asset { clips: vec![still], ..rest }, |frame, pose| {
         for (name, turn) in turns.iter().filter(|_| frame == Some(1)) {
-            pose.turn(&skeleton, skeleton.find(name).unwrap(), *turn);
+            pose.rotate(&skeleton, skeleton.find(name).unwrap(), *turn);
         }
     })
 }
@@ -212,7 +212,7 @@ fn as_mocap(mut asset: Asset) -> Asset {
 }
 
 /// The same motion on a rig whose default pose is a heap, with every bone along its joint's own axis.
-fn without_rest(build: Build, motion: Motion, seconds: f64) -> Asset {
+fn without_rest(build: Build, motion: Action, seconds: f64) -> Asset {
     let source = performing(Build { axes: crate::demo::JointAxes::AlongBones, ..build }, motion, seconds);
     let collapse = |frame: Option<usize>, pose: &mut RigidPose| {
         pose.locals.iter_mut().filter(|_| frame.is_none()).for_each(|local| local.rotation = Quat::IDENTITY);

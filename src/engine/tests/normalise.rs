@@ -5,7 +5,7 @@ use super::*;
 const ROUTES: [&str; 2] = ["route = 'direct'\n", "route = 'ik'\n"];
 
 fn walk() -> (Asset, Asset) {
-    (performing(Build::ORDINARY, Motion::TurningWalk, 3.0), character(Build::LANKY))
+    (performing(Build::ORDINARY, Action::TurningWalk, 3.0), character(Build::LANKY))
 }
 
 #[test]
@@ -47,19 +47,20 @@ fn extracting_moves_the_root_and_leaves_every_body_joint_where_it_was() {
             let name = kept.skeleton.name(joint);
             assert!(kept.worst(|frame| kept.at(frame, name).distance(extracted.at(frame, name))) < 1e-4, "{name}");
             assert!(
-                kept.worst(|frame| degrees_between(kept.turn(frame, name), extracted.turn(frame, name)) as f32) < 0.01,
+                kept.worst(|frame| degrees_between(kept.rotate(frame, name), extracted.rotate(frame, name)) as f32)
+                    < 0.01,
                 "{name}"
             );
         }
         assert!(extracted.worst(|frame| extracted.bone(frame, "root", "pelvis").with_y(0.0).length()) < 0.2);
-        let heading = degrees_between(extracted.turn(90, "root"), Quat::IDENTITY);
+        let heading = degrees_between(extracted.rotate(90, "root"), Quat::IDENTITY);
         assert!(if choices.is_empty() { heading < 0.01 } else { heading > 80.0 }, "{heading}");
     }
 }
 
 #[test]
 fn the_roots_height_is_a_choice_of_its_own() {
-    let (jump, target) = (performing(Build::ORDINARY, Motion::Jump, 2.2), character(Build::LANKY));
+    let (jump, target) = (performing(Build::ORDINARY, Action::Jump, 2.2), character(Build::LANKY));
     let highest = |toml| {
         let result = retarget(&jump, &target, toml);
         result.worst(|frame| result.at(frame, "root").y.abs())

@@ -27,7 +27,7 @@ fn handless(asset: &Asset) -> [Asset; 3] {
 
 #[test]
 fn a_target_whose_arms_end_at_the_forearm_moves_as_one_with_hands() {
-    let source = performing(Build::LANKY, Motion::Clap, 1.0);
+    let source = performing(Build::LANKY, Action::Clap, 1.0);
     for build in [Build::ORDINARY, BENT_ALONG_BONES, Build::STOCKY] {
         let whole = character(build);
         let expected = retarget(&source, &whole, "");
@@ -47,7 +47,7 @@ fn a_target_whose_arms_end_at_the_forearm_moves_as_one_with_hands() {
 fn a_source_whose_arms_end_at_the_forearm_drives_both_bones_of_an_arm() {
     let target = character(Build::LANKY);
     for build in [Build::ORDINARY, BENT_ALONG_BONES] {
-        let whole = performing(build, Motion::Wave, 1.0);
+        let whole = performing(build, Action::Wave, 1.0);
         let original = Played::of(&whole.clips[0]);
         for part in handless(&whole) {
             for (toml, most_degrees) in [("", 0.1), ("route = 'ik'", 12.0)] {
@@ -62,7 +62,7 @@ fn a_source_whose_arms_end_at_the_forearm_drives_both_bones_of_an_arm() {
 
 #[test]
 fn a_target_with_no_hands_is_judged_and_written() {
-    let (source, engine) = (performing(Build::LANKY, Motion::Walk, 2.0), Engine::new(Backend::Cpu).unwrap());
+    let (source, engine) = (performing(Build::LANKY, Action::Walk, 2.0), Engine::new(Backend::Cpu).unwrap());
     for part in handless(&character(Build::ORDINARY)) {
         for toml in ["format = 'bvh'", "route = 'ik'\navoid_body = true\nformat = 'fbx'"] {
             let judge = Judge::new(Target::new(part.clone(), settings(toml)).unwrap()).unwrap();
@@ -83,7 +83,7 @@ fn a_target_with_no_hands_is_judged_and_written() {
 
 #[test]
 fn the_bare_formula_pairs_arms_that_have_no_hands() {
-    let (whole, target) = (performing(Build::ORDINARY, Motion::Wave, 1.0), character(Build::LANKY));
+    let (whole, target) = (performing(Build::ORDINARY, Action::Wave, 1.0), character(Build::LANKY));
     for source in handless(&whole) {
         let (map, rest) =
             (JointMap::humanoid(source.rest(), target.rest()), Retarget::align(source.rest(), target.rest()));
@@ -173,7 +173,7 @@ fn keeping(asset: &Asset, endings: &[&str]) -> Asset {
 
 #[test]
 fn a_toy_with_one_bone_for_each_limb_is_refused() {
-    let walk = performing(Build::ORDINARY, Motion::Walk, 0.5);
+    let walk = performing(Build::ORDINARY, Action::Walk, 0.5);
     let toy = keeping(&walk, &["Hips", "Spine", "UpLeg", "LeftArm", "RightArm"]);
     let called = |from: &str, to: &str| renamed(&toy, |_, name| name.replace(from, to));
     for (target, why) in [
@@ -189,7 +189,7 @@ fn a_toy_with_one_bone_for_each_limb_is_refused() {
 
 #[test]
 fn part_of_a_body_goes_by_name_if_it_rests_alike_and_no_arm_flies_off() {
-    let walk = performing(Build::ORDINARY, Motion::Walk, 1.0);
+    let walk = performing(Build::ORDINARY, Action::Walk, 1.0);
     let arms = |build: Build| keeping(&reposed(&character(build), |_, _| {}), &["Arm", "Hand"]);
     let result = retarget(&walk, &arms(Build::ORDINARY), "");
     let original = Played::of(&walk.clips[0]);
@@ -204,7 +204,7 @@ fn part_of_a_body_goes_by_name_if_it_rests_alike_and_no_arm_flies_off() {
 
 #[test]
 fn limbs_whose_bones_have_no_length_are_refused_by_their_names() {
-    let walk = performing(Build::ORDINARY, Motion::Walk, 0.5);
+    let walk = performing(Build::ORDINARY, Action::Walk, 0.5);
     for (ends, named) in [
         (
             &["LeftLeg", "LeftFoot", "RightLeg", "RightFoot"][..],
@@ -226,7 +226,7 @@ fn limbs_whose_bones_have_no_length_are_refused_by_their_names() {
 
 #[test]
 fn a_toe_is_no_ankle_and_a_finger_no_wrist() {
-    let walk = performing(Build::ORDINARY, Motion::Walk, 0.5);
+    let walk = performing(Build::ORDINARY, Action::Walk, 0.5);
     for missing in [["LeftLeg", "RightLeg"], ["LeftForeArm", "RightForeArm"]] {
         let part = without(&walk, |name| missing.contains(&name));
         for source in [&part, &nameless(&part)] {

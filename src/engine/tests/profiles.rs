@@ -33,7 +33,7 @@ fn loaded(folder: &tempfile::TempDir, text: &str) -> Result<Settings> {
 fn a_take_cut_in_two_joins_under_one_saved_profile() {
     let (folder, target) = (tempfile::tempdir().unwrap(), character(Build::LANKY));
     // Capture drifts, so each half would find a floor of its own.
-    let take = without_rest(Build::ORDINARY, Motion::TurningWalk, 2.2);
+    let take = without_rest(Build::ORDINARY, Action::TurningWalk, 2.2);
     let take = reposed(&take, |frame, pose| pose.locals[0].position.y += 5e-4 * frame.unwrap_or(0) as f32);
     let halves = [cut(&take, 0..=25), cut(&take, 25..=66)];
     let seam = |settings: Settings| {
@@ -58,7 +58,7 @@ fn a_take_cut_in_two_joins_under_one_saved_profile() {
 
 #[test]
 fn an_animation_set_joins_with_no_profile() {
-    let jump = performing(Build::ORDINARY, Motion::Jump, 2.2);
+    let jump = performing(Build::ORDINARY, Action::Jump, 2.2);
     let played = Played::of(&jump.clips[0]);
     let top = (0..66).max_by(|&a, &b| played.at(a, "LeftFoot").y.total_cmp(&played.at(b, "LeftFoot").y)).unwrap();
     // The loop hangs with its feet still, a little above the floor, as if they were planted there.
@@ -77,7 +77,7 @@ fn an_animation_set_joins_with_no_profile() {
 
 #[test]
 fn every_decision_can_be_overridden() {
-    let (source, target) = (performing(Build::ORDINARY, Motion::Walk, 1.0), character(Build::LANKY));
+    let (source, target) = (performing(Build::ORDINARY, Action::Walk, 1.0), character(Build::LANKY));
     let (plain, with) = (retarget(&source, &target, ""), |toml: &str| retarget(&source, &target, toml));
     let travel = |clip: &Played| {
         clip.at(30, "thigh_l").midpoint(clip.at(30, "thigh_r")) - clip.at(0, "thigh_l").midpoint(clip.at(0, "thigh_r"))
@@ -95,17 +95,17 @@ fn every_decision_can_be_overridden() {
     assert!(degrees_apart(with("up = 'z'").bone(0, "pelvis", "head"), Vec3::Y) > 75.0);
 
     let nodded = with("joints = { head = { offset = [20, 0, 0] } }");
-    assert!((degrees_between(nodded.turn(9, "head"), plain.turn(9, "head")) - 20.0).abs() < 0.01);
+    assert!((degrees_between(nodded.rotate(9, "head"), plain.rotate(9, "head")) - 20.0).abs() < 0.01);
     let paired = with("joints = { head = 'Hips' }");
-    assert!(degrees_between(paired.turn(9, "head"), plain.turn(9, "pelvis")) < 0.01);
+    assert!(degrees_between(paired.rotate(9, "head"), plain.rotate(9, "pelvis")) < 0.01);
     let ignored = with("joints = { hand_l = { mode = 'ignored' } }");
-    assert!(degrees_between(ignored.turn(9, "hand_l"), ignored.turn(9, "lowerarm_l")) < 0.01);
+    assert!(degrees_between(ignored.rotate(9, "hand_l"), ignored.rotate(9, "lowerarm_l")) < 0.01);
 }
 
 #[test]
 fn clip_tables_hold_for_the_clips_that_match() {
     let body = Humanoid::new(Build::ORDINARY);
-    let mut source = body.asset([Motion::Walk, Motion::Wave].map(|motion| body.clip(motion, 1.0, 30.0)).to_vec());
+    let mut source = body.asset([Action::Walk, Action::Wave].map(|motion| body.clip(motion, 1.0, 30.0)).to_vec());
     source.path = "library/slow/take.glb".into();
     let rates =
         |toml| attempt(&source, &character(Build::LANKY), toml).unwrap().iter().map(Clip::rate).collect::<Vec<_>>();
@@ -127,7 +127,7 @@ fn mistakes_get_their_line_and_a_suggestion() {
     assert!(error("version = 3\nfuture = 1").contains("format version 3"));
     assert!(error("[[clips]]\nfps = 30").contains("needs `match`"));
 
-    let (source, target) = (performing(Build::ORDINARY, Motion::Wave, 1.0), character(Build::LANKY));
+    let (source, target) = (performing(Build::ORDINARY, Action::Wave, 1.0), character(Build::LANKY));
     assert!(refusal(&source, &target, "joints = { upperarm_k = 'LeftArm' }").contains("did you mean `upperarm_"));
     assert!(refusal(&source, &target, "joints = { head = 'Haed' }").contains("did you mean `Head`?"));
 }
@@ -151,7 +151,7 @@ fn a_profile_as_people_save_it_reads_the_same() {
 fn names_stay_text_in_a_saved_profile() {
     let folder = tempfile::tempdir().unwrap();
     let source =
-        renamed(&without_rest(Build::ORDINARY, Motion::Walk, 1.0), |_, name| format!("{name}\"]\nscale = 9 # \\"));
+        renamed(&without_rest(Build::ORDINARY, Action::Walk, 1.0), |_, name| format!("{name}\"]\nscale = 9 # \\"));
     let plan = Target::new(character(Build::LANKY), Settings::default())
         .unwrap()
         .explain(&Source::new(&source, source.clips.first()))

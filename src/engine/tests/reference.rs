@@ -25,7 +25,7 @@ fn floor_gap(clip: &Played) -> f32 {
 #[test]
 fn limbs_point_as_the_sources_do_from_any_rest_onto_any_other() {
     for (from, to) in [(Rest::T, Rest::A), (Rest::A, Rest::T), (Rest::ArmsDown, Rest::A)] {
-        let source = performing(Build { rest: from, ..Build::ORDINARY }, Motion::Wave, 1.0);
+        let source = performing(Build { rest: from, ..Build::ORDINARY }, Action::Wave, 1.0);
         let result = retarget(&source, &character(Build { rest: to, ..Build::LANKY }), "");
         assert!(limb_degrees(&Played::of(&source.clips[0]), &result) < 0.05, "{from:?} onto {to:?}");
     }
@@ -33,15 +33,15 @@ fn limbs_point_as_the_sources_do_from_any_rest_onto_any_other() {
 
 #[test]
 fn the_bare_formula_keeps_the_difference_between_the_rests() {
-    let source = performing(Build::ORDINARY, Motion::Wave, 1.0);
+    let source = performing(Build::ORDINARY, Action::Wave, 1.0);
     let result = retarget(&source, &character(Build::LANKY), "align = 'none'");
     assert!(limb_degrees(&Played::of(&source.clips[0]), &result) > 30.0);
 }
 
 #[test]
 fn joint_axes_and_names_make_no_difference() {
-    let (plain, target) = (performing(Build::ORDINARY, Motion::TurningWalk, 1.0), character(Build::LANKY));
-    let rolled = performing(Build { axes: JointAxes::AlongBones, ..Build::ORDINARY }, Motion::TurningWalk, 1.0);
+    let (plain, target) = (performing(Build::ORDINARY, Action::TurningWalk, 1.0), character(Build::LANKY));
+    let rolled = performing(Build { axes: JointAxes::AlongBones, ..Build::ORDINARY }, Action::TurningWalk, 1.0);
     let french =
         renamed(&rolled, |_, name| name.replace("Left", "gauche_").replace("Right", "droite_").replace("Leg", "Jambe"));
     let prefixed = renamed(&plain, |_, name| format!("mixamorig1:{name}"));
@@ -55,7 +55,7 @@ fn joint_axes_and_names_make_no_difference() {
 #[test]
 fn half_the_legs_travel_half_as_far_whatever_the_units() {
     // The lanky rig is in centimetres under a scaled armature.
-    let source = performing(Build::LANKY, Motion::Walk, 2.0);
+    let source = performing(Build::LANKY, Action::Walk, 2.0);
     let half =
         Build { height_metres: Build::LANKY.height_metres / 2.0, units: crate::demo::Units::Metres, ..Build::LANKY };
     let (original, result) = (Played::of(&source.clips[0]), retarget(&source, &character(half), ""));
@@ -67,7 +67,7 @@ fn half_the_legs_travel_half_as_far_whatever_the_units() {
 
 #[test]
 fn motion_on_a_root_above_the_hips_arrives_once() {
-    let (source, target) = (performing(Build::LANKY, Motion::Walk, 1.0), character(Build::LANKY));
+    let (source, target) = (performing(Build::LANKY, Action::Walk, 1.0), character(Build::LANKY));
     let skeleton = source.rig.skeleton().clone();
     let on_root = reposed(&source, |_, pose| {
         let [root, pelvis] = ["root", "pelvis"].map(|name| skeleton.find(name).unwrap());
@@ -80,14 +80,14 @@ fn motion_on_a_root_above_the_hips_arrives_once() {
 
 #[test]
 fn a_heap_is_never_the_reference() {
-    let (source, target) = (without_rest(Build::ORDINARY, Motion::Walk, 3.0), character(Build::LANKY));
+    let (source, target) = (without_rest(Build::ORDINARY, Action::Walk, 3.0), character(Build::LANKY));
     assert!(plan(&source, &target, "").contains("inferred from how the joints move"));
     let (result, expected) =
-        (retarget(&source, &target, ""), retarget(&performing(Build::ORDINARY, Motion::Walk, 3.0), &target, ""));
+        (retarget(&source, &target, ""), retarget(&performing(Build::ORDINARY, Action::Walk, 3.0), &target, ""));
     assert!(limb_degrees(&Played::of(&source.clips[0]), &result) < 0.05);
     for joint in ["pelvis", "spine_05", "head", "thigh_l", "calf_r", "foot_l", "upperarm_r"] {
         let apart =
-            result.worst(|frame| degrees_between(result.turn(frame, joint), expected.turn(frame, joint)) as f32);
+            result.worst(|frame| degrees_between(result.rotate(frame, joint), expected.rotate(frame, joint)) as f32);
         assert!(apart < 12.0, "{joint} is {apart}° off");
     }
     assert!(floor_gap(&result) < 0.01);
@@ -95,7 +95,7 @@ fn a_heap_is_never_the_reference() {
 
 #[test]
 fn a_default_action_pose_gives_way_to_the_bind_pose_or_to_zero_rotations() {
-    let (source, target) = (performing(Build::ORDINARY, Motion::Walk, 1.0), character(Build::LANKY));
+    let (source, target) = (performing(Build::ORDINARY, Action::Walk, 1.0), character(Build::LANKY));
     let stride = Played::of(&source.clips[0]).frames[3].clone();
     let bare = reposed(&source, |frame, pose| *pose = if frame.is_none() { stride.clone() } else { pose.clone() });
     let mut skinned = bare.clone();
@@ -112,11 +112,12 @@ fn a_default_action_pose_gives_way_to_the_bind_pose_or_to_zero_rotations() {
 fn a_creature_that_stoops_by_design_rests_as_it_was_bound() {
     let upright = character(Build::ORDINARY);
     let skeleton = upright.rig.skeleton().clone();
-    let mut stooped =
-        reposed(&upright, |_, pose| pose.turn(&skeleton, skeleton.find("Spine").unwrap(), Quat::from_rotation_x(0.6)));
+    let mut stooped = reposed(&upright, |_, pose| {
+        pose.rotate(&skeleton, skeleton.find("Spine").unwrap(), Quat::from_rotation_x(0.6))
+    });
     stooped.rig.bind = stooped.rest().model_matrices(&[]).into_iter().map(Some).collect();
     let result = retarget(&posing(Build::ORDINARY, &[]), &stooped, "");
-    assert!(degrees_between(result.turn(0, "Spine2"), Quat::IDENTITY) < 0.01);
+    assert!(degrees_between(result.rotate(0, "Spine2"), Quat::IDENTITY) < 0.01);
 }
 
 #[test]
@@ -125,7 +126,7 @@ fn a_zero_pose_that_leans_back_does_not_tip_every_clip_forwards() {
     let skeleton = standing.rig.skeleton().clone();
     let leaning = reposed(&standing, |frame, pose| {
         let degrees: f32 = if frame.is_none() { -18.0 } else { 0.0 };
-        pose.turn(&skeleton, skeleton.find("Spine").unwrap(), Quat::from_rotation_x(degrees.to_radians()));
+        pose.rotate(&skeleton, skeleton.find("Spine").unwrap(), Quat::from_rotation_x(degrees.to_radians()));
     });
     let result = retarget(&leaning, &character(Build::ORDINARY), "");
     let trunk = |played: &Played| played.bone(0, "LeftUpLeg", "LeftArm") + played.bone(0, "RightUpLeg", "RightArm");
@@ -137,19 +138,19 @@ fn a_zero_pose_that_leans_back_does_not_tip_every_clip_forwards() {
 #[test]
 fn a_named_rest_must_have_the_sources_axes() {
     let folder = tempfile::tempdir().unwrap();
-    let (source, target) = (without_rest(Build::ORDINARY, Motion::Wave, 1.0), character(Build::LANKY));
+    let (source, target) = (without_rest(Build::ORDINARY, Action::Wave, 1.0), character(Build::LANKY));
     let with_rest = |axes| {
         write_glb(&character(Build { axes, ..Build::ORDINARY }), &folder.path().join("rest.glb"));
         format!("source_rest = '{}'", folder.path().join("rest.glb").display())
     };
-    let expected = retarget(&performing(Build::ORDINARY, Motion::Wave, 1.0), &target, "");
+    let expected = retarget(&performing(Build::ORDINARY, Action::Wave, 1.0), &target, "");
     assert!(retarget(&source, &target, &with_rest(JointAxes::AlongBones)).degrees_from(&expected) < 0.05);
     assert!(refusal(&source, &target, &with_rest(JointAxes::Identity)).contains("the axes of its"));
 }
 
 #[test]
 fn a_calibration_frame_is_dropped_and_said_to_be() {
-    let (walk, target) = (as_mocap(performing(Build::ORDINARY, Motion::Walk, 1.0)), character(Build::LANKY));
+    let (walk, target) = (as_mocap(performing(Build::ORDINARY, Action::Walk, 1.0)), character(Build::LANKY));
     let t_pose = Played::of(&walk.clips[0]).rest;
     let source = reposed(&walk, |frame, pose| *pose = if frame == Some(0) { t_pose.clone() } else { pose.clone() });
     let frames = |source: &Asset, toml| retarget(source, &target, toml).frames.len();
@@ -162,14 +163,14 @@ fn a_target_that_faces_backwards_walks_the_way_it_faces() {
     let target = character(Build::LANKY);
     let skeleton = target.rig.skeleton().clone();
     let backwards = reposed(&target, |_, pose| *pose = pose.moved(&skeleton, turned(Quat::from_rotation_y(PI))));
-    let source = performing(Build::ORDINARY, Motion::Walk, 1.0);
+    let source = performing(Build::ORDINARY, Action::Walk, 1.0);
     let (forth, back) = (retarget(&source, &target, ""), retarget(&source, &backwards, ""));
     assert!((forth.at(30, "hand_l") * Vec3::new(-1.0, 1.0, -1.0)).distance(back.at(30, "hand_l")) < 1e-3);
 }
 
 #[test]
 fn soles_end_on_the_floor_however_the_root_is_stored() {
-    let (walk, target) = (as_mocap(performing(Build::ORDINARY, Motion::Walk, 2.0)), character(Build::LANKY));
+    let (walk, target) = (as_mocap(performing(Build::ORDINARY, Action::Walk, 2.0)), character(Build::LANKY));
     let hips = walk.rest().locals()[0].translation.y;
     // The rest's hips at the origin; and positions that count from the rest's.
     for lowers_rest in [true, false] {
@@ -182,7 +183,7 @@ fn soles_end_on_the_floor_however_the_root_is_stored() {
 
 #[test]
 fn a_clip_on_a_box_stays_there() {
-    let source = reposed(&performing(Build::ORDINARY, Motion::Wave, 1.0), |frame, pose| {
+    let source = reposed(&performing(Build::ORDINARY, Action::Wave, 1.0), |frame, pose| {
         pose.locals[0].position.y += frame.map_or(0.0, |_| 0.5)
     });
     for route in ["direct", "ik"] {
@@ -192,18 +193,18 @@ fn a_clip_on_a_box_stays_there() {
 
 #[test]
 fn feet_that_rest_splayed_with_their_legs_come_out_flat() {
-    let walk = as_mocap(performing(Build::ORDINARY, Motion::Walk, 2.0));
+    let walk = as_mocap(performing(Build::ORDINARY, Action::Walk, 2.0));
     let skeleton = walk.rig.skeleton().clone();
     let splayed = reposed(&walk, |frame, pose| {
         for (thigh, degrees) in [("LeftUpLeg", 20.0_f32), ("RightUpLeg", -20.0)].into_iter().filter(|_| frame.is_none())
         {
-            pose.turn(&skeleton, skeleton.find(thigh).unwrap(), Quat::from_rotation_z(degrees.to_radians()));
+            pose.rotate(&skeleton, skeleton.find(thigh).unwrap(), Quat::from_rotation_z(degrees.to_radians()));
         }
     });
     let target = character(Build::LANKY);
     let (result, expected) = (retarget(&splayed, &target, ""), retarget(&walk, &target, ""));
     assert!(
-        result.worst(|frame| degrees_between(result.turn(frame, "foot_l"), expected.turn(frame, "foot_l")) as f32)
+        result.worst(|frame| degrees_between(result.rotate(frame, "foot_l"), expected.rotate(frame, "foot_l")) as f32)
             < 2.0
     );
 }
@@ -212,7 +213,7 @@ fn feet_that_rest_splayed_with_their_legs_come_out_flat() {
 fn a_roll_reaches_the_hand_and_twist_joints_take_their_share() {
     let source = posing(Build::ORDINARY, &[("LeftHand", Quat::from_rotation_x(FRAC_PI_2))]);
     let result = retarget(&source, &character(Build { rest: Rest::T, ..Build::LANKY }), "");
-    let roll = |joint| degrees_between(result.turn(1, joint), result.turn(0, joint));
+    let roll = |joint| degrees_between(result.rotate(1, joint), result.rotate(0, joint));
     let along =
         result.bone(0, "lowerarm_l", "lowerarm_twist_01_l").length() / result.bone(0, "lowerarm_l", "hand_l").length();
     assert!((roll("hand_l") - 90.0).abs() < 0.05 && roll("lowerarm_l") < 0.05);
@@ -225,19 +226,19 @@ fn spines_of_other_lengths_share_a_bend_out_and_keep_the_shoulders() {
     let source = posing(Build::ORDINARY, &[("Spine", bend), ("Spine1", bend), ("Spine2", bend)]);
     let longer = retarget(&source, &character(Build::LANKY), "");
     let bends =
-        [1, 2, 3, 4, 5].map(|joint| degrees_between(longer.turn(1, &format!("spine_0{joint}")), Quat::IDENTITY));
+        [1, 2, 3, 4, 5].map(|joint| degrees_between(longer.rotate(1, &format!("spine_0{joint}")), Quat::IDENTITY));
     assert!(bends.is_sorted_by(|a, b| a < b) && (bends[4] - 0.75_f64.to_degrees()).abs() < 0.05, "{bends:?}");
 
     let (original, shorter) =
         (Played::of(&source.clips[0]), retarget(&source, &character(Build { spine_joints: 2, ..Build::ORDINARY }), ""));
     for joint in ["Neck", "LeftShoulder", "Head"] {
-        assert!(degrees_between(original.turn(1, joint), shorter.turn(1, joint)) < 0.05, "{joint}");
+        assert!(degrees_between(original.rotate(1, joint), shorter.rotate(1, joint)) < 0.05, "{joint}");
     }
 }
 
 #[test]
 fn ik_joints_follow_the_limbs_that_they_mirror() {
-    let result = retarget(&performing(Build::ORDINARY, Motion::Walk, 1.0), &character(Build::LANKY), "route = 'ik'");
+    let result = retarget(&performing(Build::ORDINARY, Action::Walk, 1.0), &character(Build::LANKY), "route = 'ik'");
     for (helper, limb) in [
         ("ik_foot_l", "foot_l"),
         ("ik_foot_r", "foot_r"),
@@ -252,7 +253,7 @@ fn ik_joints_follow_the_limbs_that_they_mirror() {
 #[test]
 fn a_mirrored_side_is_right_and_a_sheared_one_is_refused() {
     let (source, plain) =
-        (performing(Build::ORDINARY, Motion::Walk, 1.0), character(Build { fingers: false, ..Build::ORDINARY }));
+        (performing(Build::ORDINARY, Action::Walk, 1.0), character(Build { fingers: false, ..Build::ORDINARY }));
     let skeleton = plain.rig.skeleton();
     let scaled = |scale: Vec3| {
         let (top, mut locals) = (skeleton.find("RightShoulder").unwrap(), plain.rest().locals().to_vec());
@@ -275,19 +276,19 @@ fn a_mirrored_side_is_right_and_a_sheared_one_is_refused() {
 fn resampling_keeps_both_ends_and_puts_every_key_on_a_frame() {
     let (body, target) = (Humanoid::new(Build::ORDINARY), character(Build::LANKY));
     for (seconds, rate, fps, frames) in [(3.0, 1.0, 1.0, 4), (1.0, 100.0, 30.0, 31), (2.85, 20.0, 30.0, 87)] {
-        let source = body.asset(vec![body.clip(Motion::Walk, seconds, rate)]);
+        let source = body.asset(vec![body.clip(Action::Walk, seconds, rate)]);
         let clip = attempt(&source, &target, &format!("fps = {fps:?}")).unwrap().remove(0);
         assert_eq!((clip.frame_count(), clip.rate()), (frames, fps));
         let (resampled, whole) = (Played::of(&clip), retarget(&source, &target, ""));
         assert!(gap(resampled.frames.last().unwrap(), whole.frames.last().unwrap()) < 1e-4);
     }
-    let source = body.asset(vec![body.clip(Motion::Walk, 1.0, 30.0)]);
+    let source = body.asset(vec![body.clip(Action::Walk, 1.0, 30.0)]);
     assert_eq!(attempt(&source, &target, "source_fps = 60.0").unwrap()[0].duration_seconds(), 0.5);
 }
 
 #[test]
 fn a_result_does_not_depend_on_the_clips_before_it() {
-    let (a, b) = (without_rest(Build::ORDINARY, Motion::Walk, 1.0), without_rest(Build::ORDINARY, Motion::Jump, 2.2));
+    let (a, b) = (without_rest(Build::ORDINARY, Action::Walk, 1.0), without_rest(Build::ORDINARY, Action::Jump, 2.2));
     let (engine, target) =
         (Engine::new(Backend::Cpu).unwrap(), Target::new(character(Build::LANKY), settings("route = 'ik'")).unwrap());
     let bytes = [&a, &b, &a].map(|source| target.encode(&engine.retarget(source, &target).unwrap()).unwrap());
@@ -300,7 +301,7 @@ fn vrma_rests_in_a_t_on_the_floor_whatever_the_target_rests_in() {
     let skeleton = a_pose.rig.skeleton().clone();
     let backwards = reposed(&a_pose, |_, pose| *pose = pose.moved(&skeleton, turned(Quat::from_rotation_y(PI))));
     let (source, target) =
-        (performing(Build::ORDINARY, Motion::Wave, 1.0), Target::new(backwards, settings("format = 'vrma'")).unwrap());
+        (performing(Build::ORDINARY, Action::Wave, 1.0), Target::new(backwards, settings("format = 'vrma'")).unwrap());
     let bytes = target.encode(&[target.bake(&source, &source.clips[0]).unwrap()]).unwrap();
     let written = Asset::from_bytes(&bytes, "wave.vrma", &Default::default()).unwrap();
     let bone = |name: &str| written.rig.humanoid.iter().find(|(bone, _)| bone == name).unwrap().1;

@@ -45,13 +45,13 @@ pub(super) fn dog(prefix: &str, size: f32) -> Asset {
 
 #[test]
 fn a_yaw_on_the_pelvis_turns_neither_torso_nor_head() {
-    let (source, target) = (performing(Build::ORDINARY, Motion::Wave, 1.0), character(Build::LANKY));
+    let (source, target) = (performing(Build::ORDINARY, Action::Wave, 1.0), character(Build::LANKY));
     let skeleton = source.rig.skeleton().clone();
-    let yawed = reposed(&source, |_, pose| pose.turn(&skeleton, 0, Quat::from_rotation_y(FRAC_PI_2)));
+    let yawed = reposed(&source, |_, pose| pose.rotate(&skeleton, 0, Quat::from_rotation_y(FRAC_PI_2)));
     let result = retarget(&yawed, &target, "");
     assert!(result.degrees_from(&retarget(&source, &target, "")) < 0.05);
     for joint in ["pelvis", "spine_05", "head"] {
-        assert!(degrees_apart(result.turn(0, joint) * Vec3::Z, Vec3::Z) < 10.0, "{joint}");
+        assert!(degrees_apart(result.rotate(0, joint) * Vec3::Z, Vec3::Z) < 10.0, "{joint}");
     }
 }
 
@@ -65,8 +65,8 @@ fn only_the_sources_reference_is_adjusted() {
     let skeleton = target.rig.skeleton().clone();
     let source = reposed(&held_still, |frame, pose| {
         if frame.is_none() {
-            pose.turn(&skeleton, skeleton.find("upperarm_l").unwrap(), Quat::from_rotation_z(0.7));
-            pose.turn(&skeleton, skeleton.find("upperarm_r").unwrap(), Quat::from_rotation_z(-0.7));
+            pose.rotate(&skeleton, skeleton.find("upperarm_l").unwrap(), Quat::from_rotation_z(0.7));
+            pose.rotate(&skeleton, skeleton.find("upperarm_r").unwrap(), Quat::from_rotation_z(-0.7));
         }
     });
     let clip = attempt(&source, &target, "").unwrap().remove(0);
@@ -77,9 +77,9 @@ fn only_the_sources_reference_is_adjusted() {
 
 #[test]
 fn a_bind_pose_slightly_off_is_reported_and_not_cancelled_through() {
-    let (clean, target) = (performing(Build::ORDINARY, Motion::Wave, 1.0), character(Build::LANKY));
+    let (clean, target) = (performing(Build::ORDINARY, Action::Wave, 1.0), character(Build::LANKY));
     let (skeleton, mut bound) = (clean.rig.skeleton(), Played::of(&clean.clips[0]).rest);
-    bound.turn(skeleton, skeleton.find("Spine2").unwrap(), Quat::from_rotation_x(3.4_f32.to_radians()));
+    bound.rotate(skeleton, skeleton.find("Spine2").unwrap(), Quat::from_rotation_x(3.4_f32.to_radians()));
     let bound = bound.moved(skeleton, Rigid::new(Quat::IDENTITY, Vec3::Z * 0.029));
     let mut source = clean.clone();
     source.rig.bind = bound
@@ -109,7 +109,7 @@ fn a_hand_pose_fills_untracked_fingers_on_both_routes_and_never_a_moving_one() {
     let (folder, target) = (tempfile::tempdir().unwrap(), character(Build::ORDINARY));
     let bend = |source: &Asset, route: &str| {
         let result = retarget(source, &target, &format!("route = '{route}'\n{}", hand_pose(&folder, Build::ORDINARY)));
-        degrees_between(result.turn(1, "LeftHandIndex1"), result.turn(1, "LeftHand"))
+        degrees_between(result.rotate(1, "LeftHandIndex1"), result.rotate(1, "LeftHand"))
     };
     let wrist = ("LeftHand", Quat::from_rotation_y(0.3));
     let (no_fingers, still_fingers) = (posing(Build::STOCKY, &[wrist]), posing(Build::ORDINARY, &[wrist]));
@@ -132,7 +132,7 @@ fn a_hand_pose_with_the_same_names_and_another_rest_is_refused() {
 
 #[test]
 fn nothing_is_ever_quietly_frozen() {
-    let (human, wave) = (character(Build::ORDINARY), performing(Build::ORDINARY, Motion::Wave, 1.0));
+    let (human, wave) = (character(Build::ORDINARY), performing(Build::ORDINARY, Action::Wave, 1.0));
     assert!(refusal(&dog("", 1.0), &human, "").contains("not a humanoid (it stands on four legs)"));
     assert!(refusal(&wave, &dog("", 1.0), "").contains("names match"));
     assert!(refusal(&dog("", 1.0), &human, "joints = { Hips = 'hips' }").contains("would be frozen at rest"));
@@ -148,10 +148,10 @@ fn nothing_is_ever_quietly_frozen() {
 fn other_creatures_go_by_name_or_by_a_written_map() {
     let by_name = retarget(&dog("rig:", 1.0), &dog("", 2.0), "");
     assert!((by_name.at(1, "hips") - by_name.at(0, "hips")).distance(Vec3::Z * 2.0) < 1e-4);
-    assert!(degrees_between(by_name.turn(1, "tail0"), Quat::from_rotation_y(0.5)) < 0.01);
+    assert!(degrees_between(by_name.rotate(1, "tail0"), Quat::from_rotation_y(0.5)) < 0.01);
 
     let written = retarget(&dog("", 1.0), &dog("wolf_", 1.0), "joints = { wolf_hips = 'hips', wolf_tail1 = 'tail0' }");
-    assert!(degrees_between(written.turn(1, "wolf_tail1"), Quat::from_rotation_y(0.5)) < 0.01);
-    assert!(degrees_between(written.turn(1, "wolf_tail0"), Quat::IDENTITY) < 0.01);
+    assert!(degrees_between(written.rotate(1, "wolf_tail1"), Quat::from_rotation_y(0.5)) < 0.01);
+    assert!(degrees_between(written.rotate(1, "wolf_tail0"), Quat::IDENTITY) < 0.01);
     assert!(written.at(1, "wolf_hips").z > 0.9);
 }

@@ -1,6 +1,6 @@
 use glam::{Quat, Vec3};
 
-use crate::demo::{Build, Humanoid, Motion};
+use crate::demo::{Action, Build, Humanoid};
 use crate::engine::Source;
 use crate::math::degrees_between;
 use crate::model::{Rig, RigidPose, Transform};
@@ -11,7 +11,7 @@ use crate::{Asset, Backend, Clip, Engine, Format, Settings, Target};
 /// A walk on the character: its file, the clip that was written, and its notes.
 fn written(character: &Asset, format: Format) -> (Vec<u8>, Clip, String) {
     let actor = Humanoid::new(Build::ORDINARY);
-    let walk = actor.asset(vec![actor.clip(Motion::Walk, 0.2, 30.0)]);
+    let walk = actor.asset(vec![actor.clip(Action::Walk, 0.2, 30.0)]);
     let target = Target::new(character.clone(), Settings { format: Some(format), ..Settings::default() }).unwrap();
     let mut clips = Engine::new(Backend::Reference).unwrap().retarget(&walk, &target).unwrap();
     let notes = target.prepare(&Source::new(&walk, Some(&walk.clips[0]))).unwrap()[0].notes.join("\n");

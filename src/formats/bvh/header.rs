@@ -30,7 +30,7 @@ pub(super) struct Channel {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Hierarchy {
+pub(super) struct BvhHierarchy {
     pub(super) joints: Vec<Joint>,
     pub(super) offsets: Vec<Vec3>,
     /// In the order of the columns. A joint's channels are next to each other.
@@ -39,14 +39,18 @@ pub(super) struct Hierarchy {
 
 /// What the lines under `MOTION` state.
 #[derive(Debug)]
-pub(super) struct Motion {
+pub(super) struct MotionHeader {
     pub(super) frames: u64,
     pub(super) rate: f64,
     /// Where the rows begin.
     pub(super) start: usize,
 }
 
-pub(super) fn read(text: &[u8], limits: &Limits, warnings: &mut Vec<String>) -> Result<(Hierarchy, Option<Motion>)> {
+pub(super) fn read(
+    text: &[u8],
+    limits: &Limits,
+    warnings: &mut Vec<String>,
+) -> Result<(BvhHierarchy, Option<MotionHeader>)> {
     let mut words = Words { text, start: 0, end: 0 };
     match words.next() {
         [] => return Err(Error::malformed("the file is empty")),
@@ -56,7 +60,7 @@ pub(super) fn read(text: &[u8], limits: &Limits, warnings: &mut Vec<String>) -> 
         }
         word => return Err(words.error(format!("a BVH file starts with HIERARCHY, and this has {}", quoted(word)))),
     }
-    let mut tree = Tree { hierarchy: Hierarchy::default(), open: Vec::new(), limits };
+    let mut tree = HierarchyParser { hierarchy: BvhHierarchy::default(), open: Vec::new(), limits };
     let has_motion = tree.read(&mut words)?;
     let hierarchy = tree.hierarchy;
     if let Some(joint) = hierarchy.joints.iter().find(|joint| joint.name.contains(char::REPLACEMENT_CHARACTER)) {
@@ -70,7 +74,7 @@ pub(super) fn read(text: &[u8], limits: &Limits, warnings: &mut Vec<String>) -> 
     Ok((hierarchy, motion))
 }
 
-fn read_motion(words: &mut Words, hierarchy: &Hierarchy, limits: &Limits) -> Result<Option<Motion>> {
+fn read_motion(words: &mut Words, hierarchy: &BvhHierarchy, limits: &Limits) -> Result<Option<MotionHeader>> {
     words.label(&["Frames"])?;
     let frames = words.number()?;
     if frames < 0.0 || frames.fract() != 0.0 {
@@ -89,7 +93,7 @@ fn read_motion(words: &mut Words, hierarchy: &Hierarchy, limits: &Limits) -> Res
         let word = quoted(words.last());
         return Err(words.error(format!("a Frame Time of {word} is not usable; 30 frames a second is 0.0333333")));
     }
-    Ok(Some(Motion { frames: frames as u64, rate: snap_rate(1.0 / seconds), start: words.end }))
+    Ok(Some(MotionHeader { frames: frames as u64, rate: snap_rate(1.0 / seconds), start: words.end }))
 }
 
 /// A joint whose closing brace is still to come.
@@ -99,13 +103,13 @@ struct OpenJoint {
     has_channels: bool,
 }
 
-struct Tree<'a> {
-    hierarchy: Hierarchy,
+struct HierarchyParser<'a> {
+    hierarchy: BvhHierarchy,
     open: Vec<OpenJoint>,
     limits: &'a Limits,
 }
 
-impl Tree<'_> {
+impl HierarchyParser<'_> {
     /// Reads up to `MOTION` or the end of the file, and says whether it was the first.
     fn read(&mut self, words: &mut Words) -> Result<bool> {
         loop {

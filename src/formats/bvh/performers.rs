@@ -9,7 +9,7 @@ use crate::model::{Joint, JointKind, JointTracks, RestPose, Skeleton, Track, Tra
 
 /// Each performer's zero pose, with its tracks if the file has rows.
 pub(super) fn split(
-    header::Hierarchy { joints, offsets, .. }: header::Hierarchy,
+    header::BvhHierarchy { joints, offsets, .. }: header::BvhHierarchy,
     tracks: Option<Vec<JointTracks>>,
 ) -> Result<Vec<(RestPose, Option<Vec<JointTracks>>)>> {
     let parents: Vec<Option<usize>> = joints.iter().map(Joint::parent).collect();

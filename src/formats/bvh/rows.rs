@@ -2,7 +2,7 @@
 
 use fearless_simd::{Level, dispatch, prelude::*};
 
-use super::header::{Channel, Hierarchy, Motion, Property};
+use super::header::{BvhHierarchy, Channel, MotionHeader, Property};
 use super::line::LineReader;
 use super::tracks::{Column, TILE_FRAMES, TrackBuilder};
 use super::{decimal, error_at, is_space, line_of};
@@ -13,8 +13,8 @@ use crate::model::JointTracks;
 /// Every joint's tracks, or `None` if there are no rows.
 pub(super) fn read(
     text: &[u8],
-    hierarchy: &Hierarchy,
-    motion: &Motion,
+    hierarchy: &BvhHierarchy,
+    motion: &MotionHeader,
     limits: &Limits,
     warnings: &mut Vec<String>,
 ) -> Result<Option<Vec<JointTracks>>> {
@@ -62,7 +62,7 @@ pub(super) fn read(
 
 /// A line by its first byte, and how many numbers it holds.
 #[derive(Clone, Copy)]
-struct Line {
+struct RowStart {
     start: usize,
     numbers: usize,
 }
@@ -74,7 +74,7 @@ struct Rows<'a> {
     tile: Vec<Column>,
     frames: usize,
     lost_space: Option<usize>,
-    first_short_line: Option<Line>,
+    first_short_line: Option<RowStart>,
 }
 
 impl Rows<'_> {
@@ -102,7 +102,7 @@ impl Rows<'_> {
                 }
                 None => self.read_words(start, filled)?,
             };
-            let line = Line { start, numbers: now_filled - filled };
+            let line = RowStart { start, numbers: now_filled - filled };
             (start, filled) = (end + 1, now_filled);
             if filled == self.tile.len() {
                 filled = 0;
@@ -157,7 +157,7 @@ impl Rows<'_> {
         Ok((end, column))
     }
 
-    fn wrong_length(&self, line: Line) -> Error {
+    fn wrong_length(&self, line: RowStart) -> Error {
         let (numbers, width) = (line.numbers, self.tile.len());
         let is_last = !self.text[line.start..].trim_ascii_end().iter().any(|byte| matches!(byte, b'\n' | b'\r'));
         let cause = match is_last && numbers < width {

@@ -3,7 +3,7 @@
 use fearless_simd::{f32x16, prelude::*};
 use glam::{Quat, Vec3};
 
-use super::header::{Hierarchy, Property};
+use super::header::{BvhHierarchy, Property};
 use crate::model::{JointTracks, Keyable, Track};
 
 pub(super) const TILE_FRAMES: usize = 16;
@@ -23,7 +23,7 @@ struct Keys<T> {
 }
 
 impl<T: Keyable> Keys<T> {
-    fn all_of(hierarchy: &Hierarchy, property: Property) -> Vec<Self> {
+    fn all_of(hierarchy: &BvhHierarchy, property: Property) -> Vec<Self> {
         let mut all: Vec<Self> = Vec::new();
         for (column, channel) in hierarchy.channels.iter().enumerate().filter(|(_, each)| each.property == property) {
             match all.last_mut().filter(|keys| keys.joint == channel.joint) {
@@ -39,7 +39,7 @@ impl<T: Keyable> Keys<T> {
 
     /// Whether this tile's keys must be worked out: it is the first, or the joint has moved by now.
     #[inline(always)]
-    fn wants<S: Simd>(&mut self, simd: S, tile: &[Column], progress: &Progress, noise: f32) -> bool {
+    fn wants<S: Simd>(&mut self, simd: S, tile: &[Column], progress: &RowsRead, noise: f32) -> bool {
         if !self.moving {
             for &(column, _) in &self.channels {
                 let change = f32x16::from_slice(simd, &tile[column]) - progress.first_row[column];
@@ -78,7 +78,7 @@ impl Keys<Vec3> {
     }
 }
 
-struct Progress {
+struct RowsRead {
     first_row: Vec<f32>,
     /// Frames in the tiles so far.
     frames: usize,
@@ -91,11 +91,11 @@ pub(super) struct TrackBuilder<'a> {
     positions: Vec<Keys<Vec3>>,
     rotations: Vec<Keys<Quat>>,
     scales: Vec<Keys<Vec3>>,
-    progress: Progress,
+    progress: RowsRead,
 }
 
 impl<'a> TrackBuilder<'a> {
-    pub(super) fn new(hierarchy: &'a Hierarchy, likely_frames: usize) -> Self {
+    pub(super) fn new(hierarchy: &'a BvhHierarchy, likely_frames: usize) -> Self {
         let bones = hierarchy.joints.iter().zip(&hierarchy.offsets).filter(|(joint, _)| joint.parent.is_some());
         Self {
             offsets: &hierarchy.offsets,
@@ -103,7 +103,7 @@ impl<'a> TrackBuilder<'a> {
             positions: Keys::all_of(hierarchy, Property::Position),
             rotations: Keys::all_of(hierarchy, Property::Rotation),
             scales: Keys::all_of(hierarchy, Property::Scale),
-            progress: Progress { first_row: Vec::new(), frames: 0, likely_frames },
+            progress: RowsRead { first_row: Vec::new(), frames: 0, likely_frames },
         }
     }
 
@@ -131,7 +131,12 @@ impl<'a> TrackBuilder<'a> {
         self.progress.frames += frames;
     }
 
-    pub(super) fn finish(mut self, hierarchy: &Hierarchy, rate: f64, warnings: &mut Vec<String>) -> Vec<JointTracks> {
+    pub(super) fn finish(
+        mut self,
+        hierarchy: &BvhHierarchy,
+        rate: f64,
+        warnings: &mut Vec<String>,
+    ) -> Vec<JointTracks> {
         if self.positions_are_relative(hierarchy) {
             warnings.push("the joints' position channels are near zero, so they were added to the OFFSETs".into());
             for keys in &mut self.positions {
@@ -164,7 +169,7 @@ impl<'a> TrackBuilder<'a> {
     }
 
     /// Position channels replace the OFFSET, unless that would shrink most bones to nothing.
-    fn positions_are_relative(&self, hierarchy: &Hierarchy) -> bool {
+    fn positions_are_relative(&self, hierarchy: &BvhHierarchy) -> bool {
         let (mut bones, mut collapsed) = (0, 0);
         for keys in self.positions.iter().filter(|keys| hierarchy.joints[keys.joint].parent.is_some()) {
             let length = self.offsets[keys.joint].length();

@@ -12,7 +12,7 @@ use glam::{DMat3, DQuat, DVec3};
 
 use crate::error::Result;
 use crate::formats::Asset;
-use crate::formats::flat::{FlatJoint, FlatRig, Placement};
+use crate::formats::flat::{FlatJoint, FlatRig, FlatTransform};
 use crate::model::{Clip, JointKind};
 
 /// Numbers are written in millionths.
@@ -113,7 +113,7 @@ impl BvhWriter {
                 *moves |= !local.position.abs_diff_eq(first.position, noise);
             }
         }
-        let position = |(joint, first): (usize, &Placement)| match moves[joint] {
+        let position = |(joint, first): (usize, &FlatTransform)| match moves[joint] {
             true if self.carriers[joint] => Position::Keyed,
             true => Position::KeyedFrom(self.offset(joint)),
             false if first.position.abs_diff_eq(self.offset(joint), noise) => Position::Fixed(self.offset(joint)),
@@ -129,7 +129,7 @@ impl BvhWriter {
     }
 
     /// As the channels hold them.
-    fn locals(&self, mut models: Vec<Placement>) -> Vec<Placement> {
+    fn locals(&self, mut models: Vec<FlatTransform>) -> Vec<FlatTransform> {
         models
             .iter_mut()
             .zip(&self.rig.joints)

@@ -17,7 +17,7 @@ const SCENE_ROOT_NAME: &str = "RootNode";
 
 /// Nodes are known by their index in the scene, where parents come first.
 #[derive(Debug)]
-pub(super) struct Character {
+pub(super) struct FbxCharacter {
     /// The node of each joint.
     pub(super) nodes: Vec<usize>,
     pub(super) joint_of_node: Vec<Option<usize>>,
@@ -33,7 +33,7 @@ pub(super) fn parent(node: &Node) -> Option<usize> {
     node.parent.as_deref().map(index)
 }
 
-impl Character {
+impl FbxCharacter {
     /// One for each performer, the likeliest first.
     pub(super) fn all(scene: &Scene, limits: &Limits, warnings: &mut Vec<String>) -> Result<Vec<Self>> {
         let mut animated = vec![false; scene.nodes.len()];

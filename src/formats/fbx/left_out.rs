@@ -2,7 +2,7 @@
 
 use ufbx::{AnimCurve, AnimStack, ElementType, Scene};
 
-use super::character::{Character, name};
+use super::character::{FbxCharacter, name};
 use super::takes::{TRANSFORM_PROPERTIES, moved_nodes};
 use crate::formats::left_out::{Channel, LeftOut, listed};
 
@@ -35,7 +35,7 @@ fn varies(curve: &AnimCurve) -> bool {
     curve.keyframes.windows(2).any(|keys| keys[0].value != keys[1].value)
 }
 
-pub(super) fn constraints_note(scene: &Scene, character: &Character) -> Option<String> {
+pub(super) fn constraints_note(scene: &Scene, character: &FbxCharacter) -> Option<String> {
     let active = scene.constraints.iter().filter(|constraint| constraint.active && constraint.weight != 0.0);
     let nodes = active.filter_map(|constraint| constraint.node.as_deref().or(constraint.ik_end_node.as_deref()));
     let joints: Vec<String> = nodes.filter(|node| character.joint_of(node).is_some()).map(name).collect();
@@ -44,7 +44,7 @@ pub(super) fn constraints_note(scene: &Scene, character: &Character) -> Option<S
     })
 }
 
-pub(super) fn dense_keys_note(take: &AnimStack, character: &Character, rate: f64) -> Option<String> {
+pub(super) fn dense_keys_note(take: &AnimStack, character: &FbxCharacter, rate: f64) -> Option<String> {
     let is_dense = |curve: &AnimCurve| {
         let (keys, steps) = (&curve.keyframes, curve.keyframes.len() as f64 - 1.0);
         steps > DENSE_KEYS_PER_FRAME * (rate * (keys[keys.len() - 1].time - keys[0].time) + 1.0) && varies(curve)

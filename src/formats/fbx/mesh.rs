@@ -3,13 +3,13 @@
 use glam::DMat4;
 use ufbx::{Mesh, Node, Scene, SkinDeformer};
 
-use super::character::{Character, index, name};
+use super::character::{FbxCharacter, index, name};
 use super::convert;
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::model::{SkinBone, SkinVertex, SkinnedMesh};
 
-pub(super) fn read(scene: &Scene, character: &Character, limits: &Limits) -> Result<Option<SkinnedMesh>> {
+pub(super) fn read(scene: &Scene, character: &FbxCharacter, limits: &Limits) -> Result<Option<SkinnedMesh>> {
     if scene.nodes.len() != character.joint_of_node.len() {
         return Err(Error::malformed("the file's nodes differ when its meshes are read"));
     }
@@ -43,7 +43,11 @@ fn with_ancestors(node: &Node) -> impl Iterator<Item = &Node> {
 }
 
 /// Each node that moves the mesh, with the way from the vertices' space to its own. `None` if it is not the character's.
-fn bones<'a>(node: &'a Node, skin: Option<&'a SkinDeformer>, character: &Character) -> Option<Vec<(&'a Node, DMat4)>> {
+fn bones<'a>(
+    node: &'a Node,
+    skin: Option<&'a SkinDeformer>,
+    character: &FbxCharacter,
+) -> Option<Vec<(&'a Node, DMat4)>> {
     let Some(skin) = skin else {
         let bone = with_ancestors(node).find(|above| character.is_bone[index(above)])?;
         let to_bone = convert::matrix(&bone.node_to_world).inverse() * convert::matrix(&node.geometry_to_world);
@@ -62,7 +66,7 @@ fn add_mesh(
     mesh: &Mesh,
     skin: Option<&SkinDeformer>,
     bones: &[(&Node, DMat4)],
-    character: &Character,
+    character: &FbxCharacter,
 ) -> Option<()> {
     let (first_bone, first_vertex) = (surface.bones.len() as u32, surface.vertices.len() as u32);
     for (node, to_bone) in bones {

@@ -18,7 +18,7 @@ use std::sync::Arc;
 use glam::{DVec3, EulerRot, Vec3};
 use ufbx::{ErrorType, WarningType};
 
-use self::character::Character;
+use self::character::FbxCharacter;
 pub(crate) use self::write::{FbxWriter, Take};
 use super::Asset;
 use super::extent::check_extent;
@@ -37,7 +37,7 @@ const FIRST_WITH_CONNECTIONS: u32 = 6000;
 pub(crate) struct Document {
     /// The whole file if it has a mesh, which is decoded only on request.
     file_with_mesh: Option<Arc<[u8]>>,
-    character: Character,
+    character: FbxCharacter,
     space: Space,
     /// One for each joint.
     styles: Vec<NodeStyle>,
@@ -101,7 +101,7 @@ pub(super) fn read(bytes: &[u8], path: &Path, limits: &Limits) -> Result<Vec<Ass
         damage.map(|warning| format!("the FBX has a flaw: {}", warning.description)).collect();
     warnings.dedup();
 
-    let characters = Character::all(&scene, limits, &mut warnings)?;
+    let characters = FbxCharacter::all(&scene, limits, &mut warnings)?;
     let rigs = characters.iter().map(|character| character.rig(&scene, limits, &mut warnings));
     let rigs: Vec<(Rig, Vec<NodeStyle>)> = rigs.collect::<Result<_>>()?;
     let rests: Vec<&RestPose> = rigs.iter().map(|(rig, _)| &rig.nodes).collect();

@@ -2,7 +2,7 @@
 
 use ufbx::{AnimCurve, AnimLayer, AnimStack, ElementType, InheritMode, Scene};
 
-use super::character::Character;
+use super::character::FbxCharacter;
 use super::{convert, left_out};
 use crate::error::{Error, Result};
 use crate::formats::left_out::Jointless;
@@ -33,7 +33,7 @@ pub(super) fn moved_nodes(layer: &AnimLayer) -> impl Iterator<Item = (usize, &An
 /// For each character, every take that has a curve on one of its joints; and the takes that have none.
 pub(super) fn read(
     scene: &Scene,
-    characters: &[Character],
+    characters: &[FbxCharacter],
     rests: &[&RestPose],
     limits: &Limits,
 ) -> Result<(Vec<Vec<Clip>>, Jointless)> {
@@ -91,12 +91,12 @@ fn span(take: &AnimStack, is_joint: impl Fn(usize) -> bool) -> Option<[f64; 2]> 
 }
 
 /// One property's keys, stored only once it leaves its first value.
-struct Keys<T> {
+struct TakeKeys<T> {
     values: Vec<T>,
     frames: usize,
 }
 
-impl<T: Keyable> Keys<T> {
+impl<T: Keyable> TakeKeys<T> {
     fn new() -> Self {
         Self { values: Vec::new(), frames: 0 }
     }
@@ -121,7 +121,7 @@ impl<T: Keyable> Keys<T> {
 fn bake(
     scene: &Scene,
     take: &AnimStack,
-    character: &Character,
+    character: &FbxCharacter,
     rest: &RestPose,
     times: impl Iterator<Item = f64>,
     rate: f64,
@@ -137,7 +137,7 @@ fn bake(
     }
     let compensates = nodes.iter().any(|node| node.inherit_mode == InheritMode::IgnoreParentScale);
 
-    let mut keys: Vec<_> = nodes.iter().map(|_| (Keys::new(), Keys::new(), Keys::new())).collect();
+    let mut keys: Vec<_> = nodes.iter().map(|_| (TakeKeys::new(), TakeKeys::new(), TakeKeys::new())).collect();
     let mut locals: Vec<Transform> = Vec::with_capacity(nodes.len());
     for seconds in times {
         locals.clear();

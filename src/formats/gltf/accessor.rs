@@ -28,7 +28,7 @@ pub(super) struct Decoder<'a> {
 }
 
 /// Where some elements lie.
-struct Run {
+struct ElementRange {
     view: usize,
     offset: usize,
     count: usize,
@@ -111,7 +111,9 @@ impl<'a> Decoder<'a> {
         }
         let (count, element_bytes) = (accessor.count, component_bytes(accessor.component_type)? * shape as usize);
         let stored = match accessor.buffer_view {
-            Some(view) => Some(self.gather(index, Run { view, offset: accessor.byte_offset, count, element_bytes })?),
+            Some(view) => {
+                Some(self.gather(index, ElementRange { view, offset: accessor.byte_offset, count, element_bytes })?)
+            }
             None => None,
         };
         self.reserve(count, shape as usize * size_of::<f32>())?;
@@ -119,11 +121,13 @@ impl<'a> Decoder<'a> {
         if let Some(sparse) = &accessor.sparse {
             let place_bytes = component_bytes(sparse.indices.component_type)?;
             let [places, values] =
-                [(&sparse.indices, place_bytes), (&sparse.values, element_bytes)].map(|(part, element_bytes)| Run {
-                    view: part.buffer_view,
-                    offset: part.byte_offset,
-                    count: sparse.count,
-                    element_bytes,
+                [(&sparse.indices, place_bytes), (&sparse.values, element_bytes)].map(|(part, element_bytes)| {
+                    ElementRange {
+                        view: part.buffer_view,
+                        offset: part.byte_offset,
+                        count: sparse.count,
+                        element_bytes,
+                    }
                 });
             let (places, values) = (self.gather(index, places)?, self.gather(index, values)?);
             self.reserve(sparse.count, element_bytes)?;
@@ -137,7 +141,11 @@ impl<'a> Decoder<'a> {
         Ok(bytes)
     }
 
-    fn gather(&mut self, accessor: usize, Run { view, offset, count, element_bytes }: Run) -> Result<Vec<u8>> {
+    fn gather(
+        &mut self,
+        accessor: usize,
+        ElementRange { view, offset, count, element_bytes }: ElementRange,
+    ) -> Result<Vec<u8>> {
         let stated_stride = item(&self.root.buffer_views, view, "buffer view")?.byte_stride;
         let stride = stated_stride.filter(|stride| *stride > 0).unwrap_or(element_bytes);
         if stride < element_bytes {

@@ -7,13 +7,13 @@ use glam::{Quat, Vec3, Vec4};
 use serde_json::Value;
 
 use super::accessor::Decoder;
-use super::character::Character;
+use super::character::GltfCharacter;
 use super::left_out;
 use super::schema::{Animation, Curve, Property, Root, Sampler, Shape, item};
 use crate::error::{Error, Result};
 use crate::formats::left_out::Jointless;
 use crate::limits::Limits;
-use crate::model::{Clip, Interpolation, JointTracks, RestPose, Retiming, Timeline, Track};
+use crate::model::{Clip, Interpolation, JointTracks, KeyTimes, RestPose, Retiming, Track};
 
 pub(super) struct Animations {
     /// For each character, every animation that moves one of its joints.
@@ -23,7 +23,7 @@ pub(super) struct Animations {
 
 pub(super) fn read(
     root: &Root,
-    characters: &[Character],
+    characters: &[GltfCharacter],
     rests: &[RestPose],
     decoder: &mut Decoder,
     limits: &Limits,
@@ -91,7 +91,7 @@ struct JointChannel<'a> {
     sampler: &'a Sampler,
 }
 
-fn joint_channels<'a>(character: &Character, animation: &'a Animation) -> Result<Vec<JointChannel<'a>>> {
+fn joint_channels<'a>(character: &GltfCharacter, animation: &'a Animation) -> Result<Vec<JointChannel<'a>>> {
     let mut channels = Vec::new();
     for channel in &animation.channels {
         if let Some((node, property)) = channel.target()
@@ -109,7 +109,7 @@ fn joint_channels<'a>(character: &Character, animation: &'a Animation) -> Result
 
 fn read_tracks(
     channels: &[JointChannel],
-    timelines: &HashMap<usize, Timeline>,
+    timelines: &HashMap<usize, KeyTimes>,
     rest: &RestPose,
     decoder: &mut Decoder,
 ) -> Result<Vec<JointTracks>> {
@@ -149,7 +149,7 @@ fn read_timelines(
     joints: usize,
     decoder: &mut Decoder,
     limits: &Limits,
-) -> Result<(HashMap<usize, Timeline>, f64)> {
+) -> Result<(HashMap<usize, KeyTimes>, f64)> {
     inputs.sort_unstable();
     inputs.dedup();
     let mut stored: Vec<Vec<f32>> = Vec::with_capacity(inputs.len());
@@ -171,9 +171,9 @@ fn read_timelines(
         }
     }
     let start = stored.iter().map(|times| f64::from(times[0])).fold(f64::INFINITY, f64::min);
-    let mut distinct: HashMap<&[u8], Timeline> = HashMap::new();
+    let mut distinct: HashMap<&[u8], KeyTimes> = HashMap::new();
     let timelines = stored.iter().map(|times| {
-        let shifted = || Timeline::Listed(times.iter().map(|&time| f64::from(time) - start).collect());
+        let shifted = || KeyTimes::Listed(times.iter().map(|&time| f64::from(time) - start).collect());
         distinct.entry(bytemuck::cast_slice(times)).or_insert_with(shifted).clone()
     });
     Ok((inputs.into_iter().zip(timelines).collect(), start))

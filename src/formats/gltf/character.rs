@@ -14,7 +14,7 @@ use crate::limits::Limits;
 use crate::model::{Joint, JointKind, RestPose, Skeleton};
 
 #[derive(Debug)]
-pub(super) struct Character {
+pub(super) struct GltfCharacter {
     /// The node of each joint.
     pub(super) nodes: Vec<usize>,
     pub(super) joint_of_node: Vec<Option<usize>>,
@@ -24,7 +24,7 @@ pub(super) struct Character {
     pub(super) skins: Vec<usize>,
 }
 
-impl Character {
+impl GltfCharacter {
     /// One for each performer, the likeliest first.
     pub(super) fn all(
         root: &Root,

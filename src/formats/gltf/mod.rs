@@ -22,7 +22,7 @@ use std::sync::Arc;
 use glam::Mat4;
 
 use self::accessor::Decoder;
-use self::character::Character;
+use self::character::GltfCharacter;
 use self::schema::Root;
 use self::tree::Tree;
 pub(crate) use self::write::{Animation, GlbWriter, VrmaWriter};
@@ -41,7 +41,7 @@ pub(crate) struct Document {
     /// `None` for a buffer that only stands in for compressed data.
     buffers: Vec<Option<Arc<Vec<u8>>>>,
     tree: Arc<Tree>,
-    character: Character,
+    character: GltfCharacter,
 }
 
 impl Document {
@@ -62,7 +62,7 @@ pub(super) fn read(bytes: &[u8], path: &Path, limits: &Limits) -> Result<Vec<Ass
     let mut warnings = Vec::new();
     let tree = Tree::new(&root.nodes)?;
     let humanoid = humanoid::read(&root, &mut warnings);
-    let characters = Character::all(&root, &tree, &humanoid, limits, &mut warnings)?;
+    let characters = GltfCharacter::all(&root, &tree, &humanoid, limits, &mut warnings)?;
     let rests = characters.iter().map(|character| character.rest(&root, &tree, limits, &mut warnings));
     let rests: Vec<RestPose> = rests.collect::<Result<_>>()?;
 
@@ -143,7 +143,7 @@ fn about(subject: &str, error: &Error) -> Error {
 }
 
 /// Each joint's bind matrix in the largest skin's space.
-fn bind_matrices(root: &Root, character: &Character, decoder: &mut Decoder) -> Result<Vec<Option<Mat4>>> {
+fn bind_matrices(root: &Root, character: &GltfCharacter, decoder: &mut Decoder) -> Result<Vec<Option<Mat4>>> {
     let mut bind: Vec<Option<Mat4>> = vec![None; character.nodes.len()];
     for skin in character.covering_skins(root) {
         let Some(inverses) = decoder.inverse_binds(skin)? else { continue };

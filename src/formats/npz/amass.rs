@@ -33,7 +33,7 @@ const FINGER_JOINTS: usize = 30;
 const PELVIS: [Vec3; 2] = [Vec3::new(0.0, -0.22, 0.03), Vec3::new(0.0, -0.37, 0.01)];
 
 /// An array with a row of axis-angle triples for each frame, and the triples in it that we use.
-struct Rotations {
+struct AxisAngles {
     array: Array,
     used: Vec<usize>,
 }
@@ -61,7 +61,7 @@ pub(super) fn read(archive: &mut Archive) -> Result<(Rig, Vec<Clip>)> {
     });
 
     let mut rotations = Vec::new();
-    for Rotations { array, used } in &parts {
+    for AxisAngles { array, used } in &parts {
         let per_frame = triples_per_frame(array)?;
         array.expect_shape(&[&[frames], &array.shape[1..]].concat())?;
         for triple in used {
@@ -96,7 +96,7 @@ fn names_smplx(model: Array) -> Option<bool> {
 }
 
 /// What moves in the file and has no joint to go on. An array that cannot be read is taken to move.
-fn left_out(archive: &mut Archive, Rotations { array, used }: &Rotations) -> Result<LeftOut> {
+fn left_out(archive: &mut Archive, AxisAngles { array, used }: &AxisAngles) -> Result<LeftOut> {
     let mut left_out = LeftOut::default();
     let per_frame = triples_per_frame(array)?;
     for triple in (0..per_frame).filter(|triple| !used.contains(triple)) {
@@ -118,7 +118,7 @@ fn left_out(archive: &mut Archive, Rotations { array, used }: &Rotations) -> Res
 }
 
 /// The body's rotations, then the fingers' if there are any; and whether they are laid out as SMPL-X's.
-fn read_rotations(archive: &mut Archive) -> Result<(Vec<Rotations>, bool)> {
+fn read_rotations(archive: &mut Archive) -> Result<(Vec<AxisAngles>, bool)> {
     if let Some(array) = archive.first_of(&["poses"])? {
         let (fingers, is_smplx) = match triples_per_frame(&array)? {
             22 | 24 => (0..0, false),
@@ -127,7 +127,7 @@ fn read_rotations(archive: &mut Archive) -> Result<(Vec<Rotations>, bool)> {
             55 => (25..55, true),
             _ => return Err(array.wrong_shape("a width of 72 (SMPL), 156 (SMPL-H) or 165 (SMPL-X)")),
         };
-        return Ok((vec![Rotations { array, used: (0..BODY_JOINTS).chain(fingers).collect() }], is_smplx));
+        return Ok((vec![AxisAngles { array, used: (0..BODY_JOINTS).chain(fingers).collect() }], is_smplx));
     }
     let mut parts = Vec::new();
     for (name, triples) in [("root_orient", 1), ("pose_body", BODY_JOINTS - 1), ("pose_hand", FINGER_JOINTS)] {
@@ -138,7 +138,7 @@ fn read_rotations(archive: &mut Archive) -> Result<(Vec<Rotations>, bool)> {
         if triples_per_frame(&array)? != triples {
             return Err(array.wrong_shape(&format!("a width of {}", 3 * triples)));
         }
-        parts.push(Rotations { array, used: (0..triples).collect() });
+        parts.push(AxisAngles { array, used: (0..triples).collect() });
     }
     Ok((parts, true))
 }

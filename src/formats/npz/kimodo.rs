@@ -36,7 +36,7 @@ pub(super) fn read(archive: &mut Archive) -> Result<(Rig, Vec<Clip>)> {
     // Each sample has tracks of its own, which cost as much as this many frames do.
     archive.limits.check_frames(64 * samples as u64, joints)?;
     let leading = &matrices.shape[..matrices.shape.len() - 3];
-    let motion = Motion { matrices: &matrices, layout: &layout, joints };
+    let motion = KimodoRotations { matrices: &matrices, layout: &layout, joints };
 
     let places = archive.first_of(&[POSITIONS, "root_positions"])?;
     let places =
@@ -90,13 +90,13 @@ fn layout_with(joints: usize) -> Result<RestPose> {
 }
 
 /// The rotations, by frames that run on from one sample into the next.
-struct Motion<'a> {
+struct KimodoRotations<'a> {
     matrices: &'a Array,
     layout: &'a RestPose,
     joints: usize,
 }
 
-impl Motion<'_> {
+impl KimodoRotations<'_> {
     fn locals(&self, frame: usize) -> Result<Vec<Quat>> {
         let rotation = |index: usize| {
             let matrix = Mat3::from_cols_array(&self.matrices.numbers(9 * index)?).transpose();

@@ -9,7 +9,7 @@ use super::array::{Array, encode, encode_floats, encode_texts};
 use super::{check_frames, compact, kimodo, stated_rate};
 use crate::error::{Error, ErrorKind, Result};
 use crate::formats::Asset;
-use crate::formats::flat::{FlatRig, Placement, continue_signs};
+use crate::formats::flat::{FlatRig, FlatTransform, continue_signs};
 use crate::model::{Clip, Joint, JointKind, JointTracks, RestPose, Rig, Skeleton, Track, Transform};
 
 pub(super) const VERSION_KEY: &str = "rigshift_version";
@@ -63,11 +63,11 @@ impl NpzWriter {
     }
 }
 
-fn rotations(placements: &[Placement]) -> impl Iterator<Item = f32> {
+fn rotations(placements: &[FlatTransform]) -> impl Iterator<Item = f32> {
     placements.iter().flat_map(|placement| placement.rotation.as_quat().to_array())
 }
 
-fn positions(placements: &[Placement]) -> impl Iterator<Item = f32> {
+fn positions(placements: &[FlatTransform]) -> impl Iterator<Item = f32> {
     placements.iter().flat_map(|placement| placement.position.as_vec3().to_array())
 }
 

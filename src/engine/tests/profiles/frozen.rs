@@ -9,7 +9,7 @@ const AFRESH: &str = "worked out afresh";
 const VERSION_1: &str = include_str!("version_1.toml");
 
 fn walk(build: Build) -> Asset {
-    as_mocap(performing(Build { fingers: false, ..build }, Motion::Walk, 2.0))
+    as_mocap(performing(Build { fingers: false, ..build }, Action::Walk, 2.0))
 }
 
 /// A walk in other units, a little above its floor, whose rest has its legs apart.
@@ -36,12 +36,12 @@ fn z_up(source: &Asset) -> Asset {
 }
 
 fn heap() -> Asset {
-    without_rest(Build { fingers: false, ..Build::ORDINARY }, Motion::Walk, 2.0)
+    without_rest(Build { fingers: false, ..Build::ORDINARY }, Action::Walk, 2.0)
 }
 
 /// Rigs with the names of `splayed()` and with others.
 fn other_rigs() -> [Asset; 5] {
-    let authored = performing(Build::ORDINARY, Motion::Wave, 1.0);
+    let authored = performing(Build::ORDINARY, Action::Wave, 1.0);
     [walk(Build::ORDINARY), heap(), z_up(&walk(Build::STOCKY)), walk(Build::LANKY), authored]
 }
 

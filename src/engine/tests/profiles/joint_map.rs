@@ -20,7 +20,7 @@ fn assert_changes_nothing(saved_from: &Asset, source: &Asset, target: &Asset, to
 fn it_changes_nothing_between_any_two_rigs() {
     let builds = [Build::ORDINARY, Build::LANKY, Build { spine_joints: 2, fingers: false, ..Build::STOCKY }];
     for (from, to) in builds.into_iter().flat_map(|from| builds.map(|to| (from, to))) {
-        let (source, target) = (performing(from, Motion::Wave, 0.5), character(to));
+        let (source, target) = (performing(from, Action::Wave, 0.5), character(to));
         for toml in ["", "route = 'ik'", "mirror = 'only'", "mirror = 'both'"] {
             assert_changes_nothing(&source, &source, &target, toml);
         }
@@ -30,7 +30,7 @@ fn it_changes_nothing_between_any_two_rigs() {
 #[test]
 fn it_changes_nothing_where_joints_share_a_name() {
     let shared = |asset: &Asset| renamed(asset, |_, name| if name.contains("_03_") { "tip" } else { name }.to_owned());
-    let (source, target) = (performing(Build::LANKY, Motion::Wave, 0.5), character(Build::LANKY));
+    let (source, target) = (performing(Build::LANKY, Action::Wave, 0.5), character(Build::LANKY));
     for (source, target) in [(&shared(&source), &target), (&source, &shared(&target))] {
         assert_changes_nothing(source, source, target, "");
     }
@@ -51,7 +51,7 @@ fn a_mode_makes_a_twist_joint_copy_its_one_source() {
     let roll = |rule: &str| {
         let result =
             retarget(&source, &character(Build::LANKY), &format!("joints = {{ lowerarm_twist_01_l = {rule} }}"));
-        degrees_between(result.turn(0, "lowerarm_twist_01_l"), result.turn(1, "lowerarm_twist_01_l"))
+        degrees_between(result.rotate(0, "lowerarm_twist_01_l"), result.rotate(1, "lowerarm_twist_01_l"))
     };
     assert!(roll("'LeftForeArm'") > 20.0 && roll("{ source = 'LeftForeArm', mode = 'rotation' }") < 0.01);
 }

@@ -12,7 +12,7 @@ fn pinning(pin: &str) -> (tempfile::TempDir, Settings) {
     (folder, Settings { retargeter: Some(file), ..settings("route = 'ik'") })
 }
 
-fn pinned(motion: Motion, pin: &str) -> (Played, String) {
+fn pinned(motion: Action, pin: &str) -> (Played, String) {
     let (_folder, settings) = pinning(pin);
     with_notes(&performing(Build::ORDINARY, motion, 1.5), &character(Build::LANKY), settings)
 }
@@ -20,10 +20,12 @@ fn pinned(motion: Motion, pin: &str) -> (Played, String) {
 #[test]
 fn no_pin_stretches_a_bone_and_one_that_misses_says_so() {
     for (joint, to) in [("hand_l", "hand_r"), ("foot_l", "head"), ("lowerarm_l", "hand_r"), ("head", "foot_r")] {
-        let (result, notes) = pinned(Motion::Wave, &format!("joint = '{joint}'\nto = '{to}'\nkeep_offset = true"));
+        let (result, notes) = pinned(Action::Wave, &format!("joint = '{joint}'\nto = '{to}'\nkeep_offset = true"));
         let index = result.joint(joint);
         assert!(result.frames.iter().all(|pose| pose.locals[index].position == result.rest.locals[index].position));
-        assert!(result.worst(|frame| degrees_between(result.turn(frame, joint), result.turn(frame, to)) as f32) < 0.01);
+        assert!(
+            result.worst(|frame| degrees_between(result.rotate(frame, joint), result.rotate(frame, to)) as f32) < 0.01
+        );
         assert!(joint == "foot_l" || notes.contains(&format!("`{joint}` stays up to")), "{notes}");
     }
 }
@@ -31,17 +33,17 @@ fn no_pin_stretches_a_bone_and_one_that_misses_says_so() {
 #[test]
 fn a_limb_bends_to_bring_its_end_to_the_pin() {
     let apart = |clip: &Played| clip.worst(|frame| clip.bone(frame, "hand_l", "head").length());
-    let (result, notes) = pinned(Motion::Walk, "joint = 'hand_l'\nto = 'head'");
+    let (result, notes) = pinned(Action::Walk, "joint = 'hand_l'\nto = 'head'");
     assert!(apart(&result) < 1e-3 && !notes.contains("stays up to"), "{notes}");
     let [free, half] =
-        [0.0, 0.5].map(|weight| pinned(Motion::Walk, &format!("joint = 'hand_l'\nto = 'head'\nweight = {weight:?}")).0);
+        [0.0, 0.5].map(|weight| pinned(Action::Walk, &format!("joint = 'hand_l'\nto = 'head'\nweight = {weight:?}")).0);
     assert!((apart(&half) / apart(&free) - 0.5).abs() < 0.01);
 }
 
 #[test]
 fn a_pinned_limb_is_the_same_on_every_back_end() {
     let (source, (_folder, settings)) =
-        (performing(Build::ORDINARY, Motion::Walk, 1.0), pinning("joint = 'hand_l'\nto = 'head'"));
+        (performing(Build::ORDINARY, Action::Walk, 1.0), pinning("joint = 'hand_l'\nto = 'head'"));
     let target = Target::new(character(Build::LANKY), settings).unwrap();
     let job = target.prepare(&Source::new(&source, source.clips.first())).unwrap().remove(0).job;
     for backend in [Backend::Cpu].into_iter().chain(cfg!(feature = "gpu").then_some(Backend::Gpu)) {

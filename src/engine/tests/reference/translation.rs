@@ -7,7 +7,7 @@ const LEFT_OUT: &str = "are left out, since bones keep";
 
 /// A walk in which a joint is moved to and fro along a model-space direction.
 fn sliding(build: Build, name: &str, by: Vec3) -> Asset {
-    let walk = performing(build, Motion::Walk, 1.0);
+    let walk = performing(build, Action::Walk, 1.0);
     let (skeleton, joint) = (walk.rig.skeleton(), walk.rig.skeleton().find(name).unwrap());
     reposed(&walk, |frame, pose| {
         let shift = by * (frame.unwrap_or(0) as f32 / 5.0).sin();
@@ -18,7 +18,7 @@ fn sliding(build: Build, name: &str, by: Vec3) -> Asset {
 #[test]
 fn limbs_point_at_joints_that_translation_keys_swing() {
     let target = character(Build::LANKY);
-    let plain = retarget(&performing(Build::ORDINARY, Motion::Walk, 1.0), &target, "");
+    let plain = retarget(&performing(Build::ORDINARY, Action::Walk, 1.0), &target, "");
     for joint in ["LeftForeArm", "RightHand", "RightLeg", "LeftFoot"] {
         let source =
             sliding(Build { axes: JointAxes::AlongBones, ..Build::ORDINARY }, joint, Vec3::new(0.1, 0.0, 0.05));
@@ -28,7 +28,8 @@ fn limbs_point_at_joints_that_translation_keys_swing() {
         assert!(notes.contains(&format!("translation keys swing `{joint}`")), "{notes}");
         for end in ["hand_r", "foot_l"] {
             assert!(
-                result.worst(|frame| degrees_between(result.turn(frame, end), plain.turn(frame, end)) as f32) < 0.05
+                result.worst(|frame| degrees_between(result.rotate(frame, end), plain.rotate(frame, end)) as f32)
+                    < 0.05
             );
         }
     }
@@ -56,7 +57,7 @@ fn a_mirrored_limb_follows_its_keys_too() {
 #[test]
 fn keys_that_are_left_out_are_named() {
     let notes = |source: &Asset, toml| with_notes(source, &character(Build::LANKY), settings(toml)).1;
-    assert!(!notes(&performing(Build::ORDINARY, Motion::Walk, 1.0), "").contains("translation keys"));
+    assert!(!notes(&performing(Build::ORDINARY, Action::Walk, 1.0), "").contains("translation keys"));
     for (joint, toml) in [("Neck", ""), ("LeftUpLeg", ""), ("RightHand", "align = 'none'")] {
         let notes = notes(&sliding(Build::ORDINARY, joint, Vec3::X * 0.05), toml);
         assert!(notes.contains(&format!("`{joint}` {LEFT_OUT}")), "{notes}");
@@ -71,7 +72,7 @@ fn a_sockets_keys_are_named_until_a_profile_carries_them() {
     let target = socket(&character(Build::LANKY));
     let moving = socket(&sliding(Build::LANKY, "ik_hand_gun", Vec3::X * 0.2));
     let (walk, joint) =
-        (socket(&performing(Build::LANKY, Motion::Walk, 1.0)), target.rig.skeleton().find("socket").unwrap());
+        (socket(&performing(Build::LANKY, Action::Walk, 1.0)), target.rig.skeleton().find("socket").unwrap());
     let displaced = reposed(&walk, |frame, pose| pose.locals[joint].position.x += frame.map_or(0.0, |_| 0.2));
     for source in [moving, displaced] {
         assert!(with_notes(&source, &target, Settings::default()).1.contains(&format!("`socket` {LEFT_OUT}")));

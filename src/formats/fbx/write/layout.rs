@@ -18,7 +18,7 @@ const CENTIMETRES_PER_METRE: f64 = 100.0;
 pub(super) type Properties = (DVec3, DQuat, DVec3);
 
 #[derive(Debug)]
-pub(super) struct Layout {
+pub(super) struct SceneLayout {
     pub(super) rest: RestPose,
     pub(super) space: Space,
     pub(super) nodes: Vec<Node>,
@@ -40,7 +40,7 @@ pub(super) struct Node {
     unfix: [DQuat; 2],
 }
 
-impl Layout {
+impl SceneLayout {
     pub(super) fn new(character: &Asset, conversion: Conversion) -> Result<Self> {
         let rest = character.rest().clone();
         let (skeleton, locals) = (rest.skeleton(), rest.locals());

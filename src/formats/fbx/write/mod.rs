@@ -9,18 +9,18 @@ mod take;
 
 use std::io::{Cursor, Seek, Write};
 
-use self::layout::Layout;
+use self::layout::SceneLayout;
 pub(crate) use self::take::Take;
 use crate::error::{Error, Result};
 use crate::formats::clip_names::ClipNames;
-use crate::formats::spool::{Entry, KeyBytes, entries};
+use crate::formats::spool::{KeyBytes, SpoolEntry, entries};
 use crate::formats::{Asset, Conversion};
 use crate::model::Clip;
 
 /// Writes FBX files of one character, in its own hierarchy, axes and units.
 #[derive(Debug)]
 pub(crate) struct FbxWriter {
-    layout: Layout,
+    layout: SceneLayout,
 }
 
 impl FbxWriter {
@@ -30,7 +30,7 @@ impl FbxWriter {
     }
 
     pub(crate) fn converting(character: &Asset, conversion: Conversion) -> Result<Self> {
-        Ok(Self { layout: Layout::new(character, conversion)? })
+        Ok(Self { layout: SceneLayout::new(character, conversion)? })
     }
 
     /// One take for each clip.
@@ -49,10 +49,11 @@ impl FbxWriter {
         Ok(Take::of(&self.layout, clip))
     }
 
-    pub(in crate::formats) fn write(&self, takes: &[Entry<Take>], out: &mut (impl Write + Seek)) -> Result<()> {
+    pub(in crate::formats) fn write(&self, takes: &[SpoolEntry<Take>], out: &mut (impl Write + Seek)) -> Result<()> {
         let mut taken = ClipNames::default();
         let names: Vec<String> = takes.iter().map(|take| taken.claim(take.name)).collect();
-        let named: Vec<Entry<Take>> = takes.iter().zip(&names).map(|(take, name)| Entry { name, ..*take }).collect();
+        let named: Vec<SpoolEntry<Take>> =
+            takes.iter().zip(&names).map(|(take, name)| SpoolEntry { name, ..*take }).collect();
         scene::write(&self.layout, &named, out)
     }
 }

@@ -30,14 +30,14 @@ pub(super) enum Value<'a> {
 }
 
 /// Where a file goes.
-pub(super) trait Sink: Write + Seek {}
+pub(super) trait SeekWrite: Write + Seek {}
 
-impl<W: Write + Seek> Sink for W {}
+impl<W: Write + Seek> SeekWrite for W {}
 
-pub(super) struct Records<'a>(Writer<TailBuffer<&'a mut dyn Sink>>);
+pub(super) struct Records<'a>(Writer<TailBuffer<&'a mut dyn SeekWrite>>);
 
 impl<'a> Records<'a> {
-    pub(super) fn new(out: &'a mut dyn Sink) -> Result<Self> {
+    pub(super) fn new(out: &'a mut dyn SeekWrite) -> Result<Self> {
         Writer::new(TailBuffer::new(out), FbxVersion::V7_4).map(Self).map_err(failure)
     }
 

@@ -1,11 +1,11 @@
 //! The sections of an FBX file.
 
-use super::layout::{Layout, Node};
+use super::layout::{Node, SceneLayout};
 use super::records::Value::{Bytes, Flag, Floats, Int, Ints, Long, Longs, Real, Text};
-use super::records::{CREATION_TIME, FILE_ID, Records, Sink, plain};
+use super::records::{CREATION_TIME, FILE_ID, Records, SeekWrite, plain};
 use super::take::{Key, Take};
 use crate::error::Result;
-use crate::formats::spool::Entry;
+use crate::formats::spool::SpoolEntry;
 
 const CREATOR: &str = concat!("rigshift ", env!("CARGO_PKG_VERSION"));
 const SCENE_ROOT: i64 = 0;
@@ -82,7 +82,7 @@ impl TakeIds {
     }
 }
 
-pub(super) fn write(layout: &Layout, takes: &[Entry<Take>], out: &mut dyn Sink) -> Result<()> {
+pub(super) fn write(layout: &SceneLayout, takes: &[SpoolEntry<Take>], out: &mut dyn SeekWrite) -> Result<()> {
     let mut file = Records::new(out)?;
     header(&mut file)?;
     settings(&mut file, layout, takes)?;
@@ -148,7 +148,7 @@ fn header(file: &mut Records) -> Result<()> {
     file.leaf("Creator", &[Text(CREATOR)])
 }
 
-fn settings(file: &mut Records, layout: &Layout, takes: &[Entry<Take>]) -> Result<()> {
+fn settings(file: &mut Records, layout: &SceneLayout, takes: &[SpoolEntry<Take>]) -> Result<()> {
     // A file has one rate, and readers bake every take at it.
     let rate = takes.iter().map(|take| take.outline.rate).fold(0.0, f64::max);
     let mode = TIME_MODES.iter().find(|(known, _)| (rate / known - 1.0).abs() < 1e-6);
@@ -226,7 +226,7 @@ fn model(objects: &mut Records, links: &mut Links, node: &Node, name: &str, pare
 }
 
 /// A take keys every property of every node, so that it leaves nothing of another take's pose behind.
-fn stack(objects: &mut Records, ids: TakeIds, take: &Entry<Take>) -> Result<()> {
+fn stack(objects: &mut Records, ids: TakeIds, take: &SpoolEntry<Take>) -> Result<()> {
     let end = take.outline.end_ticks();
     objects.object(ids.stack, take.name, ["AnimationStack", "AnimStack", ""], |stack| {
         let times = [("LocalStart", 0), ("LocalStop", end), ("ReferenceStart", 0), ("ReferenceStop", end)];

@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 use super::euler::EulerCurve;
-use super::layout::Layout;
+use super::layout::SceneLayout;
 use crate::formats::spool::KeyBytes;
 use crate::model::Clip;
 
@@ -27,7 +27,7 @@ pub(crate) struct Take {
 }
 
 impl Take {
-    pub(super) fn of(layout: &Layout, clip: &Clip) -> (Self, KeyBytes<'static>) {
+    pub(super) fn of(layout: &SceneLayout, clip: &Clip) -> (Self, KeyBytes<'static>) {
         let mut take = Self { rate: clip.rate(), frames: clip.frame_count(), key_counts: Vec::new() };
         let first = clip.locals_at(0.0);
         let mut curves = Vec::with_capacity(layout.nodes.len());

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::*;
-use crate::model::Timeline;
+use crate::model::KeyTimes;
 
 fn moved_along_x(interpolation: &str, times: &[f32], values: &[f32]) -> Asset {
     let mut file = File::chain();
@@ -138,7 +138,7 @@ fn equal_times_are_stored_once() {
     }
     let asset = file.load();
     let timelines = [0, 1].map(|joint| &asset.clips[0].tracks()[joint].translation.as_ref().unwrap().timeline);
-    assert!(matches!(timelines, [Timeline::Listed(a), Timeline::Listed(b)] if Arc::ptr_eq(a, b)));
+    assert!(matches!(timelines, [KeyTimes::Listed(a), KeyTimes::Listed(b)] if Arc::ptr_eq(a, b)));
 }
 
 #[test]

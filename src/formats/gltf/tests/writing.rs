@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::*;
 use crate::formats::Document;
-use crate::model::{Interpolation, Joint, JointTracks, RestPose, Rig, Skeleton, SkinBone, Timeline, Track};
+use crate::model::{Interpolation, Joint, JointTracks, KeyTimes, RestPose, Rig, Skeleton, SkinBone, Track};
 
 const PNG: &[u8] = b"\x89PNG\r\n\x1a\npixels";
 
@@ -95,7 +95,7 @@ fn neighbouring_keys_have_the_same_sign() {
 fn what_gltf_forbids_is_written_another_way() {
     let asset = File::chain().load();
     let listed = |interpolation, times: &[f64], values: Vec<Quat>| {
-        let track = Track { timeline: Timeline::Listed(times.into()), interpolation, values: Arc::new(values) };
+        let track = Track { timeline: KeyTimes::Listed(times.into()), interpolation, values: Arc::new(values) };
         first_rotations(&write(&asset, false, &[turning(&asset, "odd", 0, track)]))
     };
     let cut = listed(Interpolation::Step, &[0.0, 1.0, 1.0, 2.0], vec![Quat::IDENTITY; 4]);

@@ -10,7 +10,7 @@ use super::super::schema::Shape;
 use crate::error::{Error, Result};
 use crate::formats::spool::KeyBytes;
 use crate::math::{changes_sign, make_signs_continuous};
-use crate::model::{Clip, Interpolation, JointKind, JointTracks, Keyable, RestPose, Timeline, Track};
+use crate::model::{Clip, Interpolation, JointKind, JointTracks, KeyTimes, Keyable, RestPose, Track};
 
 /// All of a clip but its name and its keys.
 #[derive(Debug)]
@@ -83,7 +83,7 @@ struct Builder<'a> {
     animation: Animation,
     blocks: Vec<Cow<'a, [u8]>>,
     /// The accessor of each timeline so far.
-    inputs: Vec<(&'a Timeline, u32)>,
+    inputs: Vec<(&'a KeyTimes, u32)>,
 }
 
 impl<'a> Builder<'a> {
@@ -125,7 +125,7 @@ impl<'a> Builder<'a> {
         self.animation.channels.push(Channel { joint, path, interpolation, accessors });
     }
 
-    fn add_times(&mut self, timeline: &'a Timeline) -> u32 {
+    fn add_times(&mut self, timeline: &'a KeyTimes) -> u32 {
         let mut times: Vec<f32> = (0..timeline.len()).map(|key| timeline.seconds(key) as f32).collect();
         // glTF wants times to rise strictly, even across a cut.
         for key in 1..times.len() {

@@ -11,7 +11,7 @@ use super::draft::{Draft, set_transform};
 use super::{from_gltf, from_model};
 use crate::error::Result;
 use crate::formats::clip_names::ClipNames;
-use crate::formats::spool::{Entry, KeyBytes, entries, write_failure};
+use crate::formats::spool::{KeyBytes, SpoolEntry, entries, write_failure};
 use crate::formats::{Asset, Document};
 use crate::limits::Limits;
 use crate::model::{Clip, Interpolation, RestPose};
@@ -121,7 +121,7 @@ impl GlbWriter {
     /// `open` is told the file's size in bytes, once that is known to fit a GLB.
     pub(in crate::formats) fn write<W: Write>(
         &self,
-        clips: &[Entry<Animation>],
+        clips: &[SpoolEntry<Animation>],
         open: impl FnOnce(usize) -> W,
     ) -> Result<W> {
         let capacity = 128 * clips.iter().map(|clip| clip.outline.accessors.len()).sum::<usize>();

@@ -2,10 +2,10 @@
 
 use glam::{Quat, Vec3};
 
-use super::humanoid::Side;
+use super::humanoid::SideJoints;
 use super::mannequin::HEEL_SHARE;
 use super::{Humanoid, SIDES};
-use crate::math::{slerp, turn_pair};
+use crate::math::{align_axes, slerp};
 use crate::model::Transform;
 
 /// A turn in degrees: to the left, then bowing forwards, then leaning to the right.
@@ -14,7 +14,7 @@ pub(super) fn turned(yaw: f32, pitch: f32, roll: f32) -> Quat {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Foot {
+pub(super) struct FootPose {
     /// The point of the sole that is under the ankle when the foot is flat.
     pub(super) print: Vec3,
     pub(super) heading_degrees: f32,
@@ -50,13 +50,13 @@ impl Arm {
 
 /// Turns are in model space, away from the T-pose.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Stance {
+pub(super) struct KeyPose {
     /// The midpoint of the hip joints.
     pub(super) centre: Vec3,
     pub(super) hips: Quat,
     pub(super) chest: Quat,
     pub(super) head: Quat,
-    pub(super) feet: [Foot; 2],
+    pub(super) feet: [FootPose; 2],
     pub(super) arms: [Arm; 2],
 }
 
@@ -71,15 +71,15 @@ impl Humanoid {
     }
 
     /// At ease over the origin, with the knees not quite locked.
-    pub(super) fn standing(&self) -> Stance {
+    pub(super) fn standing(&self) -> KeyPose {
         let hip = self.t_position(self.parts().sides[0].leg[0]);
-        let foot = |sign: f32| Foot {
+        let foot = |sign: f32| FootPose {
             print: Vec3::X * sign * 1.2 * hip.x,
             heading_degrees: sign * 7.0,
             roll_degrees: 0.0,
             toes_free: 0.0,
         };
-        Stance {
+        KeyPose {
             centre: Vec3::new(0.0, hip.y - 0.008 * self.leg_metres(), 0.02 * self.leg_metres()),
             hips: Quat::IDENTITY,
             chest: Quat::IDENTITY,
@@ -89,12 +89,12 @@ impl Humanoid {
         }
     }
 
-    pub(super) fn hip_joint(&self, stance: &Stance, side: usize) -> Vec3 {
-        stance.centre + stance.hips * Vec3::X * self.t_position(self.parts().sides[side].leg[0]).x
+    pub(super) fn hip_joint(&self, key_pose: &KeyPose, side: usize) -> Vec3 {
+        key_pose.centre + key_pose.hips * Vec3::X * self.t_position(self.parts().sides[side].leg[0]).x
     }
 
     /// The foot turns about its ball joint or the back of its sole, which therefore stay where they are.
-    pub(super) fn ankle(&self, foot: &Foot) -> Vec3 {
+    pub(super) fn ankle(&self, foot: &FootPose) -> Vec3 {
         let side = &self.parts().sides[0];
         let [ankle, ball] = [side.leg[2], side.toe].map(|joint| self.t_position(joint).with_x(0.0));
         let pivot = if foot.roll_degrees > 0.0 { ball } else { Vec3::NEG_Z * HEEL_SHARE * ball.z };
@@ -102,22 +102,22 @@ impl Humanoid {
         foot.print + turned(foot.heading_degrees, 0.0, 0.0) * rolled
     }
 
-    pub(super) fn pose(&self, stance: &Stance) -> Vec<Transform> {
+    pub(super) fn pose(&self, key_pose: &KeyPose) -> Vec<Transform> {
         let parts = self.parts();
         let mut turns = vec![None; self.rig().skeleton().len()];
-        turns[parts.hips] = Some(stance.hips);
+        turns[parts.hips] = Some(key_pose.hips);
         let neck_and_head = [&parts.neck[..], &[parts.head]].concat();
         for (chain, from, to) in
-            [(&parts.spine, stance.hips, stance.chest), (&neck_and_head, stance.chest, stance.head)]
+            [(&parts.spine, key_pose.hips, key_pose.chest), (&neck_and_head, key_pose.chest, key_pose.head)]
         {
             for (step, &joint) in (1..).zip(chain) {
                 turns[joint] = Some(slerp(from, to, step as f32 / chain.len() as f32));
             }
         }
         for (index, side) in parts.sides.iter().enumerate() {
-            let foot = &stance.feet[index];
+            let foot = &key_pose.feet[index];
             let toe_degrees = foot.roll_degrees.min(0.0) + foot.roll_degrees.max(0.0) * foot.toes_free;
-            let reach = self.ankle(foot) - self.hip_joint(stance, index);
+            let reach = self.ankle(foot) - self.hip_joint(key_pose, index);
             let forwards = turned(foot.heading_degrees, 0.0, 0.0) * Vec3::Z;
             let [thigh, shin] = self.bend(side.leg, Vec3::Z, reach, forwards);
             turns[side.leg[0]] = Some(thigh);
@@ -126,13 +126,15 @@ impl Humanoid {
             turns[side.toe] = Some(turned(foot.heading_degrees, toe_degrees, 0.0));
 
             let mirror = |turn: Quat| Quat::from_xyzw(turn.x, SIDES[index] * turn.y, SIDES[index] * turn.z, turn.w);
-            self.pose_arm(side, &stance.arms[index], |joint, turn| turns[joint] = Some(stance.chest * mirror(turn)));
+            self.pose_arm(side, &key_pose.arms[index], |joint, turn| {
+                turns[joint] = Some(key_pose.chest * mirror(turn))
+            });
         }
         let above_centre = self.t_position(parts.hips).y - self.t_position(parts.sides[0].leg[0]).y;
-        self.locals(&turns, stance.centre + stance.hips * Vec3::Y * above_centre)
+        self.locals(&turns, key_pose.centre + key_pose.hips * Vec3::Y * above_centre)
     }
 
-    fn pose_arm(&self, side: &Side, arm: &Arm, mut set: impl FnMut(usize, Quat)) {
+    fn pose_arm(&self, side: &SideJoints, arm: &Arm, mut set: impl FnMut(usize, Quat)) {
         let left = self.parts().sides[0].arm;
         let length = self.t_position(left[0]).distance(self.t_position(left[2]));
         let [upper_arm, forearm] = self.bend(left, Vec3::NEG_Z, arm.wrist * length, arm.elbow_towards);
@@ -154,6 +156,6 @@ impl Humanoid {
         let run = (distance * distance + upper * upper - lower * lower) / (2.0 * distance);
         let bent = along * run + hinge.cross(along) * (upper * upper - run * run).max(0.0).sqrt();
         let t_frame = [end - start, (end - start).cross(t_towards)];
-        [bent, along * distance - bent].map(|bone| turn_pair(t_frame, [bone, hinge]))
+        [bent, along * distance - bent].map(|bone| align_axes(t_frame, [bone, hinge]))
     }
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use super::pile::{Item, Pile};
+use super::workload::{Item, Workload};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::gpu::{Gpu, Timings};
@@ -13,7 +13,7 @@ use crate::quality::{Penetration, compute_and_collide};
 
 /// What a stage makes of one item.
 #[derive(Clone, Debug)]
-pub(super) struct Made {
+pub(super) struct ItemResult {
     pub(super) poses: Poses,
     /// One for each frame, from the judge.
     pub(super) penetrations: Option<Vec<Penetration>>,
@@ -25,12 +25,12 @@ pub(super) struct Best {
     pub(super) runs: usize,
     pub(super) gpu: Option<Timings>,
     /// Of the last run.
-    pub(super) results: Vec<Made>,
+    pub(super) results: Vec<ItemResult>,
 }
 
 /// Runs the whole pile until `share` has passed, and at least twice on a GPU, which compiles and allocates in the first.
-pub(super) fn best_of(engine: &Engine, pile: &Pile<'_>, share: Duration) -> Result<Best> {
-    let items: Vec<&Item> = pile.items.iter().collect();
+pub(super) fn best_of(engine: &Engine, workload: &Workload<'_>, share: Duration) -> Result<Best> {
+    let items: Vec<&Item> = workload.items.iter().collect();
     let least_runs = if engine.gpu().is_some() { 2 } else { 1 };
     let mut best = Best { time: Duration::MAX, runs: 0, gpu: None, results: Vec::new() };
     engine.gpu().map(Gpu::start_timing).transpose()?;
@@ -38,7 +38,7 @@ pub(super) fn best_of(engine: &Engine, pile: &Pile<'_>, share: Duration) -> Resu
     while best.runs < least_runs || first_start.elapsed() < share {
         best.results.clear();
         let start = Instant::now();
-        best.results = run(engine, pile, &items)?;
+        best.results = run(engine, workload, &items)?;
         let (time, gpu) = (start.elapsed(), engine.gpu().map(Gpu::last_timings).transpose()?);
         best.runs += 1;
         if time < best.time {
@@ -48,14 +48,14 @@ pub(super) fn best_of(engine: &Engine, pile: &Pile<'_>, share: Duration) -> Resu
     Ok(best)
 }
 
-pub(super) fn run(engine: &Engine, pile: &Pile<'_>, items: &[&Item]) -> Result<Vec<Made>> {
-    let batch: Vec<_> = items.iter().map(|item| (&item.prepared, pile.judge_of(item))).collect();
+pub(super) fn run(engine: &Engine, workload: &Workload<'_>, items: &[&Item]) -> Result<Vec<ItemResult>> {
+    let batch: Vec<_> = items.iter().map(|item| (&item.prepared, workload.judge_of(item))).collect();
     let (computed, penetrations) = compute_and_collide(engine, &batch)?;
-    let mut results: Vec<Made> = computed
+    let mut results: Vec<ItemResult> = computed
         .poses
         .into_iter()
         .zip(penetrations)
-        .map(|(poses, penetrations)| Made { poses, penetrations })
+        .map(|(poses, penetrations)| ItemResult { poses, penetrations })
         .collect();
     // A GPU has already tested the poses where they lay.
     let untested = results.iter_mut().zip(batch).filter(|(made, _)| made.penetrations.is_none());

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use glam::{Quat, Vec3};
 
-use super::Options;
-use crate::demo::{Build, Humanoid, Motion};
+use super::BenchOptions;
+use crate::demo::{Action, Build, Humanoid};
 use crate::error::{Error, ErrorKind, Result};
 use crate::formats::Asset;
 use crate::limits::Limits;
@@ -30,7 +30,7 @@ pub(super) const CHARACTER: Build =
 /// Whether there are fingers, and the joints of the spine: 25, 65 and 160 joints in all.
 const SIZES: [(bool, usize); 3] = [(false, 3), (true, 3), (true, 98)];
 
-pub(super) struct Cast {
+pub(super) struct Dataset {
     pub(super) sources: Vec<Asset>,
     pub(super) character: Asset,
     pub(super) settings: Settings,
@@ -38,9 +38,9 @@ pub(super) struct Cast {
     made_frames: Option<usize>,
 }
 
-impl Cast {
-    pub(super) fn new(options: &Options, notices: &mut Vec<String>) -> Result<Self> {
-        let Options { clips, settings, is_quick, .. } = options;
+impl Dataset {
+    pub(super) fn new(options: &BenchOptions, notices: &mut Vec<String>) -> Result<Self> {
+        let BenchOptions { clips, settings, is_quick, .. } = options;
         let limits = settings.limits.clone().unwrap_or_default();
         let frames = if *is_quick { QUICK_CLIP_FRAMES } else { CLIP_FRAMES };
         Ok(Self {
@@ -81,11 +81,11 @@ impl Cast {
 /// Every made motion.
 fn performance(build: Build, frames: usize) -> Asset {
     let performer = Humanoid::new(build);
-    performer.asset(Motion::ALL.map(|motion| captured(&performer, motion, frames)).into())
+    performer.asset(Action::ALL.map(|motion| captured(&performer, motion, frames)).into())
 }
 
 /// A made clip in which every joint trembles, as in a capture. A joint that is still would cost `cpu` nothing.
-pub(super) fn captured(performer: &Humanoid, motion: Motion, frames: usize) -> Clip {
+pub(super) fn captured(performer: &Humanoid, motion: Action, frames: usize) -> Clip {
     let clip = performer.clip(motion, (frames - 1) as f64 / CLIP_RATE, CLIP_RATE);
     let (skeleton, mut locals) = (clip.rest().skeleton(), Vec::new());
     for frame in 0..frames {

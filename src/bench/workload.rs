@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Stage;
 use super::agreement::Expected;
-use super::cast::{CLIP_FRAMES, Cast, MOST_CLIP_FRAMES};
+use super::dataset::{CLIP_FRAMES, Dataset, MOST_CLIP_FRAMES};
 use crate::engine::{Prepared, Source, Target};
 use crate::error::{Error, Result};
 use crate::formats::Asset;
@@ -22,13 +22,13 @@ const MOST_JUDGED_CLIPS: usize = 6;
 /// One copy of one clip, on one target.
 pub(super) struct Item {
     pub(super) prepared: Prepared,
-    /// An index into [`Pile::clips`].
+    /// An index into [`Workload::clips`].
     pub(super) clip: usize,
-    /// An index into [`Pile::targets`].
+    /// An index into [`Workload::targets`].
     pub(super) target: usize,
 }
 
-pub(super) struct Pile<'a> {
+pub(super) struct Workload<'a> {
     pub(super) stage: Stage,
     /// Those that go onto the character.
     pub(super) clips: Vec<(&'a Asset, &'a Clip)>,
@@ -39,10 +39,10 @@ pub(super) struct Pile<'a> {
     pub(super) expected: Expected,
 }
 
-impl<'a> Pile<'a> {
+impl<'a> Workload<'a> {
     /// An empty one. Fails if the stage can take none of the clips onto the character.
-    pub(super) fn new(cast: &'a Cast, stage: Stage, targets: usize, notices: &mut Vec<String>) -> Result<Self> {
-        let mut by = |route: Route| Self::by_route(cast, stage, route, targets, notices);
+    pub(super) fn new(dataset: &'a Dataset, stage: Stage, targets: usize, notices: &mut Vec<String>) -> Result<Self> {
+        let mut by = |route: Route| Self::by_route(dataset, stage, route, targets, notices);
         match stage {
             Stage::Transfer => by(Route::Direct),
             Stage::Ik => by(Route::Ik),
@@ -51,10 +51,16 @@ impl<'a> Pile<'a> {
         }
     }
 
-    fn by_route(cast: &'a Cast, stage: Stage, route: Route, count: usize, notices: &mut Vec<String>) -> Result<Self> {
+    fn by_route(
+        dataset: &'a Dataset,
+        stage: Stage,
+        route: Route,
+        count: usize,
+        notices: &mut Vec<String>,
+    ) -> Result<Self> {
         let target = |_| {
-            let settings = Settings { route: Some(route), ..cast.settings.clone() };
-            let target = Arc::new(Target::new(cast.character.clone(), settings)?);
+            let settings = Settings { route: Some(route), ..dataset.settings.clone() };
+            let target = Arc::new(Target::new(dataset.character.clone(), settings)?);
             let judge = (stage == Stage::Judge).then(|| Judge::new(target.clone())).transpose()?;
             match judge.as_ref().and_then(Judge::warning) {
                 Some(why) => Err(Error::unsupported(why)),
@@ -63,7 +69,7 @@ impl<'a> Pile<'a> {
         };
         let targets = (0..count).map(target).collect::<Result<Vec<_>>>()?;
         let (mut clips, mut faults) = (Vec::new(), Vec::new());
-        for (source, clip) in cast.clips() {
+        for (source, clip) in dataset.clips() {
             if stage == Stage::Judge && clips.len() == MOST_JUDGED_CLIPS {
                 break;
             }
