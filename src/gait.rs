@@ -1,6 +1,6 @@
-//! How feet move under a body, and which of them could bear its weight. Lengths are centimetres, and +Y is up.
+//! Gait analysis: how feet move under a body, and which could bear its weight. Lengths are centimetres, +Y is up.
 //!
-//! Bearing is told from heights alone, so it holds for a foot that slides, and on ground of any level.
+//! Weight bearing is judged from heights alone, so it works for a foot that slides, and on ground of any level.
 
 use std::ops::Range;
 
@@ -10,14 +10,14 @@ use crate::signal::opened;
 
 /// Speeds are taken over this long, so that sensor noise does not count.
 pub(crate) const SPEED_SECONDS: f64 = 1.0 / 30.0;
-/// A body that travels at under this share of its treadmill's speed stays where it is.
+/// A body that travels at under this fraction of its treadmill's speed is stepping on the spot.
 const ON_THE_SPOT_SHARE: f32 = 0.25;
-/// What the lowest foot stays above for less than twice this long is air.
+/// If the lowest foot is raised for less than twice this long, the body is airborne and the ground has not risen.
 const FLIGHT_SECONDS: f32 = 0.3;
 /// A foot bears weight within this of the lowest foot and of the ground, while it rises or falls slowly.
 const LOW_CM: f32 = 3.5;
 const CLIMB_CM_PER_SECOND: f32 = 40.0;
-/// Or not much faster than the ground does, over this long either way.
+/// A foot also bears weight if it climbs little faster than the ground's trend over this long either way.
 const TREND_SECONDS: f32 = 0.5;
 /// A body whose pelvis is nearer than this to the height of an ankle sits or lies.
 const STANDING_CM: f32 = 20.0;
@@ -28,13 +28,13 @@ const STEP_SECONDS: f32 = 0.3;
 /// One point of a foot in every frame.
 pub(crate) struct Point {
     pub(crate) positions: Vec<Vec3>,
-    /// Per second, from each frame to the one a gap later.
+    /// The velocity per second, measured from each frame to the one `gap` frames later.
     velocities: Vec<Vec3>,
     rest_height: f32,
 }
 
 impl Point {
-    /// Over the ground, per second.
+    /// The horizontal velocity, per second.
     pub(crate) fn velocity(&self, frame: usize) -> Vec3 {
         self.velocities[frame].with_y(0.0)
     }
@@ -47,7 +47,7 @@ impl Point {
 pub(crate) struct Foot {
     /// The ankle, and the front of the foot.
     pub(crate) points: [Point; 2],
-    /// How far its lower point is above where it rests, in each frame.
+    /// In each frame, how far the lower of its two points is above its rest height.
     pub(crate) rises: Vec<f32>,
     /// Whether it rises or falls faster than the ground could.
     pub(crate) is_climbing: Vec<bool>,
@@ -55,7 +55,7 @@ pub(crate) struct Foot {
 }
 
 impl Foot {
-    /// Its velocity over a ground that may move. A foot rolls about its ankle or its front, so the stiller counts.
+    /// Its velocity relative to the ground. A foot rolls about its ankle or its front, so the stiller point counts.
     pub(crate) fn slip(&self, frame: usize, ground_velocity: Vec3) -> Vec3 {
         let [ankle, front] = self.points.each_ref().map(|point| point.velocity(frame) - ground_velocity);
         if ankle.length_squared() < front.length_squared() { ankle } else { front }
@@ -77,7 +77,7 @@ pub(crate) struct Gait {
 }
 
 impl Gait {
-    /// Each foot is its ankle and its front, each a path with its height at rest.
+    /// `feet` gives each foot's ankle and front, each as a trajectory and its height at rest.
     pub(crate) fn new(pelvis: Vec<Vec3>, feet: impl Iterator<Item = [(Vec<Vec3>, f32); 2]>, rate: f32) -> Self {
         let count = pelvis.len();
         let gap = ((SPEED_SECONDS as f32 * rate).round() as usize).max(1).min(count - 1);
@@ -133,7 +133,7 @@ impl Gait {
             .min_by(|a, b| a.1.length_squared().total_cmp(&b.1.length_squared()))
     }
 
-    /// In order, each run of frames in which one foot is the support, with that foot.
+    /// The stances in order: each is a foot, and a run of frames in which it supports the body.
     pub(crate) fn stances(&self) -> Vec<(usize, Range<usize>)> {
         let mut stances: Vec<(usize, Range<usize>)> = Vec::new();
         for (frame, foot) in (0..self.len()).filter_map(|frame| Some((frame, self.support(frame)?.0))) {
@@ -145,7 +145,7 @@ impl Gait {
         stances
     }
 
-    /// Over the ground, from one frame to the end of the gap after another.
+    /// The pelvis's mean horizontal velocity from frame `first` to frame `last + gap`.
     pub(crate) fn pelvis_velocity(&self, [first, last]: [usize; 2]) -> Vec3 {
         let last = (last + self.gap).min(self.len() - 1);
         let first = first.min(last.saturating_sub(self.gap));

@@ -24,7 +24,7 @@ pub(crate) fn degrees_apart(a: Vec3, b: Vec3) -> f32 {
     a.cross(b).length().atan2(a.dot(b)).to_degrees()
 }
 
-/// The least rotation that takes one direction onto another; none if either has no length.
+/// The shortest rotation from one direction to another; the identity if either has no length.
 pub(crate) fn swing(from: Vec3, to: Vec3) -> Quat {
     let (Some(from), Some(to)) = (from.try_normalize(), to.try_normalize()) else {
         return Quat::IDENTITY;
@@ -82,7 +82,7 @@ pub(crate) fn changes_sign(keys: &[Quat]) -> bool {
     jumps.any() && pairs().any(|(a, b)| a.dot(*b) < 0.0)
 }
 
-/// With no branch for each number, so that it compiles to SIMD.
+/// Whether all are finite. It has no branch per number, so that it compiles to SIMD.
 pub(crate) fn are_finite(numbers: &[f32]) -> bool {
     // Only an exponent of all ones carries into the sign's bit.
     let (exponent, least) = (f32::INFINITY.to_bits(), f32::MIN_POSITIVE.to_bits());

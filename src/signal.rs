@@ -26,7 +26,7 @@ pub(crate) fn spans(flags: &[bool]) -> Vec<Range<usize>> {
     runs.filter(|(flag, _)| *flag).map(|(_, span)| span).collect()
 }
 
-/// Folds each window of `radius` values either way of a middle one. Many windows go in step, which compiles to SIMD.
+/// Folds the window of `radius` values either side of each value. Windows advance together, which compiles to SIMD.
 fn fold_windows<T: Copy>(padded: &[T], radius: usize, start: T, step: impl Fn(T, T, T) -> T) -> Vec<T> {
     const WINDOWS_IN_STEP: usize = 512;
     let mut folds = vec![start; padded.len() - 2 * radius];
@@ -42,7 +42,7 @@ fn fold_windows<T: Copy>(padded: &[T], radius: usize, start: T, step: impl Fn(T,
     folds
 }
 
-/// Two passes of a moving mean, each `radius` frames either way. Past an end, `beyond(end, mirrored)` stands in.
+/// Two passes of a moving mean, `radius` frames either way. `beyond(end, mirrored)` gives values past an end.
 fn filtered<T: Linear>(values: &[T], radius: usize, beyond: impl Fn(T, T) -> T) -> Vec<T> {
     let (last, radius) = (values.len().saturating_sub(1), radius.min(values.len().saturating_sub(1)));
     let pass = |values: &[T]| -> Vec<T> {
@@ -66,7 +66,7 @@ pub(crate) fn smoothed_path<T: Linear>(values: &[T], radius: usize) -> Vec<T> {
     filtered(values, radius, |end, mirrored| end + (end - mirrored))
 }
 
-/// A smooth curve that is nowhere below the values, and within `4 · radius` frames of a peak is back down.
+/// A smooth upper envelope of the values. It comes back down within `4 · radius` frames of a peak.
 pub(crate) fn envelope(values: &[f32], radius: usize) -> Vec<f32> {
     let reach = values.len().min(2 * radius);
     let beyond = vec![f32::MIN; reach];
@@ -74,7 +74,7 @@ pub(crate) fn envelope(values: &[f32], radius: usize) -> Vec<f32> {
     smoothed(&fold_windows(&[&beyond, values, &beyond].concat(), reach, f32::MIN, higher), radius)
 }
 
-/// The values with every peak cut off that is narrower than `2 · radius` frames. Steps and slopes are kept.
+/// A morphological opening: cuts off peaks narrower than `2 · radius` frames, and keeps steps and slopes.
 pub(crate) fn opened(values: &[f32], radius: usize) -> Vec<f32> {
     let (Some(&first), Some(&last)) = (values.first(), values.last()) else { return Vec::new() };
     let radius = radius.min(values.len());

@@ -1,4 +1,4 @@
-//! The one mapping from a result's frames to its source's keys: trimming and resampling.
+//! Maps a result's frames to its source's keys. All trimming and resampling happens here.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use crate::settings::Trim;
 pub(crate) struct Timeline {
     /// The result's frames.
     pub(crate) kept: Frames,
-    /// The frames that goals are worked out over, and the result's among them.
+    /// The untrimmed frames that goals are computed over. `own` is the range of the result's frames among them.
     pub(crate) whole: Frames,
     pub(crate) own: Range<usize>,
 }
@@ -30,13 +30,13 @@ impl Timeline {
         Ok(Self { kept, whole, own: skipped..skipped + kept.count })
     }
 
-    /// The keys to work on, with where the whole's frames and the result's fall among them.
+    /// The keys to work on, and where the untrimmed frames and the result's frames fall among them.
     pub(crate) fn keys(&self, clip: &Clip, analysis: &SourceAnalysis) -> (Arc<Motion>, [Frames; 2]) {
         let Self { kept, whole, ref own } = *self;
         if whole.are_keys() || Motion::is_exact_for(clip) {
             return (analysis.motion.clone(), [whole, kept]);
         }
-        // Blending between a clip's frames is not the same as its own curves and steps.
+        // Interpolating between a clip's frames would lose its cubic and stepped curves, so sample the clip itself.
         let motion = Motion::sampled(clip, whole.count, |frame| whole.key_position(frame) * clip.frame_seconds(1));
         let kept = Frames { first_key: own.start as f64, last_key: (own.end - 1) as f64, ..kept };
         (Arc::new(analysis.in_own_terms(motion)), [whole.one_to_one(), kept])
@@ -46,7 +46,7 @@ impl Timeline {
 fn frames(analysis: &SourceAnalysis, trim: Option<Trim>, fps: Option<f64>) -> Result<Frames> {
     let (mut first, mut last) = (analysis.first_key as f64, (analysis.motion.key_count - 1) as f64);
     if let Some(trim) = trim {
-        // A time that is a key but for rounding is that key. Times count from the first frame that is kept.
+        // A time within rounding of a key snaps to it. Times count from the first frame that is kept.
         let key = |seconds: f64| {
             let key = analysis.first_key as f64 + seconds * analysis.rate;
             if (key - key.round()).abs() < 0.02 { key.round() } else { key }
@@ -60,7 +60,7 @@ fn frames(analysis: &SourceAnalysis, trim: Option<Trim>, fps: Option<f64>) -> Re
     Frames::spanning(first, last, (last - first) / analysis.rate, fps.unwrap_or(analysis.rate))
 }
 
-/// The same frames, continued in step to both ends of the clip; and how many were added before them.
+/// Extends the frames, at the same spacing, to both ends of the clip. Also returns how many were added in front.
 fn untrimmed(frames: Frames, analysis: &SourceAnalysis) -> (Frames, usize) {
     let step = frames.key_position(1) - frames.first_key;
     // A trim of a few thousandths of a key would make the whole clip millions of frames.

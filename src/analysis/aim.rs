@@ -1,7 +1,7 @@
-//! Turns a limb's bones to follow translation keys on the joints that end them.
+//! Aims a limb's bones at the joints that end them, where those joints have translation keys.
 //!
-//! The transfer reads rotations only. A wrist that position keys swing about its elbow would be lost, unless the
-//! forearm is first aimed at it. No joint of the limb changes its place, and the hand or foot keeps its orientation.
+//! The transfer reads rotations only, so a wrist that translation keys swing about its elbow would be lost unless the
+//! forearm is first aimed at it. No joint changes its position, and the hand or foot keeps its orientation.
 
 use std::sync::Arc;
 
@@ -12,14 +12,14 @@ use crate::model::{Rigid, RigidPose, Skeleton};
 use crate::program::{Motion, Program};
 use crate::rig::HumanoidMap;
 
-/// A smaller swing, as a share of the bone's length, is an exporter's rounding. It is 0.5°.
+/// A swing below this fraction of the bone's length (0.5°) is an exporter's rounding.
 const LEAST_SWING: f32 = 0.009;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Aim {
     /// The joint at the bone's start.
     joint: usize,
-    /// The joint at its end, then any twist joints up to the start, each with its offset in the reference pose.
+    /// The bone's end joint, then any twist joints up to its start, each with its offset in the reference pose.
     chain: Vec<(usize, Vec3)>,
 }
 
@@ -34,7 +34,7 @@ struct AimChange {
 }
 
 impl Aim {
-    /// One for each bone of a limb that translation keys swing.
+    /// Finds every limb bone that translation keys swing.
     pub(crate) fn all(
         skeleton: &Skeleton,
         humanoid: &HumanoidMap,
@@ -63,7 +63,7 @@ impl Aim {
         self.chain.iter().any(|&(link, _)| link == joint)
     }
 
-    /// In the space of its start: the bone as keyed, the bone with the reference's offsets, and its end's parent.
+    /// Returns the keyed bone, the bone with reference offsets, and the end's parent rotation, in the start's space.
     fn bone(&self, local: impl Fn(usize) -> Rigid) -> (Vec3, Vec3, Quat) {
         let (end, offset) = self.chain[0];
         let own = (local(end).point(), offset, Quat::IDENTITY);

@@ -1,4 +1,4 @@
-//! When each heel and toe of the source is on the ground.
+//! Contact detection: in which frames each heel and toe of the source is on the ground.
 
 use std::ops::Range;
 
@@ -17,9 +17,9 @@ use crate::program::Frames;
 use crate::rig::RigDefinition;
 use crate::signal::{smoothed, spans};
 
-/// A contact lasts until its point is this many times over the speed or the height at which one starts.
+/// A contact ends only when its point exceeds the starting speed or height threshold by this factor.
 const HYSTERESIS: f32 = 1.5;
-/// Neither an animator's treadmill nor a slide runs evenly, so a planted foot may be off by this share of its speed.
+/// Treadmills and slides run unevenly, so a planted foot may differ from the ground's speed by this fraction.
 const UNEVEN_SHARE: f32 = 0.4;
 /// Where the source states its floor, a foot that stays this far above it is not planted.
 const AIRBORNE_CM: f32 = 6.0;
@@ -29,13 +29,13 @@ pub(crate) struct Feet {
     pub(crate) is_down: Vec<Vec<bool>>,
     /// Whether a foot is clearly planted in each frame, and not just landing or leaving.
     pub(crate) is_firm: Vec<Vec<bool>>,
-    /// Whether the toe, and not the heel, is what a planted foot turns about in each frame.
+    /// For each foot and frame, whether the planted foot pivots on its toe rather than its heel.
     pub(crate) pivots_on_toe: Vec<Vec<bool>>,
     /// Whether the clip steps on the spot in each frame, with the ground passing under it.
     pub(crate) on_treadmill: Vec<bool>,
-    /// Unless the ground is flat.
+    /// `None` if the ground is flat.
     pub(crate) terrain: Option<Terrain>,
-    /// In centimetres per second and in seconds: how fast and for how long the source's own feet slide.
+    /// If the source's own feet slide: the speed in cm per second, and the duration in seconds.
     pub(crate) slide: Option<[f32; 2]>,
     /// Whether the clip takes steps or glides, and yet no foot is ever planted.
     pub(crate) are_lost: bool,
@@ -74,7 +74,7 @@ impl Feet {
                 (frames.key_position(paths.own_frame(frame)).round() as usize).min(stated.frame_count() - 1)
             };
             planted = points.map(|point| (0..count).map(|frame| stated.is_down(key(frame), point)).collect()).collect();
-            // A flag says that the point does not move on to the next frame, so it stands in that one too.
+            // A flag says that the point does not move before the next frame, so it is planted in that frame too.
             planted.iter_mut().for_each(|flags| (1..count).rev().for_each(|frame| flags[frame] |= flags[frame - 1]));
         } else if analysis.states_floor && analysis.is_authored && terrain.is_none() {
             for (point, flags) in planted.iter_mut().enumerate() {
@@ -84,7 +84,7 @@ impl Feet {
                     source.feet[point / 2].sole_rise(reference, heights(frame))
                         > height.source_floor + AIRBORNE_CM * units_per_cm
                 };
-                // The slow top of a leap is no contact, and nor is a fall that loops in mid-air.
+                // The slow top of a leap is not a contact, and neither is a fall that loops in mid-air.
                 for span in spans(flags).into_iter().filter(|span| span.clone().all(is_airborne)) {
                     flags[span].fill(false);
                 }
@@ -127,7 +127,7 @@ impl Feet {
         Contacts::from_fn(frames, self.is_down.len(), |frame, point| self.is_down[point][frame])
     }
 
-    /// What the user should know of the ground that was found. `are_planted` if the result's feet are held on it.
+    /// Notes for the user about the detected ground. `are_planted` says whether the result's feet are held on it.
     pub(crate) fn notes(&self, are_planted: bool) -> Vec<String> {
         if self.are_lost {
             let cause =
@@ -155,9 +155,9 @@ fn most_speed(op: &FootPlanting, ground_velocity: Vec3) -> f32 {
     op.speed_cm_per_second + UNEVEN_SHARE * ground_velocity.length()
 }
 
-/// In each frame, the greater of a point's speed and height, each as a multiple of that at which a contact starts.
+/// Scores a point in each frame: the greater of its speed and its height, each divided by its contact threshold.
 ///
-/// Its height is the lesser of those over its lowest in the clip and over the ground under it at the time.
+/// The height is measured from its lowest in the clip or from the ground under it, whichever gives less.
 fn excesses(
     gait: &Gait,
     point: usize,
@@ -177,7 +177,7 @@ fn excesses(
     if let Some(terrain) = terrain {
         let local = point.positions.iter().zip(&terrain.heights[index]).map(|(position, ground)| position.y - ground);
         for (frame, (height, local)) in heights.iter_mut().zip(over_lowest(local.collect())).enumerate() {
-            // A foot that goes straight up to the next rung, while another bears the body, is not on its way on the ground.
+            // Ignore the ground under a foot that climbs straight to the next rung while another bears the body.
             if !(foot.is_climbing[frame] && terrain.has_foothold[frame]) {
                 *height = height.min(local);
             }

@@ -1,4 +1,4 @@
-//! One constant height for a clip, so that planted soles meet the target's floor.
+//! Finds one constant height offset for a clip, so that planted soles meet the target's floor.
 
 use glam::Vec3;
 
@@ -10,11 +10,11 @@ use crate::plan::{Character, CompiledPlan};
 use crate::program::Placement;
 use crate::rig::Effector;
 
-/// Where the source states its floor, feet farther from it than this are hanging, swimming or on a box, unless they walk.
+/// Feet farther than this from a stated floor are taken to hang, swim or stand on a box, unless they walk.
 pub(crate) const MOST_CORRECTION_CM: f32 = 10.0;
-/// No ankle is lower than the first over its sole, and none higher than the second.
+/// The least and the greatest plausible height of an ankle above its sole.
 const ANKLE_CM: [f32; 2] = [3.0, 25.0];
-/// A clip that keeps this near its stated floor respects it.
+/// A clip whose soles stay this near its stated floor needs no correction.
 const RESPECTED_CM: f32 = 1.8;
 const MOST_STEPS: usize = 48;
 
@@ -70,7 +70,7 @@ pub(crate) fn height(analysis: &SourceAnalysis, plan: &CompiledPlan, character: 
     let nodes = |foot: &Effector| foot.sole_joints().map(|joint| program.target_node(joint).unwrap_or(0));
     let nodes: Vec<[usize; 2]> = target.feet.iter().map(nodes).collect();
     let mut sampled = None;
-    // An odd stride, so that both sides are seen.
+    // Step by an odd number, so that both feet are sampled.
     let rises = steps.iter().step_by(steps.len().div_ceil(MOST_STEPS) | 1).map(|step| {
         if sampled.replace(step.key) != Some(step.key) {
             frame.sample(program, &analysis.motion, (step.key, 0.0));
@@ -92,7 +92,7 @@ pub(crate) fn height(analysis: &SourceAnalysis, plan: &CompiledPlan, character: 
     let source_cm = percentile(&mut steps.into_iter().map(own_rise).collect::<Vec<f32>>(), 0.5).unwrap_or(0.0);
     let target_cm = rise / target.units_per_cm();
     if source_cm > MOST_CORRECTION_CM {
-        // A rest may have its ankles on the floor, and nothing to say where the soles are.
+        // A rest pose may have its ankles on the floor, and no joint that shows where the soles are.
         let has_no_soles =
             source.feet.iter().all(|foot| plan.reference.at(foot.joint()).y < ANKLE_CM[0] * units_per_cm);
         let is_ankle_high = source_cm < ANKLE_CM[1];
@@ -108,7 +108,7 @@ pub(crate) fn height(analysis: &SourceAnalysis, plan: &CompiledPlan, character: 
         // A BVH whose root positions count from its OFFSET has its feet a leg below the floor.
         !analysis.is_authored
     } else if analysis.is_authored {
-        // A jump's start, loop and landing must join, so only steps prove that feet off the floor are a fault.
+        // A jump's start, loop and landing clips must line up, so only steps prove that feet off the floor are a fault.
         let is_astray = source_cm.abs() > RESPECTED_CM && !analysis.is_one_of_a_set;
         target_cm.abs() > RESPECTED_CM && (is_astray || analysis.steps.alternate())
     } else {

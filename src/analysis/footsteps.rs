@@ -1,4 +1,4 @@
-//! A sparse look at a source's feet: enough to find its floor, at a cost that does not grow with the clip.
+//! Samples a source's feet sparsely: enough to find its floor, at a cost that does not grow with the clip.
 
 use glam::{Quat, Vec3, Vec3Swizzles};
 
@@ -15,7 +15,7 @@ const PLANTED_CM: f32 = 3.0;
 /// A foot this far above its lowest is in the air.
 const LIFTED_CM: f32 = 4.0;
 const HELD_UP_CM: f32 = 20.0;
-/// The share of a joint's heights that lie below its "lowest", so that one bad frame does not set it.
+/// The percentile of a joint's heights that counts as its "lowest", so that one bad frame does not set it.
 pub(crate) const LOWEST_SHARE: f32 = 0.05;
 
 /// One foot at one key, in canonical space, in centimetres.
@@ -23,10 +23,10 @@ pub(crate) const LOWEST_SHARE: f32 = 0.05;
 pub(crate) struct FootSample {
     pub(crate) key: usize,
     pub(crate) foot: usize,
-    /// Of the ankle and of the toe, which is the ankle again if there is none.
+    /// The heights of the ankle and the toe. A foot with no toe has its ankle's twice.
     pub(crate) heights: [f32; 2],
     rotation: Quat,
-    /// Over the ground in one speed interval: the stiller of ankle and toe, and the pelvis.
+    /// The horizontal movement in one speed interval of the stiller of ankle and toe, and then of the pelvis.
     foot_travel: Vec3,
     pelvis_travel: Vec3,
     is_low: bool,
@@ -34,7 +34,7 @@ pub(crate) struct FootSample {
     is_planted: bool,
 }
 
-/// Every foot at each of some keys.
+/// The samples of every foot at a sparse set of keys.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Footsteps {
     samples: Vec<FootSample>,
@@ -42,7 +42,7 @@ pub(crate) struct Footsteps {
 }
 
 impl Footsteps {
-    /// `to_canonical` turns the source's world.
+    /// `to_canonical` rotates the source's world into canonical space.
     pub(crate) fn new(
         skeleton: &Skeleton,
         rig: &RigDefinition,
@@ -105,7 +105,7 @@ impl Footsteps {
         self.samples.chunks(self.foot_count.max(1))
     }
 
-    /// With each foot taking the samples of the one that `others` names for it.
+    /// A copy in which foot `i` has the samples of foot `others[i]`, for mirroring.
     pub(crate) fn reordered(&self, others: &[usize]) -> Self {
         let samples = self
             .by_key()
@@ -113,8 +113,8 @@ impl Footsteps {
         Self { samples: samples.collect(), ..*self }
     }
 
-    /// The samples that are on the floor: those that are planted or, on a treadmill, those that are lowest.
-    /// A foot that is held still well above another is on nothing.
+    /// The samples that are on the floor: those that are planted or, on a treadmill, those that are lowest. A foot that
+    /// is held still well above another does not count.
     pub(crate) fn grounded(&self) -> Vec<&FootSample> {
         let down = self.by_key().flat_map(|feet| {
             feet.iter().filter(|sample| feet.iter().all(|other| sample.heights[0] <= other.heights[0] + HELD_UP_CM))
@@ -141,7 +141,7 @@ impl Footsteps {
         self.alternate() && (1..self.foot_count).all(|foot| (level(foot) - level(0)).abs() < LIFTED_CM)
     }
 
-    /// The median tilt of a sole on the floor, left edge up, if its foot rests at this rotation.
+    /// The median roll of a grounded sole, positive with its left edge up, given the foot's rest rotation.
     pub(crate) fn planted_roll_degrees(&self, foot: usize, rest: Quat) -> Option<f32> {
         let left = rest.conjugate() * Vec3::X;
         let steps = self.grounded().into_iter().filter(|step| step.foot == foot);
@@ -149,7 +149,7 @@ impl Footsteps {
         Some(sine.clamp(-1.0, 1.0).asin().to_degrees())
     }
 
-    /// What the pelvis's travel must be multiplied by for planted feet to stand still; `None` if it hardly travels.
+    /// The factor on the pelvis's translation that makes planted feet stand still; `None` if it hardly moves.
     pub(crate) fn travel_scale(&self) -> Option<f32> {
         let standing = self
             .samples

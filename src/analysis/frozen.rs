@@ -1,6 +1,6 @@
-//! Whether what a profile froze holds for a clip.
+//! Checks whether the values saved in a profile's `[frozen]` table apply to a clip.
 //!
-//! A profile knows its rig by the offsets of its joints. One of version 1 does not, so its values are tried on the clip.
+//! A profile identifies its rig by joint offsets. Version 1 profiles have none, so their values are tested on the clip.
 
 use std::collections::BTreeMap;
 
@@ -16,20 +16,20 @@ use crate::model::{Rig, RigidPose};
 use crate::rig::{Axes, HumanoidMap};
 use crate::settings::{Axis, Frozen, Settings};
 
-/// Offsets are the same if they differ by less than this share of the longest, which is about 4 mm.
+/// Offsets match if they differ by less than this fraction of the longest, which is about 4 mm.
 const SAME_OFFSET_SHARE: f32 = 0.01;
 const POSES: usize = 24;
 /// The most that the trunk, the hip line or a leg of a reference pose leans.
 const UPRIGHT_DEGREES: f32 = 35.0;
-/// Legs that were swung upright are exactly so on their own rig.
+/// Legs that were swung upright must be this near vertical, or the pose is from another rig.
 const UNSPLAYED_DEGREES: f32 = 3.0;
 /// A frozen pose may leave planted soles this much more rolled than the rig's own rest does.
 const MORE_ROLL_DEGREES: f32 = 8.0;
-/// Soles this far from a frozen floor are worth a word; and this far, show that it is another rig's.
+/// Soles this far from a frozen floor get a warning. At the next limit, the floor is another rig's.
 const OFF_FLOOR_CM: f32 = 3.0;
 const OTHER_FLOOR_CM: f32 = 10.0;
 
-/// What a profile knows a rig by. The pelvis and all above it are left out, since their offsets differ between takes.
+/// The offsets that identify a rig. The pelvis and its ancestors are left out, since theirs differ between takes.
 pub(crate) fn bone_offsets(rig: &Rig, humanoid: &HumanoidMap) -> BTreeMap<String, [f32; 3]> {
     let (skeleton, nodes) = (rig.skeleton(), nodes(rig));
     let ends = humanoid.hands().into_iter().chain(humanoid.feet()).chain(humanoid.head);
@@ -38,7 +38,7 @@ pub(crate) fn bone_offsets(rig: &Rig, humanoid: &HumanoidMap) -> BTreeMap<String
     named.map(|joint| (skeleton.name(joint).to_owned(), nodes.locals[joint].point().to_array())).collect()
 }
 
-/// How a rig's joints show that it is not the profile's.
+/// Says how a rig's joints differ from those that the profile was saved from, if they do.
 pub(crate) fn skeleton_misfit(frozen: &Frozen, rig: &Rig) -> Option<String> {
     let (skeleton, nodes) = (rig.skeleton(), nodes(rig));
     if let Some(name) = frozen.rig.keys().chain(frozen.reference.keys()).find(|name| skeleton.find(name).is_none()) {
@@ -53,9 +53,9 @@ pub(crate) fn skeleton_misfit(frozen: &Frozen, rig: &Rig) -> Option<String> {
     Some(format!("its `{name}` has another offset"))
 }
 
-/// Fails with how the clip shows that the frozen values are not for it, or else gives any doubt that is left.
+/// Fails, with the reason, if the clip contradicts the frozen values. Otherwise returns any warning about them.
 ///
-/// `analysis` was made under those values, `stated` are the user's own, and `rest` is the file's.
+/// `analysis` was made with those values, `stated` are the user's own settings, and `rest` is the file's rest pose.
 pub(crate) fn check_motion(
     frozen: &Frozen,
     stated: &Settings,
@@ -104,7 +104,7 @@ fn nodes(rig: &Rig) -> RigidPose {
     RigidPose::from_transforms(rig.skeleton(), rig.nodes.locals())
 }
 
-/// A saved reference stands in canonical space. It lists every joint, or only the legs and feet that it mends in a rest.
+/// A saved reference is in canonical space. It lists every joint, or only the legs and feet that it corrects.
 fn fits_reference(
     frozen: &Frozen,
     analysis: &SourceAnalysis,

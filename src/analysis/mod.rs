@@ -1,4 +1,4 @@
-//! What only a source's motion can tell: its first frame, up axis, reference pose, ground and contacts.
+//! Source analysis: what only a clip's motion can tell (first frame, up axis, reference pose, ground and contacts).
 
 mod aim;
 mod contacts;

@@ -1,4 +1,4 @@
-//! The pose that a clip's motion is measured from.
+//! Chooses the reference pose, which a clip's motion is measured from.
 
 use std::collections::BTreeMap;
 
@@ -17,14 +17,14 @@ use crate::settings::Settings;
 
 /// Planted soles that tilt sideways by more than this show that the feet rest splayed with the legs.
 const ROLLED_DEGREES: f32 = 10.0;
-/// Legs that rest this far apart carry their feet with them, if no planted frame says otherwise.
+/// Legs that rest this far apart are taken to roll their feet too, unless a planted frame shows otherwise.
 const SPLAYED_DEGREES: f32 = 15.0;
 /// An inferred reference from fewer poses than this rests on guesses about hinges and soles.
 const FEW_POSES: usize = 5;
 
 pub(crate) struct ChosenReference {
     pub(crate) origin: RestOrigin,
-    /// In canonical space; or in the file's model space, if nothing is to be aligned.
+    /// The pose in canonical space, or in the file's model space if alignment is off.
     pub(crate) pose: RigidPose,
     pub(crate) world: Axes,
     pub(crate) states_floor: bool,
@@ -39,7 +39,7 @@ pub(crate) struct ReferenceClues<'a> {
     pub(crate) up: Vec3,
 }
 
-/// In order: what the user names, a rest pose in the file, a known layout, a calibration frame, and inference.
+/// Prefers the user's choice, then the file's rest pose, a known layout, a calibration frame, and last inference.
 pub(crate) fn choose_reference(
     &ReferenceClues { rig, detected, motion, poses, up }: &ReferenceClues,
     settings: &Settings,
@@ -139,7 +139,7 @@ pub(crate) fn with_rotations(
     Ok(RigidPose::new(skeleton, locals))
 }
 
-/// A T or an A. Someone who merely stands still has their arms down.
+/// Whether this is a T-pose or an A-pose. Someone who merely stands still has their arms down.
 fn is_calibration_pose(humanoid: &HumanoidMap, pose: &RigidPose, up: Vec3) -> bool {
     let is_raised = |arm: &crate::rig::Limb| degrees_apart(arm.bones(pose)[0], -up) > 35.0;
     is_restful(humanoid, pose) && Axes::of(humanoid, pose).up == up && humanoid.arms.iter().all(is_raised)

@@ -1,4 +1,4 @@
-//! Ground that moves under the feet: a treadmill's belt, or the slide of a source whose root outruns its steps.
+//! Detects ground that moves under the feet: a treadmill's belt, or a source whose root outruns its steps.
 
 use std::ops::Range;
 
@@ -13,17 +13,17 @@ const STRETCH_SECONDS: f32 = 0.1;
 const REACH_SECONDS: f32 = 0.5;
 /// A shorter slide is part of the performance, such as a skid or a pivot.
 const LEAST_SECONDS: f32 = 1.0;
-/// A foot that supports the body for less may be skimming past.
+/// A foot that supports the body for less than this may only be skimming past.
 const STANCE_SECONDS: f32 = 0.2;
-/// Feet whose velocities differ by this, for this share of the time, are stepping and not gliding side by side.
+/// Feet whose velocities differ by this much, for long enough, are stepping and not gliding side by side.
 const STEPPING_CM_PER_SECOND: f32 = 40.0;
 const STEPPING_SHARE: f32 = 0.15;
 
-/// In centimetres per second, with one entry for each frame.
+/// The ground's motion in each frame, in centimetres per second.
 pub(crate) struct Slip {
     /// Zero wherever supporting feet stand still.
     pub(crate) ground_velocities: Vec<Vec3>,
-    /// Whether the body steps on the spot. Elsewhere, a ground that moves is a source that slides.
+    /// Whether the body steps on the spot. In other frames, a moving ground means that the source's feet slide.
     pub(crate) on_treadmill: Vec<bool>,
 }
 
@@ -62,7 +62,7 @@ impl Slip {
                 slip.ground_velocities[span].fill(Vec3::ZERO);
                 continue;
             }
-            // Stride by stride, since a walk in a circle also ends where it began.
+            // Test each stride separately, since a walk in a circle also ends where it began.
             let strides = span.clone().step_by(2 * reach.max(1));
             let on_the_spot = strides.clone().filter(|&first| {
                 gait.is_on_the_spot([first, (first + 2 * reach).min(count - 1)], slip.ground_velocities[first])
@@ -70,7 +70,7 @@ impl Slip {
             slip.on_treadmill[span].fill(2 * on_the_spot.count() >= strides.count());
         }
 
-        // A slide that turns with the body, or comes and goes, shows only stance by stance.
+        // A slide that turns with the body, or comes and goes, shows only when each stance is tested alone.
         let slides = |frames: &Range<usize>| {
             let is_long = frames.len() >= gait.frames(STANCE_SECONDS) && !slip.on_treadmill[frames.start];
             let velocity = is_long.then(|| velocity_over(frames.clone())).flatten();
@@ -87,7 +87,7 @@ impl Slip {
         slip
     }
 
-    /// The mean speed at which the source slides during some frames, and for how many of them it does.
+    /// The source's mean sliding speed within `frames`, and the number of frames in which it slides.
     pub(crate) fn slide(&self, frames: Range<usize>) -> Option<(f32, usize)> {
         let speeds =
             frames.filter(|&frame| !self.on_treadmill[frame]).map(|frame| self.ground_velocities[frame].length());

@@ -1,4 +1,4 @@
-//! One clip understood, whatever its target: its body, first frame, up axis and reference pose.
+//! Analyses one clip, independently of its target: its rig, first frame, up axis and reference pose.
 
 use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
@@ -25,12 +25,12 @@ const POSES_WITH_REST: usize = 6;
 const POSES_WITHOUT_REST: usize = 96;
 /// Two rotations whose components differ by less than this (0.05°) are the same.
 const STILL: f32 = 4e-4;
-/// A scale that changes by more than this share is missed in the result.
+/// Animated scale is dropped, and gets a note if it changes by more than this fraction.
 const SQUASH_SHARE: f32 = 0.02;
 /// The cache is emptied at this size, so that a library in which every file has its own skeleton cannot fill memory.
 const MOST_RIGS: usize = 256;
 
-/// What has been worked out about rigs from their files alone, so that it holds for every clip on them.
+/// Caches what is worked out from a rig's file alone, which holds for every clip on that rig.
 #[derive(Debug, Default)]
 pub(crate) struct RigCache {
     repaired: ByRig<RepairedRig>,
@@ -70,19 +70,19 @@ impl<T> ByRig<T> {
 
 #[derive(Clone, Debug)]
 pub(crate) struct SourceAnalysis {
-    /// Where the file's joints hang loose. All else here is then on the joined hierarchy, as `repaired_clip` is.
+    /// Set if the file's hierarchy needed repair. Every other field then refers to the repaired hierarchy.
     pub(crate) repaired: Option<Arc<RepairedRig>>,
     pub(crate) repaired_clip: Option<Clip>,
     pub(crate) motion: Arc<Motion>,
     /// Keys per second.
     pub(crate) rate: f64,
-    /// 1 if a calibration frame is dropped.
+    /// The first key that is kept: 1 if a calibration frame is dropped, otherwise 0.
     pub(crate) first_key: usize,
     pub(crate) reference: Reference,
     pub(crate) origin: RestOrigin,
-    /// Whether the reference would be another for another clip of the same rig.
+    /// Whether the reference pose depends on this clip's motion, and not on the rig alone.
     pub(crate) reference_is_fitted: bool,
-    /// Whether the body is the one that the file's own map states.
+    /// Whether the humanoid map comes from the file, and not from detection.
     pub(crate) is_stated: bool,
     /// Up and facing in the source's world.
     pub(crate) world: Axes,
@@ -92,18 +92,18 @@ pub(crate) struct SourceAnalysis {
     pub(crate) states_floor: bool,
     /// The height of the floor in the source's units, where the settings give one that holds for this rig.
     pub(crate) stated_floor: Option<f32>,
-    /// Whether what the profile froze was applied.
+    /// Whether the profile's frozen values were applied.
     pub(crate) is_frozen: bool,
     /// Whether the format fixes axes and units, as an authoring tool's exports do.
     pub(crate) is_authored: bool,
-    /// Whether its file holds other clips, which it may have to join.
+    /// Whether its file holds other clips, which it may have to line up with.
     pub(crate) is_one_of_a_set: bool,
-    /// What the root's travel was multiplied by, to fit a body of unknown size.
+    /// The factor applied to the root's translation, to fit a body of unknown size.
     pub(crate) travel_scale: Option<f32>,
-    /// The limb bones that `motion` has had turned to follow their translation keys.
+    /// The limb bones that were aimed in `motion` to follow their translation keys.
     pub(crate) aims: Vec<Aim>,
     pub(crate) steps: Footsteps,
-    /// The file's own, one entry per key.
+    /// The contacts that the file states, one entry per key.
     pub(crate) contacts: Option<Contacts>,
     /// What was done that the user did not ask for.
     pub(crate) notes: Vec<String>,
@@ -294,7 +294,7 @@ impl SourceAnalysis {
         })
     }
 
-    /// The same clip in a mirror. Reflecting every local transform reflects the whole, about canonical space's x = 0.
+    /// The mirrored clip. Reflecting every local transform reflects the whole about x = 0 in canonical space.
     pub(crate) fn mirrored(&self) -> Self {
         let mut mirrored = self.clone();
         let reference = &mut mirrored.reference;
@@ -316,7 +316,7 @@ impl SourceAnalysis {
         mirrored
     }
 
-    /// Another sampling of the same clip, changed as this study's motion was.
+    /// Applies the changes that were made to `self.motion` to another sampling of the same clip.
     pub(crate) fn in_own_terms(&self, mut motion: Motion) -> Motion {
         self.aims.iter().for_each(|aim| aim.rotate_keys(&mut motion));
         if let (Some(scale), Ok(humanoid)) = (self.travel_scale, &self.reference.humanoid) {

@@ -1,4 +1,4 @@
-//! The height of the ground under each foot of a source, in time: steps, ramps, and a capture floor that drifts.
+//! Estimates the ground's height under each foot over time: steps, ramps, and a capture floor that drifts.
 
 use std::ops::Range;
 
@@ -13,12 +13,12 @@ const SAME_LEVEL_CM: f32 = 3.0;
 /// A foot that steps onto a raised level comes down to it, or lifts from it, by this much within `APPROACH_SECONDS`.
 const CLEARANCE_CM: f32 = 1.5;
 const APPROACH_SECONDS: f32 = 0.3;
-/// A ground whose footholds differ by less is flat.
+/// The ground is flat if its footholds differ by less than this.
 const UNEVEN_CM: f32 = 8.0;
-/// A level within the first of the floor is the floor, and from the second on it is its own.
+/// A level within the first distance of the floor snaps to it, and one beyond the second keeps its height.
 const FLOOR_CM: [f32; 2] = [3.0, 7.0];
 
-/// Where a foot bears the body, with the ground's height at the first of those frames and at the last.
+/// A place where a foot bears the body, with the ground's height in the first and the last frame of that.
 #[derive(Clone)]
 struct Foothold {
     frames: Range<usize>,
@@ -45,7 +45,7 @@ impl Foothold {
         self.heights[0].midpoint(self.heights[1])
     }
 
-    /// Whether the foot came down to it or lifted from it.
+    /// Whether the foot came down onto this foothold or lifted off it.
     fn is_cleared(&self, foot: &Foot, approach: usize) -> bool {
         let Range { start, end } = self.rests;
         let clears = |rises: &[f32], from: usize| rises.iter().any(|&rise| rise > foot.rises[from] + CLEARANCE_CM);
@@ -53,7 +53,7 @@ impl Foothold {
             || clears(&foot.rises[end..foot.rises.len().min(end + approach)], end - 1)
     }
 
-    /// Whether it is a step up from one of another foot's, which are in order.
+    /// Whether this is a step up from one of another foot's footholds. `others` are in time order.
     fn is_step_from(&self, others: &[Self]) -> bool {
         let first = others.partition_point(|other| other.rests.end < self.rests.start);
         let mut at_once = others[first..].iter().take_while(|other| other.rests.start <= self.rests.end);
@@ -61,13 +61,13 @@ impl Foothold {
     }
 }
 
-/// In the source's centimetres, as the rise of a sole that stands there.
+/// Ground heights in the source's centimetres, measured as the rise of a sole that stands there.
 pub(crate) struct Terrain {
-    /// By foot and then by frame.
+    /// The ground's height, indexed by foot and then by frame.
     pub(crate) heights: Vec<Vec<f32>>,
     /// Whether any foot rests in each frame.
     pub(crate) has_foothold: Vec<bool>,
-    /// Those of the footholds in the clip's own frames.
+    /// The heights of the footholds in the clip's own frames, without a loop's padding.
     levels: Vec<f32>,
 }
 
@@ -113,14 +113,14 @@ impl Terrain {
         Some(highest? - lowest?).filter(|&relief| relief > UNEVEN_CM)
     }
 
-    /// The heights over a floor that is at `floor_cm`, with those that are nearly on it put there.
+    /// The heights relative to a floor at `floor_cm`. Those that are near the floor snap to it.
     pub(crate) fn over_floor(&self, floor_cm: f32) -> Vec<Vec<f32>> {
         let over = |height: &f32| (height - floor_cm) * ramp(FLOOR_CM[0], FLOOR_CM[1], (height - floor_cm).abs());
         self.heights.iter().map(|heights| heights.iter().map(over).collect()).collect()
     }
 }
 
-/// The ground under a foot in every frame. From one level to the next it follows the foot, so it is never in its way.
+/// The ground's height under a foot in every frame. Between levels it follows the foot, so it never blocks it.
 fn under(foot: &Foot, footholds: &[Foothold]) -> Vec<f32> {
     let mut heights = foot.rises.clone();
     let (mut frame, mut left) = (0, f32::MIN);

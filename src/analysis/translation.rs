@@ -1,4 +1,4 @@
-//! The translation keys that a transfer leaves out.
+//! Reports the translation keys that a transfer leaves out.
 
 use glam::Vec3;
 
@@ -7,13 +7,13 @@ use crate::model::{Clip, Skeleton};
 use crate::plan::{CompiledPlan, Config};
 use crate::rig::HumanoidMap;
 
-/// A joint that moves less than this is not missed.
+/// A joint that moves less than this gets no note.
 const LEAST_CM: f32 = 0.5;
-/// For a rig that is no humanoid: the centimetres from its first joint to its farthest.
+/// A rig that is not a humanoid is taken to measure this much from its first joint to its farthest.
 const RADIUS_CM: f32 = 100.0;
 const MOST_NAMES: usize = 4;
 
-/// Names the source joints whose translation keys reach no joint of the target. `clip` is on the study's skeleton.
+/// Names the source joints whose translation keys reach no target joint. `clip` is on the analysed skeleton.
 pub(crate) fn left_out_note(
     clip: &Clip,
     analysis: &SourceAnalysis,
@@ -36,7 +36,7 @@ pub(crate) fn left_out_note(
         let kept = &keys[analysis.first_key.min(keys.len() - 1)..];
         kept.iter().any(|key| key.distance_squared(kept[0]) > least * least)
     };
-    // On the body, a constant key is just the bone's length. A socket's puts a prop somewhere else.
+    // On a body joint, a constant key is just the bone's length. On a socket, it moves a prop.
     let is_displaced_socket = |joint: usize| {
         let shift = |key: Vec3| (key - clip.rest().locals()[joint].translation) * analysis.reference.scales[joint].0;
         clip.tracks()[joint].translation.as_ref().is_some_and(|track| shift(track.key(0)).length() > least)
@@ -56,7 +56,7 @@ pub(crate) fn left_out_note(
     ))
 }
 
-/// Whether a joint neither is a part of the body, nor carries one, nor marks where one ends.
+/// Whether a joint is a socket: not a body joint, an ancestor of one, or an end marker.
 fn is_socket(skeleton: &Skeleton, humanoid: &HumanoidMap, joint: usize) -> bool {
     let tips = humanoid.fingers.iter().flatten().filter_map(|finger| finger.tip).chain(humanoid.head_tip);
     !humanoid.joints().into_iter().chain(tips).any(|part| skeleton.is_within(part, joint))

@@ -1,4 +1,4 @@
-//! What a clip's first frame is, and which way is up in it.
+//! Detects a calibration pose in a clip's first frame, and the clip's up axis.
 
 use std::ops::Range;
 
@@ -16,9 +16,9 @@ const CALIBRATION_RATIO: f32 = 8.0;
 /// A smaller first step is noise in a still clip.
 const LEAST_JUMP_CM: f32 = 5.0;
 
-/// How many poses are looked at where up is in question.
+/// How many poses are examined when the up axis is uncertain.
 const WEIGHED_POSES: usize = 48;
-/// Heights above a floor, in lengths of the leg: of a joint that rests on it, and of hips that lie on it.
+/// Heights above a floor, in leg lengths: of a joint that rests on it, and of hips that lie on it.
 const ON_FLOOR_LEGS: Range<f32> = -0.1..0.3;
 const LYING_HIPS_LEGS: Range<f32> = 0.06..0.3;
 /// Hips can lie at these heights on a bed or a table, or in water.
@@ -60,7 +60,7 @@ pub(crate) fn opens_with_calibration(rig: &Rig, humanoid: &HumanoidMap, motion: 
     poses.all(|pose| jump > CALIBRATION_RATIO * step(&std::mem::replace(&mut previous, pose), &previous))
 }
 
-/// The axis that is up in the motion, which need not be the rest pose's, and a doubt if the motion leaves one.
+/// The motion's up axis, which may differ from the rest pose's, and a warning if it is uncertain.
 ///
 /// A body that lies along another axis throughout may be standing in a Z-up world or asleep in a Y-up one. The file's
 /// usual axis holds unless the motion shows the body to stand along the other.
@@ -86,7 +86,7 @@ pub(crate) fn find_up(
     let flat = rest.zip(rest_up).map(|(rest, up)| seen.has_flat_soles(rest, up));
     let is_flat = flat == Some(true);
     let (stands, is_sure) = if lies {
-        // Only a walk, or a rest that stands the same way, outweighs a floor that is just where the body lies.
+        // The usual floor is just where the body lies. Only a walk, or a rest pose along the same axis, outweighs that.
         (on_zero && flat != Some(false) && (walks || Some(other) == rest_up), false)
     } else if Some(other) == rest_up {
         (on_zero || is_flat, on_zero || is_flat)
@@ -129,7 +129,7 @@ impl UprightEvidence<'_> {
         ON_FLOOR_LEGS.contains(&self.poses.iter().map(lower_foot).fold(f32::INFINITY, f32::min))
     }
 
-    /// Whether a sole lies across `other` in a fair share of the poses. In a run or a jump, most have none that does.
+    /// Whether a sole is flat, with `other` up, in enough poses. Most poses of a run or a jump have no flat sole.
     fn has_flat_soles(&self, rest: &RigidPose, rest_up: Vec3) -> bool {
         let is_flat = |pose: &RigidPose, foot: usize| {
             (pose.rotation(foot) * rest.rotation(foot).conjugate() * rest_up).dot(self.other) > FLAT_COSINE
@@ -138,7 +138,7 @@ impl UprightEvidence<'_> {
         5 * flat.count() >= self.poses.len()
     }
 
-    /// Whether the body travels across its own length, as none that crawls or swims does.
+    /// Whether the body travels at right angles to its long axis, which a crawler or a swimmer does not.
     fn walks(&self) -> bool {
         let travels = || self.poses.iter().map(|pose| self.hips(pose) - self.hips(&self.poses[0]));
         let across = travels().map(|travel| travel.reject_from_normalized(self.other).length()).fold(0.0, f32::max);

@@ -1,4 +1,4 @@
-//! Holds a whole batch to the reference, and names where it is furthest from it.
+//! Compares a whole batch with the reference back end's results, and says where they differ most.
 
 use std::collections::HashMap;
 
@@ -14,7 +14,7 @@ use crate::parity::{Parity, Spread};
 use crate::quality::Penetration;
 use crate::rig::proxies::PART_NAMES;
 
-/// For the depth of one part in another and for the lowest point, on an 85 cm leg.
+/// The tolerance for penetration depths and for the lowest point, on an 85 cm leg.
 const CONTACT_TOLERANCE_MILLIMETRES: f32 = 1.0;
 
 /// The reference's result for each clip, which holds for all its copies on all the copies of the character.
@@ -44,10 +44,10 @@ impl Expected {
 pub(crate) struct Difference {
     /// Infinite, or `null` in JSON, if a result is not finite or has the wrong shape.
     pub(crate) worst: f32,
-    /// The highest of the clips' own.
+    /// The highest of the clips' own 99th percentiles.
     pub(crate) percentile_99: f32,
     pub(crate) tolerance: f32,
-    /// Where the worst is. For a contact, the joint is a part of the body.
+    /// Where the worst difference is. For a contact, the joint is a part of the body.
     pub(crate) source: String,
     pub(crate) clip: String,
     pub(crate) joint: String,

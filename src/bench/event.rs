@@ -1,4 +1,4 @@
-//! What a benchmark tells: one line of `--json` each.
+//! A benchmark's events. Each is one line of `--json`.
 
 use std::fmt;
 use std::time::Duration;
@@ -12,7 +12,7 @@ use super::workload::Workload;
 use crate::engine::{Backend, Engine};
 use crate::gpu::{Gpu, Timings};
 
-/// Each includes the one before it.
+/// How much of the pipeline is timed. Each stage includes the one before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Stage {
@@ -93,9 +93,9 @@ pub(crate) struct BenchRow {
     pub(crate) software: bool,
     pub(crate) clips: usize,
     pub(crate) targets: usize,
-    /// Of the target's skeleton.
+    /// The number of joints in the target's skeleton.
     pub(crate) joints: usize,
-    /// Of all the results.
+    /// The number of frames in all the results.
     pub(crate) frames: usize,
     pub(crate) runs: usize,
     /// The fastest run, from keys in the host's memory to results there.
@@ -105,7 +105,7 @@ pub(crate) struct BenchRow {
     pub(crate) joint_frames_per_second: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) gpu: Option<GpuTimes>,
-    /// The reference has none.
+    /// The difference from the reference back end; `None` in that one's own rows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) parity: Option<Agreement>,
 }
@@ -144,7 +144,7 @@ pub(crate) struct GpuTimes {
     /// `device` for timestamp queries. With `host`, upload is packing, compute is waiting, and readback is unpacking.
     pub(crate) clock: &'static str,
     pub(crate) upload_seconds: f64,
-    /// With the judge's passes.
+    /// Includes the judge's passes.
     pub(crate) compute_seconds: f64,
     pub(crate) readback_seconds: f64,
     pub(crate) packing_seconds: f64,
@@ -180,7 +180,7 @@ impl From<Timings> for GpuTimes {
 pub(crate) struct Crossover {
     pub(crate) stage: Stage,
     pub(crate) software: bool,
-    /// The smallest batch from which it stays ahead, if it ends ahead.
+    /// The smallest batch from which `gpu` stays ahead, if it ends ahead.
     pub(crate) frames: Option<usize>,
     pub(crate) largest_frames: usize,
 }

@@ -16,7 +16,7 @@ use crate::settings::{Route, Settings};
 pub struct Fixture(Dataset);
 
 impl Fixture {
-    /// With a walk of this many frames, two at least.
+    /// Makes a walk of this many frames, which must be at least two.
     pub fn new(frames: usize) -> Self {
         let mut dataset = Dataset::made(true, PERFORMER.spine_joints, 2, Settings::default());
         let performer = Humanoid::new(PERFORMER);
@@ -47,7 +47,7 @@ impl Fixture {
         Ok(Settings { target: Some(path.to_owned()), ..Settings::default() })
     }
 
-    /// What only the motion can tell, with the rig already known: all that comes between reading and a back end.
+    /// Source analysis and goals, with the rig already known: all that comes between reading and a back end.
     pub fn fit(&self, route: Route) -> Result<impl Fn() -> Result<()>> {
         let target = Target::new(self.character().clone(), Settings { route: Some(route), ..Settings::default() })?;
         Ok(move || target.prepare(&Source::new(self.source(), self.source().clips().first())).map(drop))

@@ -1,7 +1,7 @@
 //! Measures the speed of the back ends, and their parity with `reference`: the work behind `rigshift bench`.
 //!
-//! A `Cast` of clips and characters is prepared into a `Pile` of jobs, whose front makes a batch of any size. Each
-//! stage runs that batch on each back end (`trial`), and the results are compared (`agreement`) and told (`event`).
+//! A `Dataset` of clips and characters is prepared into a `Workload` of jobs, which grows to any batch size. Each stage
+//! runs that batch on each back end (`timing`), and the results are compared (`agreement`) and reported (`event`).
 //! [`Fixture`] gives the criterion benchmarks the same data. Nothing here is part of the stable interface.
 
 mod agreement;
@@ -43,11 +43,11 @@ const LONGEST_RUN_IN_SHARES: u32 = 4;
 pub(crate) struct BenchOptions {
     /// Files and folders; none for the built-in clips.
     pub(crate) clips: Vec<PathBuf>,
-    /// With no `target`, for the built-in characters.
+    /// If they have no `target`, the built-in characters are used.
     pub(crate) settings: Settings,
-    /// None for all that this machine has.
+    /// If empty, all that this machine has.
     pub(crate) backends: Vec<Backend>,
-    /// None for all.
+    /// If empty, all stages.
     pub(crate) stages: Vec<Stage>,
     /// No batch is started after this long.
     pub(crate) time: Duration,

@@ -122,7 +122,7 @@ impl Printer {
         }
     }
 
-    /// The clip and the target of a failure, where its file does not settle them.
+    /// The clip and the target of a failure, where the file's name alone does not identify them.
     fn circumstances(&self, outcome: &Outcome) -> String {
         let Some(clip) = &outcome.clip else { return String::new() };
         let is_only_clip = outcome.source.file_stem().is_some_and(|stem| stem == clip.as_str());
@@ -189,7 +189,7 @@ fn rate(frames: u64, seconds: f64) -> HumanCount {
     HumanCount((frames as f64 / seconds.max(1e-6)) as u64)
 }
 
-/// Remarks about many files, gathered into a few lines. Those that differ only in their figures count as one.
+/// Warnings about many files, gathered into a few lines. Those that differ only in their numbers count as one.
 struct Digest {
     most_lines: usize,
     most_files_in_a_line: usize,

@@ -11,13 +11,13 @@ use crate::runner::inputs::Listing;
 use crate::settings::Settings;
 
 pub(super) struct Sources {
-    /// By the letters and digits of their stems.
+    /// Source files, keyed by the letters and digits of their stems.
     files: HashMap<String, Vec<PathBuf>>,
     /// The last one read, since a file's many clips come one after another.
     last: Mutex<Option<Arc<Asset>>>,
 }
 
-/// What is left of a name once it has been a file's.
+/// Reduces a name to the characters that survive its use as a file name.
 fn bare(name: &str) -> String {
     name.replace(|letter: char| !letter.is_alphanumeric(), "").to_lowercase()
 }

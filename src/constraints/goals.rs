@@ -1,4 +1,4 @@
-//! Runs a retargeter's stack over a whole clip, to the goals that the per-frame solver needs.
+//! Runs a retargeter's op stack over a whole clip, to make the IK goals that the per-frame solver meets.
 
 use glam::{Quat, Vec3};
 
@@ -34,7 +34,7 @@ pub(crate) struct Goals<'a> {
     /// The height of the ground under each foot, over the target's floor.
     pub(super) ground: Vec<Vec<f32>>,
     pub(super) drops: Vec<f32>,
-    /// Whether a planted foot was let slip, being too far from its leg.
+    /// Whether a planted foot was allowed to slip because its leg could not reach it.
     pub(super) slips: bool,
     weight: f32,
 }
@@ -102,7 +102,7 @@ impl<'a> Goals<'a> {
         Some(goals)
     }
 
-    /// A hand's place among the effectors.
+    /// A hand's index among the effectors.
     pub(super) fn hand(&self, hand: usize) -> usize {
         self.rig.feet.len() + hand
     }
@@ -118,7 +118,7 @@ impl<'a> Goals<'a> {
         self.holds[limb].iter_mut().zip(holds).for_each(|(hold, more)| *hold = hold.max(more));
     }
 
-    /// Brings the pelvis down until every fixed goal is within what its limb reaches without slowing down.
+    /// Lowers the pelvis until every fixed goal is within its limb's reach, short of where soft IK begins.
     fn lower_pelvis(&mut self, op: &IkChains) {
         let (paths, mut needs) = (self.paths, vec![0.0_f32; self.paths.len()]);
         let soft_cosine = op.soft_degrees.to_radians().cos();
@@ -151,7 +151,7 @@ impl<'a> Goals<'a> {
         }
     }
 
-    /// One goal for each of the clip's own frames.
+    /// The goal of this kind in each of the clip's own frames.
     pub(crate) fn track(&self, kind: GoalKind) -> Vec<Goal> {
         let (paths, drops) = (self.paths, self.paths.closed(&self.drops));
         match kind {

@@ -1,4 +1,4 @@
-//! The goals of the hands: together when the source's are, and on the floor when the source's are.
+//! Hand goals: the hands meet when the source's do, and rest on the floor when the source's do.
 
 use glam::Vec3;
 
@@ -9,11 +9,11 @@ use crate::plan::{CompiledPlan, HandGoals};
 use crate::rig::HumanoidMap;
 use crate::signal::{ramp, smoothed};
 
-/// Palms nearer than the first are meeting, and from the second on they have nothing to do with each other.
+/// Palms nearer than the first distance are meeting. The effect fades out by the second.
 const MEETING_CM: [f32; 2] = [13.0, 30.0];
-/// The same for a palm's height above the floor.
+/// The same two limits for a palm's height above the floor.
 const RESTING_CM: [f32; 2] = [9.0, 22.0];
-/// The middle of a palm lies this far from the wrist, by the distance to the knuckles or by the forearm's length.
+/// The distance from wrist to mid-palm, as a fraction of that to the knuckles, or else of the forearm's length.
 const PALM_OF_KNUCKLES: f32 = 0.75;
 const PALM_OF_FOREARM: f32 = 0.28;
 /// The least height of a palm's middle, which lies inside the hand.

@@ -1,8 +1,8 @@
 //! Keeps knees from popping.
 //!
-//! A nearly straight knee turns 10° for the last 3 mm of its leg, so a correction that is smooth at the ankle can
-//! still be a jolt at the knee. The same leverage mends it: the change of the knee's angle is smoothed, and the
-//! ankle is raised or lowered by the little that this takes.
+//! A nearly straight knee turns 10° for the last 3 mm of its leg, so a correction that is smooth at the ankle can still
+//! be a jolt at the knee. The same leverage fixes it: the change of the knee's angle is smoothed, and the ankle is
+//! raised or lowered by the little that this takes.
 
 use glam::Vec3;
 
@@ -23,7 +23,7 @@ const BISECTIONS: usize = 10;
 
 /// One leg in one frame, as the solver will see it.
 struct Leg {
-    /// From the hip to the ankle, before the goal's shift.
+    /// The vector from the hip to the ankle, before the goal's offset.
     reach: Vec3,
     offset: Vec3,
     fold: f32,
@@ -77,7 +77,7 @@ impl Goals<'_> {
                 };
                 searches.push((frame, excess, [0.0, room.copysign(excess)]));
             }
-            // All frames take each step together, so that the processor overlaps their divisions and roots.
+            // All frames take each step together, so that the processor overlaps their divisions and square roots.
             for _ in 0..BISECTIONS {
                 for (frame, excess, ends) in &mut searches {
                     let lift = (ends[0] + ends[1]) / 2.0;

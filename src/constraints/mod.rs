@@ -1,4 +1,4 @@
-//! A clip's goals for each frame: planted feet, hands, root motion and pins.
+//! Constraints, which set a clip's goals for each frame: planted feet, hands, root motion and pins.
 //!
 //! Goals depend on thresholds, so they are worked out once, on the CPU, and every back end meets the same ones.
 

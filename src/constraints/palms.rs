@@ -1,7 +1,7 @@
-//! Carries a palm onto a hand that has other joints.
+//! Transfers a palm's orientation between hands that have different joints.
 //!
 //! Metacarpals move the knuckles, and with them the way that the palm faces. Where the target has none, its hand joint
-//! must take that turn. Where it has no wrist either, the palm stays with the forearm.
+//! must take that rotation. Where it has no wrist either, the palm stays with the forearm.
 
 use std::sync::Arc;
 
@@ -14,11 +14,11 @@ use crate::plan::{CompiledPlan, Config};
 use crate::program::Motion;
 use crate::rig::HumanoidMap;
 
-/// A source hand that is to be turned before it drives the target's.
+/// A source hand that is rotated before it drives the target's.
 #[derive(Clone, Debug)]
 pub(crate) struct Palm {
     pub(crate) hand: usize,
-    /// The joints that give the turn back, and so stay as they were.
+    /// The joints that get the inverse rotation, and so stay as they were.
     pub(crate) children: Vec<usize>,
     aim: PalmAim,
 }
@@ -27,7 +27,7 @@ pub(crate) struct Palm {
 enum PalmAim {
     /// To its knuckles. Each chain runs from one of the outer two up to the hand.
     Knuckles { chains: [Vec<usize>; 2], at_rest: [Vec3; 2] },
-    /// To where it rests on the forearm. The chain runs from the hand up to that.
+    /// Aim the hand as it rests on the forearm. The chain runs from the hand up to the forearm.
     Forearm { chain: Vec<usize>, at_rest: Quat },
 }
 
@@ -87,7 +87,7 @@ impl Palm {
     }
 }
 
-/// Whether knuckles hang straight from the forearm. That joint then carries the palm's skin, which they must not leave.
+/// Whether the knuckles are children of the forearm. That joint then skins the palm, so they must stay with it.
 fn is_palm_on_forearm(skeleton: &Skeleton, humanoid: &HumanoidMap, side: usize) -> bool {
     let fingers = &humanoid.fingers[side];
     skeleton.kind(humanoid.hands()[side]) == JointKind::End
@@ -100,7 +100,7 @@ fn along(chain: &[usize], local: impl Fn(usize) -> Rigid) -> Rigid {
     chain.iter().fold(Rigid::IDENTITY, |below, &joint| local(joint) * below)
 }
 
-/// Along the hand and across its knuckles, in the hand's own space.
+/// The directions along the hand and across its knuckles, in the hand's own space.
 fn directions(chains: &[Vec<usize>; 2], local: impl Fn(usize) -> Rigid) -> [Vec3; 2] {
     let [first, last] = chains.each_ref().map(|chain| along(chain, &local).point());
     [first + last, first - last]

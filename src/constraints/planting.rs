@@ -1,4 +1,4 @@
-//! The goals of the feet: still while planted, on the floor, and never through it.
+//! Foot planting: goals that hold a planted foot still, put it on the floor, and keep it from passing through.
 
 use glam::{Quat, Vec3};
 
@@ -9,19 +9,19 @@ use crate::math::{percentile, swing};
 use crate::plan::{Floor, FootPlanting};
 use crate::signal::{ease_between, envelope, spans};
 
-/// A foot is let slip rather than pulled farther than this from where the rotations put it.
+/// A planted foot slips rather than being pulled farther than this from where the rotations put it.
 const LEASH_CM: f32 = 25.0;
 /// A foot that slips by more than this gets a note.
 const SLIP_CM: f32 = 5.0;
-/// Contacts closer together than this are one stance, between which the correction holds.
+/// Contacts closer together than this are one stance, and the correction holds across the gap.
 const ONE_STANCE_SECONDS: f32 = 0.15;
 /// How long a foot takes to rise ahead of a frame that would put it through the floor.
 const CLEARING_SECONDS: f32 = 0.02;
-/// The length of toes that have no tip joint, as a share of the foot's.
+/// The assumed length of toes that have no tip joint, as a fraction of the foot's.
 const TOE_SHARE: f32 = 0.4;
 
 impl Goals<'_> {
-    /// Whatever a planted foot turns about stays where it is, so the foot is free to roll from heel to toe.
+    /// Holds each planted foot's pivot (heel or toe) still, which leaves the foot free to roll from heel to toe.
     pub(super) fn plant_feet(&mut self, feet: &Feet, op: &FootPlanting) {
         let paths = self.paths;
         for foot in self.solved_feet() {
@@ -62,7 +62,7 @@ impl Goals<'_> {
         }
     }
 
-    /// Planted soles come down or up to the ground, unless they stand on something well above it.
+    /// Moves planted soles down or up to the ground, unless they stand on something well above it.
     pub(super) fn ground_feet(&mut self, feet: &Feet, op: &Floor) {
         for foot in self.solved_feet() {
             let rises = self.sole_rises(feet, foot);
@@ -126,7 +126,7 @@ impl Goals<'_> {
         (0..self.rig.feet.len()).filter(|&foot| self.is_solved[foot]).collect()
     }
 
-    /// How far a sole is above the ground in each frame, with its goal as it stands.
+    /// How far a sole is above the ground in each frame, with its current goal.
     pub(super) fn sole_rises(&self, feet: &Feet, foot: usize) -> Vec<f32> {
         let (paths, [ankle, front], offsets) = (self.paths, self.rig.feet[foot].contact_points(), &self.offsets[foot]);
         let rise = |joint: usize, frame: usize| {

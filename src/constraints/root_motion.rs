@@ -1,4 +1,4 @@
-//! A clip's travel over the ground, apart from its bob and sway.
+//! Root motion: separates a clip's travel over the ground from its bob and sway.
 
 use glam::{Quat, Vec3};
 
@@ -17,7 +17,7 @@ pub(crate) fn goals(paths: &Trajectories, kind: GoalKind, plan: &CompiledPlan, c
     let Some(pelvis) = plan.root_joint else { return vec![Goal::IDENTITY; paths.own.len()] };
     let (track, rest) = (paths.target(pelvis), character.rest.models[pelvis]);
     let ground: Vec<Vec3> = track.iter().map(|model| (model.point() - rest.point()).with_y(0.0)).collect();
-    // What is left of the pelvis's motion must close if the clip loops.
+    // If the clip loops, the motion that stays on the pelvis must loop too.
     let sway: Vec<Vec3> =
         ground.iter().zip(smoothed_path(&ground, paths.frames(PATH_SECONDS))).map(|(at, path)| at - path).collect();
     let path = paths.within(&ground).iter().zip(paths.closed(&sway)).map(|(at, sway)| at - sway);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 /// In each frame, a flag for the heel and then the toe of each foot. A biped's left foot comes first.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Contacts {
-    /// The flags in a frame; at least two.
+    /// The number of flags in each frame; at least two.
     pub(crate) point_count: usize,
     pub(crate) flags: Arc<[bool]>,
 }

@@ -1,4 +1,4 @@
-//! The times of events, such as footsteps, in an animation's glTF `extras`.
+//! Retimes events, such as footsteps, in an animation's glTF `extras`.
 //!
 //! No standard says how these are written, so only the usual forms are moved, and any other number is reported.
 
@@ -6,19 +6,19 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
 
-/// What lies under a key with one of these in it is events.
+/// A key that contains one of these words holds events.
 const LIST_WORDS: [&str; 10] =
     ["event", "marker", "notif", "footstep", "footfall", "contact", "cue", "trigger", "times", "beats"];
-/// An event this near to the span that is kept lies in it.
+/// An event this near to the span that is kept counts as inside it.
 const SLACK_SECONDS: f64 = 1e-3;
 
-/// The part of a clip that another is made of, stretched to that one's length.
+/// How a new clip's time relates to an old one's: a span of the old clip, stretched to the new one's length.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Retiming {
     /// The old clip's end, on the events' clock.
     pub(crate) old_end_seconds: f64,
     pub(crate) old_rate: f64,
-    /// On the events' clock.
+    /// The span of the old clip that is kept, on the events' clock.
     pub(crate) kept_seconds: [f64; 2],
     pub(crate) new_duration_seconds: f64,
     pub(crate) new_rate: f64,
@@ -110,7 +110,7 @@ impl Retiming {
 struct Retimer<'a> {
     retiming: &'a Retiming,
     out_of_range: BTreeSet<String>,
-    /// Keys over numbers that were left as they are.
+    /// The keys whose numbers were left as they are.
     unknown: BTreeSet<String>,
     dropped: usize,
     has_frames: bool,
@@ -134,7 +134,7 @@ impl<'a> Retimer<'a> {
                 if is_number(name) {
                     self.unknown.insert(key.to_owned());
                 }
-                // In a list, a name over a number is a marker's, unless it says what else the number is.
+                // In a list, a named number is a marker's time, unless the name says that it is something else.
                 let is_setting = ["count", "rate", "fps", "version", "duration", "speed", "volume", "weight", "length"]
                     .iter()
                     .any(|word| name.to_lowercase().contains(word));
@@ -155,7 +155,7 @@ impl<'a> Retimer<'a> {
         true
     }
 
-    /// An event's other members, such as its volume, are its own business.
+    /// Retimes one event. Its other members, such as its volume, are left alone.
     fn event(&mut self, event: &mut Map<String, Value>) -> bool {
         let mut instants = Vec::new();
         for (key, value) in event.iter_mut() {

@@ -10,15 +10,15 @@ use crate::error::{Error, Result};
 
 /// A skeleton in one particular resting pose. Cheap to clone.
 ///
-/// A file can hold several, such as its nodes' defaults and its skin's bind pose, and they can differ by
-/// so little that cancelling a pose through the wrong one looks right. So each has an identity, every
-/// [`Pose`] and [`Clip`](super::Clip) carries that of its rest, and mixing two is an error.
+/// A file can hold several, such as its nodes' defaults and its skin's bind pose. They can differ so little that
+/// measuring a pose against the wrong one looks right. So each has an identity, every [`Pose`] and
+/// [`Clip`](super::Clip) carries that of its rest, and mixing two is an error.
 #[derive(Clone, Debug)]
 pub struct RestPose {
     skeleton: Skeleton,
     locals: Arc<[Transform]>,
     fingerprint: u64,
-    /// The fingerprint of the rest whose poses this one cancels: its own, unless it was posed from another.
+    /// The fingerprint of the rest whose poses this one accepts: its own, unless it was posed from another.
     origin: u64,
 }
 
@@ -52,13 +52,13 @@ impl RestPose {
 
     /// The same rig in another pose, as a reference for poses and clips that were sampled in this one.
     ///
-    /// This is the deliberate way to cancel through another pose, such as the bind pose of a file whose
-    /// nodes hold an action pose.
+    /// This is the deliberate way to measure motion from another pose, such as the bind pose of a file whose nodes hold
+    /// an action pose.
     pub fn posed(&self, locals: Vec<Transform>) -> Result<Self> {
         Ok(Self { origin: self.origin, ..Self::new(self.skeleton.clone(), locals)? })
     }
 
-    /// The skeleton that rests.
+    /// The skeleton that this is a pose of.
     pub fn skeleton(&self) -> &Skeleton {
         &self.skeleton
     }
@@ -87,7 +87,7 @@ impl RestPose {
         self.fingerprint
     }
 
-    /// Fails, saying why, unless what was sampled in `other` may be cancelled through this rest.
+    /// Fails, saying why, unless what was sampled in `other` may be measured against this rest.
     pub(crate) fn check_accepts(&self, other: &RestPose, what: &str) -> Result<()> {
         match self.skeleton.difference_from(&other.skeleton) {
             Some(difference) => Err(Error::mismatch(format!("{what} is on another skeleton: {difference}"))),

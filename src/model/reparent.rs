@@ -1,4 +1,4 @@
-//! The same joints in the same places, on another hierarchy.
+//! Reparenting: the same joints in the same places, on another hierarchy.
 
 use glam::Mat4;
 
@@ -11,17 +11,17 @@ use crate::math::make_signs_continuous;
 pub(crate) struct Reparenting {
     from: RestPose,
     to: RestPose,
-    /// For each joint of `to`, the same joint in `from`. Past the end of those come `added`.
+    /// For each joint of `to`, its index in `from`. Indices past the end of `from` refer to `added`.
     origins: Vec<usize>,
     /// The joints that only `to` has, each with its parent in `from` and its local transform.
     added: Vec<(usize, Transform)>,
-    /// The joints of `to` whose parent is another.
+    /// The joints of `to` that have a new parent.
     moved: Vec<usize>,
 }
 
 impl Reparenting {
-    /// Onto `joints`, which are those of `from` in their order, but with any parents. `None` if those form a loop,
-    /// or a new parent is flattened by its scale.
+    /// `joints` are those of `from`, in their order but with any parents. `None` if those form a cycle, or a new parent
+    /// is flattened by its scale.
     pub(crate) fn new(from: &RestPose, joints: &[Joint]) -> Option<Self> {
         Self::adding(from, joints, &[])
     }
@@ -65,7 +65,7 @@ impl Reparenting {
         })
     }
 
-    /// The way back, which leaves out what was added and so has no inverse of its own.
+    /// The reverse conversion. It drops the added joints, and so has no inverse of its own.
     pub(crate) fn inverse(&self) -> Self {
         let mut origins = inverted(&self.origins);
         origins.truncate(self.from.skeleton().len());
@@ -83,7 +83,7 @@ impl Reparenting {
         &self.to
     }
 
-    /// The joint that one of the new hierarchy was before; for an added one, the joint that it is fixed to.
+    /// A joint's index in the old hierarchy; for an added joint, that of the joint that it is fixed to.
     pub(crate) fn origin(&self, joint: usize) -> usize {
         let origin = self.origins[joint];
         origin.checked_sub(self.from.skeleton().len()).map_or(origin, |index| self.added[index].0)
@@ -123,7 +123,7 @@ impl Reparenting {
         to
     }
 
-    /// Joints that moved get a key at every frame; the others keep their tracks.
+    /// Converts a clip. Reparented joints get a key at every frame; the others keep their tracks.
     pub(crate) fn clip(&self, clip: &Clip) -> Result<Clip> {
         if self.moved.is_empty() {
             return clip.with_tracks(self.to.clone(), self.reordered(clip.tracks()));

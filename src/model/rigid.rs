@@ -65,7 +65,7 @@ impl InheritedScale {
         self.0.min_element() < 0.0 && self.0.max_element() > 0.0
     }
 
-    /// Between a file's local rotation and the rigid one, in either direction.
+    /// Converts between a file's local rotation and the rigid one, in either direction.
     #[inline]
     pub(crate) fn flip(self, rotation: Quat) -> Quat {
         if self.0.cmpgt(Vec3::ZERO).all() {
@@ -117,7 +117,7 @@ impl RigidPose {
         Self::new(skeleton, scales.iter().zip(locals).map(|(scale, local)| scale.fold(local)).collect())
     }
 
-    /// Back to a file's terms, with the scales of `like`.
+    /// Converts back to a file's local transforms, with the scales of `like`.
     pub(crate) fn to_transforms(&self, skeleton: &Skeleton, like: &[Transform]) -> Vec<Transform> {
         let scales = InheritedScale::of_all(skeleton, like);
         let unfold = |((local, scale), like): ((&Rigid, InheritedScale), &Transform)| {
@@ -148,7 +148,7 @@ impl RigidPose {
         self.at(left).midpoint(self.at(right))
     }
 
-    /// Gives a joint a model-space transform; all below it follow.
+    /// Gives a joint a model-space transform; its descendants follow.
     pub(crate) fn place(&mut self, skeleton: &Skeleton, joint: usize, model: Rigid) {
         self.locals[joint] = skeleton.parent(joint).map_or(model, |parent| self.models[parent].relative(&model));
         self.locals[joint].rotation = self.locals[joint].rotation.normalize();

@@ -10,7 +10,7 @@ use crate::error::{Error, Result, suggestion};
 /// What a file says that a node is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum JointKind {
-    /// A joint proper.
+    /// A real joint, which can be animated.
     Bone,
     /// A node that is no joint but lies above or between joints, such as a scaled `Armature`.
     Container,

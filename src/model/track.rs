@@ -68,7 +68,7 @@ pub(crate) enum Interpolation {
 /// A value that a track can hold.
 pub(crate) trait Keyable: bytemuck::Pod + PartialEq + Add<Output = Self> + Mul<f32, Output = Self> {
     fn blend(self, to: Self, fraction: f32) -> Self;
-    /// A sum of weighted keys, made a valid value again.
+    /// Makes a weighted sum of keys a valid value again, as by normalising a rotation.
     fn settled(self) -> Self;
 }
 

@@ -1,4 +1,4 @@
-//! The target, understood and standing in canonical space.
+//! The target character, analysed and put in canonical space.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -21,29 +21,29 @@ const SAMPLED_POSES: usize = 48;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Character {
-    /// Where the file's joints hang loose. All else here is then on the joined hierarchy.
+    /// Set if the file's hierarchy needed repair. Every other field then refers to the repaired hierarchy.
     pub(crate) repaired: Option<Arc<RepairedRig>>,
     pub(crate) nodes: RestPose,
-    /// The body, or why the rig is no humanoid.
+    /// The humanoid map, or why the rig is not a humanoid.
     pub(crate) humanoid: Result<HumanoidMap, String>,
     /// Its chains and effectors, if it is a humanoid or has an IK rig.
     pub(crate) definition: Option<RigDefinition>,
     pub(crate) is_stated: bool,
     pub(crate) origin: RestOrigin,
-    /// The chosen rest in the file's own terms.
+    /// The chosen rest pose as local transforms, in the file's own axes and units.
     pub(crate) locals: Vec<Transform>,
     pub(crate) scales: Vec<InheritedScale>,
     /// Up and facing in the file's model space.
     pub(crate) axes: Axes,
     /// The chosen rest in canonical space.
     pub(crate) rest: RigidPose,
-    /// Joints that lie on a limb which does not carry them, each with the limb's joint.
+    /// Joints that lie on a limb but are not parented to it, each with the limb's joint.
     pub(super) detached: Vec<(usize, usize)>,
     pub(crate) warnings: Vec<String>,
 }
 
 impl Character {
-    /// From the file alone.
+    /// Analyses the file with default settings.
     pub(crate) fn of(asset: &Asset) -> Result<Self> {
         Self::new(asset, RepairedRig::of(&asset.rig), None, None, &Limits::default())
     }
@@ -120,7 +120,7 @@ impl Character {
         })
     }
 
-    /// The joint that one of the file's is.
+    /// Converts a joint index of the file's hierarchy to one of the repaired hierarchy.
     pub(crate) fn joint_of(&self, file_joint: usize) -> usize {
         self.repaired.as_ref().map_or(file_joint, |repaired| repaired.to_file.origin(file_joint))
     }
@@ -138,7 +138,7 @@ impl Character {
         self.nodes.skeleton()
     }
 
-    /// From the file's model space to canonical space.
+    /// The rotation from the file's model space to canonical space.
     pub(crate) fn to_canonical(&self) -> Quat {
         self.axes.to_canonical()
     }
@@ -174,7 +174,7 @@ fn own_poses(asset: &Asset, repaired: Option<&RepairedRig>) -> Option<Vec<RigidP
     Some((0..count).map(pose).collect())
 }
 
-/// A file that is read for one pose, on the hierarchy that its body has. Only its first clip is kept.
+/// Loads a file for one pose, and repairs its hierarchy if need be. Only its first clip is kept.
 pub(super) fn load_repaired(path: &Path, limits: &Limits) -> Result<Asset> {
     let asset = Asset::load_within(path, limits)?;
     let Some(repaired) = RepairedRig::of(&asset.rig) else { return Ok(asset) };
@@ -195,7 +195,7 @@ impl RestFile {
         Ok(Self::of(&load_repaired(path, limits)?))
     }
 
-    /// A clip of one frame is a pose saved on purpose. Otherwise the file's own rest, or failing that its first frame.
+    /// Takes a one-frame clip, which is a pose saved on purpose; else the file's rest pose; else its first frame.
     pub(crate) fn of(asset: &Asset) -> Self {
         let skeleton = asset.rig.skeleton();
         let first_frame = asset
@@ -214,7 +214,7 @@ impl RestFile {
         Self { path: asset.path.clone(), skeleton: skeleton.clone(), pose }
     }
 
-    /// Another skeleton with the same joints, in this pose.
+    /// Poses another skeleton, which has the same joints, in this pose.
     pub(crate) fn pose_of(
         &self,
         skeleton: &Skeleton,

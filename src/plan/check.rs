@@ -1,7 +1,7 @@
-//! Tries a map that names alone made, before any clip is trusted to it.
+//! Checks a joint map that was made from names alone, before any clip uses it.
 //!
-//! Bodies are paired part by part and aligned. Equal names promise neither: the joints may hang together in another
-//! way, rest in another pose, or be other parts altogether.
+//! Humanoids are paired part by part and aligned. Equal names promise neither: the joints may have other parents, rest
+//! in another pose, or be other body parts altogether.
 
 use glam::Vec3;
 
@@ -12,16 +12,16 @@ use crate::math::degrees_apart;
 use crate::model::{RigidPose, Skeleton};
 use crate::rig::HumanoidMap;
 
-/// A test turn of one joint may leave another behind by this share of the rig's size. Rigs of one family differ so,
-/// as in whether thighs hang from the pelvis or from the first joint of the spine.
+/// A test rotation of one joint may leave another behind by this fraction of the rig's size. Rigs of one family differ
+/// that much, as in whether the thighs are children of the pelvis or of the first spine joint.
 const MOST_LEFT_BEHIND: f32 = 0.1;
 /// With no alignment, limbs are off in every frame by as much as the two rests differ.
 const MOST_REST_DEGREES: f32 = 15.0;
-/// This many paired joints, most of them hanging from no other, are a rig whose hierarchy was flattened.
+/// A rig with this many paired joints, most of them with no paired ancestor, has had its hierarchy flattened.
 const LEAST_FLAT_JOINTS: usize = 12;
 
-/// Fails, saying what it found, if the map would pull the target apart or point its limbs elsewhere. Returns what the
-/// user is told of one that will do. A map that a profile states is the user's to vouch for.
+/// Fails, saying why, if the map would pull the target apart or point its limbs elsewhere. Otherwise returns a note for
+/// the user. A map that a profile states is the user's responsibility.
 pub(super) fn check_map(source: &Reference, config: &Config, mappings: &[Option<Mapping>]) -> Result<Option<String>> {
     let character = &config.character;
     let is_stated = character.definition.is_some() || config.settings.joints.values().any(|rule| rule.source.is_some());
@@ -46,13 +46,13 @@ pub(super) fn check_map(source: &Reference, config: &Config, mappings: &[Option<
 struct NameMap<'a> {
     source: &'a Reference,
     target: &'a Skeleton,
-    /// The target's, in canonical space.
+    /// The target's rest pose, in canonical space.
     rest: &'a RigidPose,
     mappings: &'a [Option<Mapping>],
 }
 
 impl NameMap<'_> {
-    /// Each driven target joint, with its drive.
+    /// Each driven target joint, with its mapping.
     fn pairs(&self) -> impl Iterator<Item = (usize, &Mapping)> {
         self.mappings.iter().enumerate().filter_map(|(joint, mapping)| Some((joint, mapping.as_ref()?)))
     }
@@ -62,8 +62,8 @@ impl NameMap<'_> {
         self.pairs().find(|(_, mapping)| mapping.source == source).map(|(joint, _)| joint)
     }
 
-    /// The test pose turns each joint by 60°, which moves what it carries by that one's distance from it. A joint that
-    /// is carried in the source and not in the target is left behind by as much.
+    /// Rotating a joint by 60° moves a descendant by its distance from that joint. So a joint that is a descendant in
+    /// the source and not in the target is left behind by that distance.
     fn left_behind(&self) -> Option<String> {
         let places = || self.pairs().map(|(joint, _)| self.rest.at(joint));
         let size = (places().fold(Vec3::MIN, Vec3::max) - places().fold(Vec3::MAX, Vec3::min)).max_element();
@@ -89,7 +89,7 @@ impl NameMap<'_> {
         })
     }
 
-    /// A rig with legs is meant to walk, which takes a thigh, a bone below it, and a joint above it that travels.
+    /// A rig with legs must be able to walk: it needs a driven thigh, a bone below it, and an ancestor that translates.
     fn broken_leg(&self, humanoid: &HumanoidMap) -> Option<String> {
         humanoid.legs.iter().find_map(|leg| {
             let driven = leg.joints.map(|joint| self.driven_by(joint));

@@ -1,4 +1,4 @@
-//! From "what drives what" and two rest poses to flat nodes.
+//! Compiles a joint map and two rest poses into a program's flat nodes.
 
 use glam::{Quat, Vec3};
 
@@ -13,10 +13,10 @@ pub(crate) enum PairedBy {
     Part,
     /// The chains differ in their number of joints, so the motion is shared out by length.
     Shared,
-    /// A twist joint's share of a roll.
+    /// A twist joint, which takes a fraction of a roll.
     Roll,
     Name,
-    /// The user said so.
+    /// The user stated the pair.
     Stated,
 }
 
@@ -24,9 +24,9 @@ pub(crate) enum PairedBy {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Mapping {
     pub(crate) source: usize,
-    /// Another source joint, and its share of the rotation.
+    /// A second source joint, and its weight in the blended rotation.
     pub(crate) second: Option<(usize, f32)>,
-    /// A direction at rest in canonical space that confines that share to a roll, or zero.
+    /// If not zero, the second joint adds only its twist about this rest direction, in canonical space.
     pub(crate) twist_axis: Vec3,
     /// If the joint translates: two source joints, whose midpoint that of two target joints follows.
     pub(crate) translation: Option<[[usize; 2]; 2]>,
@@ -54,7 +54,7 @@ pub(super) struct Side<'a> {
     pub(super) skeleton: &'a Skeleton,
     pub(super) rest: &'a RigidPose,
     pub(super) scales: &'a [InheritedScale],
-    /// Joints that must have a node though no drive needs them.
+    /// Joints that must have a node though no mapping needs them.
     pub(super) also: Vec<usize>,
 }
 
@@ -77,7 +77,7 @@ impl Side<'_> {
 pub(super) struct Compiler<'a> {
     pub(super) source: Side<'a>,
     pub(super) target: Side<'a>,
-    /// From the target's model space to canonical space.
+    /// The rotation from the target's model space to canonical space.
     pub(super) to_canonical: Quat,
     /// The local transform that each target joint has while nothing drives it.
     pub(super) default_locals: &'a [Rigid],

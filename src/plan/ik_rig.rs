@@ -14,7 +14,7 @@ use crate::rig::{Chain, ChainRole, Effector, Limb, RigDefinition};
 use crate::settings::{FORMAT_VERSION, read_toml};
 
 const HUMANOID_LIMBS: [&str; 4] = ["left_leg", "right_leg", "left_arm", "right_arm"];
-/// A limb whose middle joint is nearer than this share of its length to the line through its ends rests straight.
+/// A limb rests straight if its middle joint is within this fraction of its length of the line through its ends.
 const STRAIGHT_SHARE: f32 = 0.02;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,7 +44,7 @@ pub(crate) struct IkRig {
 }
 
 impl IkRig {
-    /// A humanoid's, with goals for the feet, and for the hands if asked.
+    /// A humanoid's IK rig, with goals for the feet, and for the hands if asked.
     pub(crate) fn of(skeleton: &Skeleton, rig: &RigDefinition, hand_goals: bool) -> Self {
         let chain = |chain: &Chain| ChainEntry {
             name: chain.name.clone(),
@@ -62,7 +62,7 @@ impl IkRig {
         }
     }
 
-    /// Fails unless its chains make a body, and are chains of `skeleton` (where that is known yet).
+    /// Fails unless its chains define a body and, if `skeleton` is given, are chains of that skeleton.
     pub(crate) fn load(path: &Path, skeleton: Option<&Skeleton>, whose: &str) -> Result<Self> {
         let ik_rig: Self = read_toml(path)?;
         let check = || {
@@ -125,7 +125,7 @@ impl IkRig {
         }
     }
 
-    /// The rig with a humanoid's chains as its stated map. Joints that it lacks, such as fingers, are passed over.
+    /// Returns `rig` with these chains as its stated humanoid map. Joints that it lacks, such as fingers, are skipped.
     pub(crate) fn stated_on(&self, rig: &Rig) -> Rig {
         let mut humanoid = Vec::new();
         for (name, _, bones) in humanoid_chains() {
@@ -137,7 +137,7 @@ impl IkRig {
         Rig { humanoid, ..rig.clone() }
     }
 
-    /// The body that chains with roles define. `rest` is in canonical space.
+    /// The rig definition that chains with roles give. `rest` is in canonical space.
     pub(crate) fn definition(&self, skeleton: &Skeleton, rest: &RigidPose, whose: &str) -> Result<RigDefinition> {
         let mut chains = Vec::new();
         for (entry, role) in self.chains.iter().filter_map(|entry| Some((entry, entry.role?))) {
@@ -152,7 +152,7 @@ impl IkRig {
             let (top, end) = (joints[0], joints[joints.len() - 1]);
             let line = rest.between(top, end);
             let off_line = |joint: usize| rest.between(top, joint).reject_from_normalized(line.normalize_or_zero());
-            // IK bends a longer chain at its most bent joint, and further the way that it is bent.
+            // IK bends a longer chain at its most bent joint, in the direction in which it is already bent.
             let middle = joints[1..joints.len() - 1]
                 .iter()
                 .max_by(|a, b| off_line(**a).length().total_cmp(&off_line(**b).length()));

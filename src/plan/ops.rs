@@ -19,7 +19,7 @@ pub(super) struct Pinned {
     pub(super) to: usize,
     weight: f32,
     keep_offset: bool,
-    /// Whether the stack has it before the limbs are solved.
+    /// Whether the pin comes before the limbs are solved, in the stack's order.
     is_early: bool,
 }
 
@@ -27,7 +27,7 @@ pub(super) struct Pinned {
 /// Then come the stack's own pins.
 pub(super) fn pins(config: &Config, mappings: &[Option<Mapping>]) -> Result<Vec<Pinned>> {
     let (character, skeleton) = (&config.character, config.character.skeleton());
-    // A rule that names a source and yet drives nothing only repeats a pair that this clip has no use for.
+    // A rule that names a source but drives nothing only repeats a pair that this clip does not use.
     let leaves_free =
         |rule: &JointRule| rule.mode.is_none() && rule.source.as_ref().is_some_and(|name| !name.is_empty());
     let is_free = |joint: usize| {
@@ -134,8 +134,8 @@ impl Ops<'_> {
         self.program.ops.push(Op::TwoBoneIk(reach));
     }
 
-    /// Moving a joint of the body would stretch the bone above it. So a hand or foot is reached for by its limb, and
-    /// any other only turns.
+    /// Translating a body joint would stretch the bone above it. So a pinned hand or foot is moved by its limb's IK,
+    /// and any other body joint only rotates.
     fn pin(&mut self, &Pinned { joint, to, weight, keep_offset, .. }: &Pinned) {
         let (character, skeleton) = (self.character, self.character.skeleton());
         let at_rest = character.rest.models[to].relative(&character.rest.models[joint]);
@@ -152,7 +152,7 @@ impl Ops<'_> {
             return;
         };
         let goal = GoalKind::Pin(Follow { node: self.turned(joint), to: self.node(to), offset, weight });
-        // A limb cannot reach for what it carries.
+        // A limb cannot reach for one of its own descendants.
         let reaches = |end: &&Effector| end.joint() == joint && !skeleton.is_within(to, end.limb.joints[0]);
         match rig.effectors().find(reaches) {
             Some(end) => self.two_bone_ik(end, IkChains::default().soft_degrees, goal),
@@ -168,25 +168,25 @@ impl Ops<'_> {
         self.goals.len() as u32 - 1
     }
 
-    /// Every joint that an op names was given a node, being a watched joint, a pinned one, or above one.
+    /// Every joint that an op names has a node: it is a landmark, a pinned joint, or an ancestor of one.
     fn node(&self, joint: usize) -> u32 {
         self.program.target_node(joint).unwrap_or_default() as u32
     }
 
-    /// A joint's node, whose rotation is now part of the result.
+    /// Returns a joint's node, and adds its rotation to the program's output.
     fn turned(&mut self, joint: usize) -> u32 {
         let node = self.node(joint);
         include(&mut self.program.rotated, node)
     }
 
-    /// A joint's node, whose rotation and position are now part of the result.
+    /// Returns a joint's node, and adds its rotation and translation to the program's output.
     fn moved(&mut self, joint: usize) -> u32 {
         let node = self.turned(joint);
         include(&mut self.program.translated, node)
     }
 }
 
-/// Whether a joint under the pelvis is, or carries, a part of the body. A twist joint beside its limb is not.
+/// Whether a joint under the pelvis is a body joint or an ancestor of one. A twist joint beside its limb is not.
 fn ends_bone(skeleton: &Skeleton, rig: &RigDefinition, joint: usize) -> bool {
     let mut parts = rig.chains.iter().flat_map(|chain| chain.joints.iter().copied()).chain(rig.landmarks());
     !skeleton.is_within(rig.root, joint) && parts.any(|part| skeleton.is_within(part, joint))

@@ -9,10 +9,10 @@ use crate::settings::Mode;
 /// How much farther down a chain one last bone's middle must lie than another's to count as longer.
 const LONG_BONE_SHARE: f32 = 0.08;
 
-/// A body at rest.
+/// A humanoid with its rest pose.
 pub(super) type Resting<'a> = (&'a HumanoidMap, &'a RigidPose);
 
-/// Part by part. With `one_to_one`, chains of different lengths take the nearest joint and share nothing out.
+/// Pairs two humanoids part by part. With `one_to_one`, unequal chains take the nearest joint and blend nothing.
 pub(super) fn pair_bodies(source: Resting, target: Resting, one_to_one: bool) -> Vec<Option<Mapping>> {
     let ((from, _), (to, rest)) = (source, target);
     let mut mappings: Vec<Option<Mapping>> = vec![None; rest.locals.len()];
@@ -67,7 +67,7 @@ pub(super) fn pair_bodies(source: Resting, target: Resting, one_to_one: bool) ->
     mappings
 }
 
-/// Chain by chain, by name, for bodies that IK rigs define. Both must have the same feet.
+/// Pairs two rig definitions chain by chain, by name. Both must have the same feet.
 pub(super) fn pair_chains(
     (from, reference): (&RigDefinition, &RigidPose),
     (to, rest): (&RigDefinition, &RigidPose),
@@ -100,7 +100,7 @@ fn twists_alike(a: &Limb, b: &Limb) -> bool {
     layout(a) == layout(b)
 }
 
-/// A hand with fewer fingers lends its nearest, as a mitten does. A lone joint is a marker and no finger.
+/// A missing finger uses the nearest one, as in a mitten. A lone joint is a marker and not a finger.
 fn finger_for(fingers: &[Finger; 5], number: usize) -> Option<&Finger> {
     let candidates = if number == 0 { 0..1 } else { 1..5 };
     let nearest =
@@ -108,7 +108,7 @@ fn finger_for(fingers: &[Finger; 5], number: usize) -> Option<&Finger> {
     nearest.map(|other| &fingers[other])
 }
 
-/// Joints with the place of each one's bone along a chain, as a share of its length.
+/// A chain's joints, each with its bone's position along the chain as a fraction of the length.
 struct Spacing(Vec<(usize, f32)>);
 
 impl Spacing {
@@ -134,7 +134,7 @@ impl Spacing {
     }
 }
 
-/// The last joint takes the source's last; unless it is free, and its bone is so long that it spans several of the source's.
+/// The last joint follows the source's last, unless it is free and its bone spans several of the source's.
 fn share_out(
     source: &Spacing,
     target: &Spacing,
@@ -187,7 +187,7 @@ fn share_roll(ours: &Limb, theirs: &Limb, their_base: usize, rest: &RigidPose, m
     }
 }
 
-/// Each target bone's namesake in the source, but for namespace, case and punctuation.
+/// For each target bone, the source joint of the same name, ignoring namespace, case and punctuation.
 pub(super) fn namesakes(source: &Skeleton, target: &Skeleton, mirrored: bool) -> Vec<Option<usize>> {
     let is_bone = |skeleton: &Skeleton, joint: usize| skeleton.kind(joint) == JointKind::Bone;
     if source == target && !mirrored {
@@ -226,12 +226,12 @@ pub(super) fn modes_for(target: &Skeleton, sources: &[Option<usize>]) -> Vec<Mod
         let branches = children[joint].iter().filter(|&&child| paired_within[child] > 1).count();
         next = bulk(&children[joint])
             .filter(|&child| trunk.is_empty() || branches < 3 && 3 * paired_within[child] > 2 * total);
-        // A chain that never branches has no pelvis to find: its first joint carries it.
+        // A chain that never branches has no pelvis to find, so its first joint translates.
         if next.is_none() && branches < 2 {
             trunk.truncate(1);
         }
     }
-    // One limb of several is no trunk, and would fly off from the others.
+    // One limb of several is not a trunk: if it translated, it would fly off from the others.
     if trunk.first().is_some_and(|&top| 2 * paired_within[top] <= total) {
         trunk.clear();
     }

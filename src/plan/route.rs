@@ -19,14 +19,14 @@ use crate::rig::{HumanoidMap, RigDefinition, aligned};
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Reference {
     pub(crate) skeleton: Skeleton,
-    /// The body, or why the rig is no humanoid.
+    /// The humanoid map, or why the rig is not a humanoid.
     pub(crate) humanoid: Result<HumanoidMap, String>,
     /// Its chains and effectors, if it is a humanoid or has an IK rig.
     pub(crate) definition: Option<RigDefinition>,
     /// The pose that motion is measured from, in canonical space.
     pub(crate) pose: RigidPose,
     pub(crate) scales: Vec<InheritedScale>,
-    /// Whether each joint turns during the clip.
+    /// Whether each joint rotates during the clip.
     pub(crate) moves: Vec<bool>,
     /// Whether each joint ever differs from the reference.
     pub(crate) is_posed: Vec<bool>,
@@ -36,16 +36,16 @@ pub(crate) struct Reference {
 /// What a goal of the program stands for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum GoalKind {
-    /// The pelvis coming down.
+    /// The lowering of the pelvis, so that the limbs can reach.
     Drop,
-    /// An effector, by its place among the rig's.
+    /// An effector, by its index in the rig definition.
     Limb(usize),
     Toe(usize),
-    /// Ground travel, taken out.
+    /// Root motion that is removed, so that the clip plays in place.
     Strip,
-    /// Ground travel, moved to the root.
+    /// Root motion that is moved from the pelvis to the root joint.
     Extract,
-    /// A joint of the body following another, as a parent constraint would but with no stretch.
+    /// A body joint that follows another, like a parent constraint but with no stretch.
     Pin(Follow),
 }
 
@@ -71,7 +71,7 @@ pub(crate) struct CompiledPlan {
     pub(crate) filled: Vec<usize>,
     /// The source's reference as it was aligned, in canonical space.
     pub(crate) reference: RigidPose,
-    /// Target units for each source unit.
+    /// The translation scale: target units for each source unit.
     pub(crate) scale: f32,
     /// The target joint that travels through the world.
     pub(crate) root_joint: Option<usize>,

@@ -1,4 +1,4 @@
-//! The joint map of a plan: what is found, what a profile overrides, and what may not be left out.
+//! A plan's joint map: the automatic pairs, a profile's overrides, and the check for undriven limbs.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +16,7 @@ use crate::settings::{JointRule, Mode};
 
 const WRITE_A_MAP: &str = "to pair the joints yourself, list them under [joints] in a profile";
 
-/// By target joint.
+/// A profile's rules, by the target joint's name.
 type Rules = BTreeMap<String, JointRule>;
 
 pub(super) struct JointMappings {
@@ -34,14 +34,14 @@ pub(super) fn joint_map(source: &Reference, reference: &RigidPose, config: &Conf
     Ok(JointMappings { mappings, offsets })
 }
 
-/// The profile's `[joints]`, less each `source` that only repeats what is found and has no `mode`. Such a joint keeps
-/// its share of a bend or a roll, which one name cannot state.
+/// The profile's `[joints]`, without each `source` that has no `mode` and only repeats the automatic pair. Such a joint
+/// keeps its fraction of a bend or a roll, which one name cannot state.
 fn effective_rules(source: &Reference, reference: &RigidPose, config: &Config) -> Rules {
     let (target, mut rules) = (config.character.skeleton(), config.settings.joints.clone());
     if rules.is_empty() {
         return rules;
     }
-    // A saved map is that of the unmirrored clip, and which namesakes it has depends on what that clip poses.
+    // A saved map belongs to the unmirrored clip, and its pairs by name depend on which joints that clip poses.
     let named = namesakes(&source.skeleton, target, false);
     let found: Vec<Vec<Option<usize>>> = match (&source.humanoid, &config.character.humanoid) {
         (Ok(from), Ok(to)) => {
@@ -100,7 +100,7 @@ fn automatic_mappings(
     }
 }
 
-/// `named` has each target joint's namesake in the source, and `is_posed` says whether the clip poses a source joint.
+/// `named` has each target joint's source joint of the same name. `is_posed` says which joints the clip poses.
 fn humanoid_mappings(
     source: &Skeleton,
     (from, reference): (&HumanoidMap, &RigidPose),
@@ -118,7 +118,7 @@ fn humanoid_mappings(
         let carries_legs = |joint: &&usize| target.is_within(to.thighs()[0], **joint);
         to.spine.iter().filter(carries_legs).for_each(|&joint| mappings[joint] = None);
     }
-    // Joints outside the body (eyes, hair, props, animated twist joints) follow a namesake that hangs in the same place.
+    // Joints outside the body (eyes, hair, props, animated twists) follow one of the same name under the same parent.
     let mut stands_for: Vec<Option<usize>> = mappings
         .iter()
         .map(|mapping| mapping.filter(|mapping| mapping.found == PairedBy::Part).map(|mapping| mapping.source))
@@ -207,7 +207,7 @@ fn mirror_images(source: &Reference) -> Vec<usize> {
     images
 }
 
-/// A limb of a humanoid target that nothing drives is an error, unless the user said so: then it is a doubt.
+/// An undriven limb of a humanoid target is an error, or a warning if the user asked for it.
 pub(super) fn check_limbs(character: &Character, config: &Config, mappings: &[Option<Mapping>]) -> Result<Vec<String>> {
     let (Ok(humanoid), mut warnings) = (&character.humanoid, Vec::new()) else { return Ok(Vec::new()) };
     if config.retargeter.as_ref().is_some_and(|stack| stack.fk_chains().is_none()) {

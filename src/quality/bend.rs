@@ -8,9 +8,9 @@ use crate::model::Rigid;
 use crate::rig::Effector;
 use crate::signal::opened;
 
-/// A bend that lasts under twice this long is a glitch, which is a pop's business.
+/// A bend that lasts under twice this long is a glitch, which the pop measure catches.
 const HELD_SECONDS: f64 = 0.05;
-/// A limb that rests bent this far the wrong way is built so, as a bird's leg seems to be.
+/// A limb that rests bent this far the wrong way is built that way, as a bird's leg seems to be.
 const BUILT_BACKWARDS_DEGREES: f32 = 15.0;
 /// The sine of the least angle between a resting upper bone and the way that its limb folds.
 const LEAST_HINGE: f32 = 0.3;
@@ -24,7 +24,7 @@ pub(super) fn hyperextension(
 ) -> Result<Measurement, String> {
     let timeline = |Effector { limb, fold, .. }: &Effector| {
         let bones = |[top, middle, end]: [Vec3; 3]| [middle - top, end - middle].map(Vec3::normalize_or_zero);
-        // By its sine, since the sign of the angle means nothing where a limb is folded double.
+        // Use the sine, since the angle's sign means nothing where a limb is folded double.
         let backwards =
             |[upper, lower]: [Vec3; 2], hinge: Vec3| lower.cross(upper).dot(hinge).clamp(0.0, 1.0).asin().to_degrees();
         let (at_rest, carrier) = (bones(limb.joints.map(|joint| rest[joint].point())), limb.hinge_carrier());

@@ -11,7 +11,7 @@ use crate::rig::proxies::{PART_NAMES, Proxies, bits};
 const PARTS: usize = PART_NAMES.len();
 /// Results are integers in these steps, so that GPU threads can combine them with an atomic maximum.
 pub(super) const STEPS_PER_CM: f32 = 256.0;
-/// Heights are counted down from here, and no further than this below zero.
+/// Heights are stored as depths below this ceiling, and are clamped at the same distance below zero.
 pub(super) const CEILING_CM: f32 = 16384.0;
 /// Enough frames to be worth handing to another thread.
 const FRAMES_PER_TASK: usize = 32;
@@ -21,7 +21,7 @@ const FRAMES_PER_TASK: usize = 32;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Penetration {
-    /// For each part: the steps that its deepest vertex is inside another part, times 16, plus that part.
+    /// For each part: its greatest depth in another part, in steps, times 16, plus that other part's index.
     deepest: [u32; PARTS],
     /// The steps from the ceiling down to the lowest vertex.
     lowest: u32,
@@ -43,7 +43,7 @@ impl Penetration {
     }
 }
 
-/// Every frame of a clip, on all cores. Without `culls`, every sample meets every collider, for the same result.
+/// Tests every frame, on all cores. Without `culls`, every sample meets every collider; the result is the same.
 pub(crate) fn penetrations(proxies: &Proxies, poser: Poser<'_>, motion: &Motion, culls: bool) -> Vec<Penetration> {
     let mut penetrations = vec![Penetration::zeroed(); motion.key_count];
     penetrations.par_chunks_mut(FRAMES_PER_TASK).enumerate().for_each(|(task, penetrations)| {
@@ -59,9 +59,9 @@ pub(crate) fn penetrations(proxies: &Proxies, poser: Poser<'_>, motion: &Motion,
 
 #[derive(Default)]
 struct PosedColliders {
-    /// For each joint, from the rest pose to this one.
+    /// For each joint, the transform from the rest pose to this pose.
     skinning: Vec<Affine3A>,
-    /// For each collider, from canonical space to its own space.
+    /// For each collider, the transform from canonical space to its own space.
     to_colliders: Vec<Affine3A>,
     /// For each cluster, the centre and radius of its bounds.
     spheres: Vec<(Vec3A, f32)>,

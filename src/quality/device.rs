@@ -21,7 +21,7 @@ pub(super) const COLLIDE: Kernel =
     Kernel { entry: "collide", sources: &[MATH_WGSL, DEVICE_WGSL, include_str!("collision.wgsl")] };
 const WORKGROUP_SIZE: u32 = 64;
 const MOST_WORKGROUPS: u32 = 65_535;
-/// Chunks are cut by bytes. Counting sample vertices as bytes too keeps a dispatch on a dense mesh short.
+/// Chunks are sized in bytes. Counting sample vertices as bytes too keeps a dispatch on a dense mesh short.
 const SAMPLES_PER_BYTE: usize = 2;
 
 /// One frame of one clip.
@@ -112,12 +112,12 @@ impl JudgedClip {
     }
 }
 
-/// For each job of a batch, what is to be tested of it.
+/// The post pass that runs collision tests. It has an entry for each job of a batch; `None` is not tested.
 pub(super) struct CollisionPass(pub(super) Vec<Option<JudgedClip>>);
 
 impl PostPass for CollisionPass {
     fn frame_bytes(&self, job: usize) -> u64 {
-        // A range may be one frame long, and brings all its nodes.
+        // A range may be one frame long, and still uploads all its nodes.
         let bytes =
             |clip: &JudgedClip| size_of_val(clip.nodes.as_slice()).max(clip.proxies.samples.len() / SAMPLES_PER_BYTE);
         self.0[job].as_ref().map_or(0, bytes) as u64

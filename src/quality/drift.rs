@@ -14,11 +14,11 @@ use crate::program::Frames;
 use crate::rig::{HumanoidMap, RigDefinition};
 use crate::settings::RootMotion;
 
-/// The source in canonical space, in the result's frames and at the target's size.
+/// The source's trajectories in canonical space, at the result's frames and the target's size.
 pub(crate) struct Original<'a> {
     pub(crate) prepared: &'a Prepared,
     pub(crate) paths: Paths,
-    /// The joints that have paths.
+    /// The joints that have trajectories.
     pub(crate) joints: Vec<usize>,
 }
 
@@ -56,7 +56,7 @@ impl<'a> Original<'a> {
         Self { prepared, paths, joints }
     }
 
-    /// When the source's feet are down and on what level, in the target's centimetres. `None` if it has none.
+    /// When the source's feet are down and on what level, in the target's centimetres. `None` if it has no feet.
     pub(super) fn footing(&self, rate: f64, units_per_cm: f32) -> Option<Footing> {
         let Prepared { analysis, plan, job, .. } = self.prepared;
         let (rig, rest) = (analysis.reference.definition.as_ref()?, &analysis.reference.pose);
@@ -107,9 +107,9 @@ impl<'a> Original<'a> {
     }
 }
 
-/// One frame of a body.
+/// A humanoid's position and bone directions in one frame.
 struct BodyFrame {
-    /// Between the thighs.
+    /// The midpoint of the thighs.
     root: Vec3,
     hip_line: Vec3,
     /// The directions of the trunk and of each limb's two bones.
@@ -133,8 +133,8 @@ impl BodyFrame {
         }
     }
 
-    /// The turn about +Y that best takes this hip line and trunk onto the other's. They cannot both be vertical, so
-    /// this holds for a body that lies or tumbles too.
+    /// The rotation about +Y that best takes this hip line and trunk onto the other's. They cannot both be vertical, so
+    /// this works for a body that lies or tumbles too.
     fn yaw_to(&self, other: &Self) -> f32 {
         let pairs = [(self.hip_line, other.hip_line), (self.bones[0], other.bones[0])];
         let sine: f32 = pairs.iter().map(|(from, to)| from.z * to.x - from.x * to.z).sum();

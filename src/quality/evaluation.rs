@@ -1,4 +1,4 @@
-//! Takes every measure of one clip, once the mesh work is done.
+//! Takes every measure of one clip, once the collision tests are done.
 
 use std::collections::BTreeMap;
 
@@ -31,7 +31,7 @@ pub(crate) struct Evaluation<'a> {
     pub(crate) motion: Motion,
     pub(crate) rate: f64,
     pub(crate) penetrations: Option<Vec<Penetration>>,
-    /// By foot and then by frame; empty for a character that has no feet.
+    /// Whether each foot is planted in each frame; empty for a character that has no feet.
     pub(crate) planted: Vec<Vec<bool>>,
     pub(crate) source: Option<Original<'a>>,
 }
@@ -88,7 +88,7 @@ impl<'a> Evaluation<'a> {
             [&rig.feet, &rig.hands].map(|effectors| hyperextension(effectors, &judge.rest, (&paths, &rotations), rate))
         });
 
-        // A body that glides about in its rest pose is frozen all the same, but a still source makes a still result.
+        // A body that glides about in its rest pose counts as frozen, unless its source is still too.
         let limbs: Vec<usize> = humanoid.map_or_else(bones, |humanoid| {
             humanoid.joints().into_iter().filter(|&joint| joint != humanoid.pelvis).collect()
         });

@@ -1,4 +1,4 @@
-//! Holds the proxies to exact intersection of the skinned triangles, on real characters.
+//! Tests the collision proxies against exact intersection of the skinned triangles, on real characters.
 
 use glam::Vec3A;
 use rayon::prelude::*;
@@ -36,7 +36,7 @@ fn a_hands_depth_is_near_the_exact_one() {
     let (engine, walk) =
         (Engine::new(Backend::Cpu).unwrap(), Asset::load(corpus.join("bvh/cmu_walk_12_01.bvh")).unwrap());
     let mut wrong = Vec::new();
-    // With the share by which deep readings may be high: depth is taken across the axis, which overstates it in a ball.
+    // `share` is how much deep readings may overstate: depth is taken across the axis, which is too much in a ball.
     for (name, share) in [("ue5_body_apose", 0.0_f32), ("ue_names_male_tpose", 0.0), ("ue_names_bunny_giant", 0.4)] {
         let character = Asset::load(corpus.join(format!("gltf/{name}.glb"))).unwrap();
         let judge = Judge::new(Target::new(character, Settings::default()).unwrap()).unwrap();

@@ -12,9 +12,9 @@ use crate::program::Motion;
 /// Rotations whose components differ by less than this (about 0.5°) are the same.
 const AT_REST: f32 = 4e-3;
 
-/// A shake is looked for from frame to frame, and at this rate in a clip that has more frames.
+/// Jitter is measured from frame to frame, and also at this rate in a clip that has more frames.
 const SHAKES_PER_SECOND: f64 = 30.0;
-/// A shake counts where it fills this share of this long. With fewer frames in that time, fast motion looks the same.
+/// Jitter counts if it fills this fraction of the window below. With fewer frames, fast motion looks the same.
 const SHAKE_SHARE: f32 = 0.25;
 const SHAKE_SECONDS: f64 = 1.0;
 const LEAST_FRAMES: usize = 12;
@@ -46,7 +46,7 @@ pub(super) fn jitter(paths: &Paths, joints: &[usize], rate: f64) -> Result<Measu
         // A joint that is off by a distance, to each side in turn, has second differences of 4 times that.
         let reversals: Vec<f32> =
             bends.windows(stride + 1).map(|at| (-at[0].dot(at[stride])).max(0.0).sqrt() / 4.0).collect();
-        // An impact turns a joint round once, and a shake again at once.
+        // An impact reverses a joint once, but jitter reverses it again at once.
         let shakes: Vec<f32> = reversals.windows(stride + 1).map(|at| at[0].min(at[stride])).collect();
         let (mut timeline, window) = (vec![0.0; path.len()], window.min(shakes.len()));
         for (block, first) in timeline.chunks_mut(window / 2).zip((0_usize..).step_by(window / 2)) {

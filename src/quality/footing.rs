@@ -1,4 +1,4 @@
-//! The judge's own evidence of when feet are down, and on what level.
+//! The judge's own contact detection: when feet are down, and on what level.
 //!
 //! It takes nothing from the solver or from a file's contacts, and a foot is down by its height however fast it slides.
 
@@ -11,9 +11,9 @@ use crate::math::{median_vector, percentile};
 
 /// A foot that is slower than this stands still.
 pub(super) const STILL_CM_PER_SECOND: f32 = 15.0;
-/// A foot that is off its stance's velocity by this share is landing or leaving.
+/// A foot whose velocity differs from its stance's by this fraction is landing or lifting off.
 const STEADY_SHARE: f32 = 0.25;
-/// A stance that is shorter tells nothing of the ground, and its speed is that of a foot that skims past.
+/// A shorter stance says nothing about the ground, since the foot may only be skimming past.
 const STANCE_SECONDS: f32 = 0.12;
 /// The least height of a stair.
 const STAIR_CM: f32 = 4.0;
@@ -23,7 +23,7 @@ const FLOOR_CM: f32 = 6.0;
 /// A run of frames in which one foot supports the body.
 pub(super) struct Stance {
     pub(super) foot: usize,
-    /// Without those in which it lands and leaves.
+    /// Its frames, without those in which the foot lands and lifts off.
     pub(super) frames: Vec<usize>,
     /// Whether the body passes over the foot, or the foot under the body, as in a step.
     pub(super) is_stride: bool,
@@ -31,14 +31,14 @@ pub(super) struct Stance {
 
 pub(super) struct Footing {
     pub(super) stances: Vec<Stance>,
-    /// By foot and then by frame.
+    /// Whether each foot is planted in each frame.
     pub(super) planted: Vec<Vec<bool>>,
     /// The height of the ground over the floor in each frame: that of the stair that bears the body, or the lower of two.
     pub(super) levels: Vec<f32>,
 }
 
 impl Footing {
-    /// Soles rest on the floor at a rise of `floor_cm`. Where that `is_certain`, a body that stays above it is in the air.
+    /// `floor_cm` is the rise of a sole on the floor. If that `is_certain`, a body that stays above it is in the air.
     pub(super) fn new(gait: &Gait, floor_cm: f32, is_certain: bool) -> Self {
         let (count, mut runs) = (gait.len(), gait.stances());
         let is_airborne =

@@ -1,17 +1,17 @@
-//! The measures, and the limits that they are held to.
+//! The measures, and the gates (limits) that they must meet.
 
 use std::collections::BTreeMap;
 
 use crate::error::{Error, Result, suggestion};
 use crate::settings::Settings;
 
-/// One kind of figure. Less is always better.
+/// One quality metric. Less is always better.
 #[derive(Debug, PartialEq, serde::Serialize)]
 pub(crate) struct Measure {
-    /// In gates, events and tables.
+    /// Its name in gates, events and tables.
     pub(crate) name: &'static str,
     pub(crate) label: &'static str,
-    /// Empty for a share of the frames.
+    /// Empty for a measure that is a fraction of the frames.
     pub(crate) unit: &'static str,
     default_limit: Option<f64>,
 }
@@ -42,7 +42,7 @@ measures! {
 }
 
 impl Measure {
-    /// The limit, if there is one, and whether the user stated it. A stated one that is negative or infinite is none.
+    /// The limit, if any, and whether the user stated it. A negative or infinite limit turns the gate off.
     pub(super) fn limit(&self, gates: &BTreeMap<String, f64>) -> (Option<f64>, bool) {
         match gates.get(self.name) {
             Some(&limit) => (Some(limit).filter(|limit| (0.0..f64::INFINITY).contains(limit)), true),

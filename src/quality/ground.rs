@@ -10,9 +10,9 @@ use crate::math::{median_vector, percentile};
 use crate::model::Rigid;
 use crate::rig::{ChainRole, Effector, RigDefinition};
 
-/// An animator's treadmill does not run evenly, so a foot may be off its speed by this share.
+/// An animator's treadmill does not run evenly, so a foot may differ from its speed by this fraction.
 const UNEVEN_SHARE: f32 = 0.1;
-/// Feet that slide for this long do so whatever they do in the rest of the clip.
+/// A slide that lasts this long is reported, however still the feet are in the rest of the clip.
 const STRETCH_SECONDS: f32 = 2.0;
 const NEVER_DOWN: &str = "no foot ever bears the body's weight";
 
@@ -22,7 +22,7 @@ pub(super) fn gait(rig: &RigDefinition, paths: &Paths, rest_height: impl Fn(usiz
     Gait::new(paths[rig.root].clone(), rig.feet.iter().map(foot), rate as f32)
 }
 
-/// A clip over the ground that its footing shows.
+/// A clip together with the ground that its footing shows.
 pub(super) struct Ground<'a> {
     rig: &'a RigDefinition,
     gait: &'a Gait,

@@ -12,7 +12,7 @@ use crate::program::Motion;
 pub(crate) struct Poser<'a> {
     pub(crate) skeleton: &'a Skeleton,
     pub(crate) to_canonical: Quat,
-    /// In the skeleton's units.
+    /// One centimetre, in the skeleton's units.
     pub(crate) units_per_cm: f32,
 }
 
@@ -26,7 +26,7 @@ impl Poser<'_> {
         });
     }
 
-    /// Where some joints are at each time, and how a few are oriented.
+    /// The positions of some joints at each time, and the rotations of a few.
     pub(crate) fn paths(
         &self,
         motion: &Motion,
@@ -46,6 +46,6 @@ impl Poser<'_> {
     }
 }
 
-/// By joint and then by frame; empty for a joint that is not watched.
+/// Positions by joint and then by frame; empty for a joint that was not asked for.
 pub(crate) type Paths = Vec<Vec<Vec3>>;
 pub(crate) type Rotations = Vec<Vec<Quat>>;

@@ -1,4 +1,4 @@
-//! What was found of one clip.
+//! The judge's results for one clip.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::gates::{Measure, PENETRATION};
 
-/// One measure of one clip, with its gate. As text, it says the same in a phrase.
+/// One measure of one clip, with its gate. `Display` gives it as a phrase.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reading {
     pub(crate) measure: &'static Measure,
@@ -18,7 +18,7 @@ pub struct Reading {
     is_stated: bool,
 }
 
-/// A figure, and how it goes from frame to frame.
+/// A measure's value for a clip, and its value in each frame.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Measurement {
     value: f64,
@@ -89,7 +89,7 @@ impl Reading {
         self.measure.name
     }
 
-    /// The figure, or why it could not be measured.
+    /// The value, or why it could not be measured.
     pub fn value(&self) -> Result<f64, &str> {
         self.found.as_ref().map(|found| found.value).map_err(String::as_str)
     }
@@ -124,7 +124,7 @@ impl Reading {
         self.found.as_ref().map_or(&[], |found| &found.culprits)
     }
 
-    /// Over 1 for a missed gate.
+    /// The value divided by its limit, which is over 1 for a missed gate.
     fn share_of_limit(&self) -> f64 {
         match (self.value(), self.limit) {
             (Ok(value), Some(limit)) if limit > 0.0 => value / limit,
@@ -179,7 +179,7 @@ impl Verdict {
         self.notice.as_deref()
     }
 
-    /// Each figure by name, or null; where the penetration is; and how near the clip is to its nearest limit.
+    /// Each value by name, or null; where the penetration is; and how near the clip is to its nearest limit.
     pub(crate) fn figures(&self) -> Map<String, Value> {
         let mut figures: Map<String, Value> =
             self.readings.iter().map(|reading| (reading.name().to_owned(), reading.value().ok().into())).collect();

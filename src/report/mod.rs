@@ -97,7 +97,7 @@ impl Report {
         self.deliver(name, &scene::motion(&self.characters[character], judge, evaluation).to_string())
     }
 
-    /// Adds a clip's event to the table. A fault comes out of [`close`](Self::close).
+    /// Adds a clip's event to the table. Any error is returned later, by [`close`](Self::close).
     pub(crate) fn add_row(&self, event: &impl Serialize, motion: Option<&str>) {
         if let Some(rows) = &mut *self.rows.lock().unwrap_or_else(PoisonError::into_inner) {
             rows.used.extend(motion.and_then(number));

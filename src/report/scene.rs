@@ -12,9 +12,9 @@ use crate::quality::{Evaluation, INSIDE_CM, Judge, Penetration};
 use crate::rig::HumanoidMap;
 use crate::rig::proxies::{ARMS, Owner, PART_NAMES, Surface};
 
-/// The part of a vertex that belongs to none.
+/// The part number for a vertex that belongs to no body part.
 const NO_PART: f32 = 31.0;
-/// The culprit of a frame that has none.
+/// The joint number for a frame in which no joint is at fault.
 const NO_JOINT: u16 = u16::MAX;
 
 fn packed<T: Pod>(values: impl IntoIterator<Item = T>) -> String {
@@ -60,7 +60,7 @@ pub(super) fn character(judge: &Judge) -> Value {
     })
 }
 
-/// For each joint, the place in [`PART_NAMES`] of the part that it moves or hangs from.
+/// For each joint, the index in [`PART_NAMES`] of the part that it or its nearest ancestor moves.
 fn joint_parts(skeleton: &Skeleton, humanoid: &HumanoidMap) -> Vec<Option<usize>> {
     let trunk = [Some(humanoid.pelvis), Some(humanoid.chest()), humanoid.neck.first().copied().or(humanoid.head)];
     let limbs = humanoid.arms.iter().chain(&humanoid.legs).flat_map(|limb| limb.joints).zip(ARMS[0]..);
@@ -117,7 +117,7 @@ pub(super) fn motion(character: &str, judge: &Judge, evaluation: &Evaluation) ->
     })
 }
 
-/// A bit for each part that is inside another, and 16 places up one for each that it is inside.
+/// A bit for each part that is inside another and, shifted by 16, a bit for each part that one is inside.
 fn parts_inside(penetration: &Penetration) -> u32 {
     let is_inside = |&part: &usize| {
         // Of two parts that are in each other, the deeper is the one that went in.

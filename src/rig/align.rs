@@ -1,4 +1,4 @@
-//! Poses one body like another. Only ever the source's reference is posed; a target rests as it was authored.
+//! Poses one humanoid like another. Only the source's reference pose is aligned; a target rests as it was authored.
 
 use glam::{Quat, Vec3};
 
@@ -7,10 +7,10 @@ use super::humanoid::HumanoidMap;
 use crate::math::{align_axes, degrees_apart, swing};
 use crate::model::{Rigid, RigidPose, Skeleton};
 
-/// The bend at each joint of a finger in a hand that hangs at ease, for the index; the little finger curls more.
+/// The bend at each joint of the index finger in a relaxed hand. The little finger curls more.
 const RELAXED_DEGREES: [f32; 3] = [14.0, 24.0, 12.0];
 
-/// The leans from hips to shoulders that upright characters have, just by where their joints are put.
+/// The range of lean from hips to shoulders that upright characters have, just from where their joints are placed.
 const ANATOMICAL_LEAN_DEGREES: [f32; 2] = [-7.0, 5.0];
 
 /// The source's pose, with its limbs, palms and fingers laid along the target's.
@@ -71,8 +71,8 @@ fn lean_degrees(humanoid: &HumanoidMap, pose: &RigidPose, axes: Axes) -> f32 {
     trunk.dot(axes.forward).atan2(trunk.dot(axes.up)).to_degrees()
 }
 
-/// Takes out of the trunk whatever lean is beyond both anatomy and the target's own. Zero poses from capture can lean
-/// back 16°, which would tip the target's trunk that far forward of the source's in every frame.
+/// Removes any lean of the trunk that exceeds both the anatomical range and the target's own. Zero poses from capture
+/// can lean back 16°, which would tip the target's trunk that far forward of the source's in every frame.
 fn ease_lean(pose: &mut RigidPose, skeleton: &Skeleton, humanoid: &HumanoidMap, axes: Axes, their_lean: f32) {
     let lean = lean_degrees(humanoid, pose, axes);
     let excess =
@@ -93,7 +93,7 @@ fn point(pose: &mut RigidPose, skeleton: &Skeleton, [joint, next]: [usize; 2], d
     pose.rotate(skeleton, joint, swing(pose.between(joint, next), direction));
 }
 
-/// A rest with +Y up that faces +Z, as VRM's T-pose: arms and fingers level, palms down, thumbs 45° forward.
+/// Puts a rest pose (+Y up, facing +Z) in VRM's T-pose: arms and fingers level, palms down, thumbs 45° forward.
 pub(crate) fn t_posed(skeleton: &Skeleton, humanoid: &HumanoidMap, rest: &RigidPose) -> RigidPose {
     let mut pose = rest.clone();
     for (side, outward) in [Vec3::X, Vec3::NEG_X].into_iter().enumerate() {
@@ -122,14 +122,14 @@ pub(crate) fn t_posed(skeleton: &Skeleton, humanoid: &HumanoidMap, rest: &RigidP
     pose
 }
 
-/// Along the hand, and across its knuckles towards the thumb.
+/// The directions along the hand, and across its knuckles towards the thumb.
 fn palm(humanoid: &HumanoidMap, pose: &RigidPose, side: usize, outer_fingers: [usize; 2]) -> [Vec3; 2] {
     let [index, little] =
         outer_fingers.map(|finger| pose.between(humanoid.hands()[side], humanoid.fingers[side][finger].joints[0]));
     [index + little, index - little]
 }
 
-/// The rest with its fingers curled as a hand at ease holds them. A finger that is already so bent stays.
+/// The rest pose with its fingers curled as in a relaxed hand. A finger that is already that bent is unchanged.
 pub(crate) fn relaxed_fingers(skeleton: &Skeleton, humanoid: &HumanoidMap, rest: &RigidPose) -> RigidPose {
     let mut pose = rest.clone();
     for (side, handedness) in [-1.0, 1.0].into_iter().enumerate() {

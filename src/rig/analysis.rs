@@ -1,4 +1,4 @@
-//! A rig understood: its body, and the best rest pose that its file holds.
+//! Analyses a rig: its humanoid map, and the best rest pose that its file holds.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -15,9 +15,9 @@ use crate::error::{Error, Result};
 use crate::math::{degrees_apart, degrees_between};
 use crate::model::{JointKind, Rig, RigidPose, Skeleton};
 
-/// How much more restful the bind pose must be before it is preferred to nodes that would also do.
+/// The bind pose replaces a usable default pose only if it is this much nearer an ideal rest pose.
 const CLEARLY_CALMER_DEGREES: f32 = 12.0;
-/// Nodes this near the bind pose are a rest pose of their own and no frame of an action.
+/// A default pose this near the bind pose is a real rest pose, and not a frame of an action.
 const SAME_POSE_DEGREES: f64 = 12.0;
 /// How far a bone may point from where it does in another file, in its parent's own space, for both to share axes.
 const SAME_AXES_DEGREES: f32 = 25.0;
@@ -52,17 +52,17 @@ impl fmt::Display for RestOrigin {
 
 #[derive(Clone, Debug)]
 pub(crate) struct RigAnalysis {
-    /// The body, or why the rig is no humanoid.
+    /// The humanoid map, or why the rig is not a humanoid.
     pub(crate) humanoid: Result<HumanoidMap, String>,
-    /// Whether the body is the one that the file's own map states.
+    /// Whether the humanoid map comes from the file, and not from detection.
     pub(crate) is_stated: bool,
-    /// In the file's model space. `None` for a humanoid whose file holds no pose to rest in.
+    /// The rest pose in the file's model space. `None` for a humanoid whose file holds no usable one.
     pub(crate) rest: Option<(RestOrigin, RigidPose)>,
     pub(crate) warnings: Vec<String>,
 }
 
 impl RigAnalysis {
-    /// From the rig alone. `None` if it has no upright, symmetric pose, so that only its motion can tell what it is.
+    /// Analyses the rig alone. `None` if it has no upright, symmetric pose, so that only motion can tell what it is.
     pub(crate) fn at_rest(rig: &Rig) -> Option<Self> {
         let nodes = RigidPose::from_transforms(rig.skeleton(), rig.nodes.locals());
         let understood = |pose: &RigidPose| {
@@ -78,7 +78,7 @@ impl RigAnalysis {
         }
     }
 
-    /// For a body that an IK rig defines, which rests in its default pose.
+    /// Analyses a body that an IK rig defines. Its default pose is its rest pose.
     pub(crate) fn of_creature(rig: &Rig) -> Self {
         let rest = Some((RestOrigin::Nodes, RigidPose::from_transforms(rig.skeleton(), rig.nodes.locals())));
         Self {
@@ -89,7 +89,7 @@ impl RigAnalysis {
         }
     }
 
-    /// From poses that the rig really takes; at least one.
+    /// Analyses the rig in poses from its motion. `poses` must not be empty.
     pub(crate) fn in_poses(rig: &Rig, poses: &[RigidPose]) -> Self {
         let mut warnings = Vec::new();
         let stated = (!rig.humanoid.is_empty()).then(|| stated_body(rig, &poses[poses.len() / 2]));
@@ -110,11 +110,11 @@ impl RigAnalysis {
         Self { humanoid, is_stated, rest, warnings }
     }
 
-    /// The same rig read again, if `poses` of its motion show that its rest has a foot or a leg the wrong way round.
+    /// Analyses the rig again, if `poses` of its motion show that its rest pose has a foot or a leg reversed.
     pub(crate) fn untwisted(&self, rig: &Rig, poses: &[RigidPose]) -> Option<Self> {
         let (origin, rest) = self.rest.as_ref()?;
         let (rest, note) = untwisted_legs(rig.skeleton(), self.humanoid.as_ref().ok()?, rest, poses)?;
-        // Toes tell left from right, so the body is found anew.
+        // Toes tell left from right, so detect the humanoid again.
         let mut detected = Self::in_poses(rig, std::slice::from_ref(&rest));
         detected.warnings.push(note);
         detected.humanoid.is_ok().then(|| Self { rest: Some((origin.clone(), rest)), ..detected })
@@ -125,7 +125,7 @@ fn choose_rest(rig: &Rig, nodes: RigidPose, humanoid: &HumanoidMap) -> Option<(R
     let bind = bind_pose(rig, &nodes, Some(humanoid));
     let calm_bind = bind.as_ref().and_then(|bind| Some((unrest_degrees(humanoid, bind)?, bind.clone())));
     match (unrest_degrees(humanoid, &nodes), calm_bind) {
-        // The top of a jump is upright and symmetric too; only the bind pose beside it shows that it is no rest.
+        // The top of a jump is upright and symmetric too. Only the bind pose shows that it is not a rest pose.
         (Some(unrest), Some((calmer, bind)))
             if unrest > calmer + CLEARLY_CALMER_DEGREES && trunk_differs(humanoid, &nodes, &bind) =>
         {
@@ -162,7 +162,7 @@ fn trunk_differs(humanoid: &HumanoidMap, a: &RigidPose, b: &RigidPose) -> bool {
         .any(|joint| degrees_between(a.rotation(joint), b.rotation(joint)) > SAME_POSE_DEGREES)
 }
 
-/// The nodes with the rotation of every joint from `first` on at zero.
+/// The default pose with the rotation of every joint from `first` on set to zero.
 fn zero_pose(rig: &Rig, nodes: &RigidPose, first: usize) -> RigidPose {
     let mut locals = nodes.locals.clone();
     for (joint, local) in locals.iter_mut().enumerate().skip(first) {

@@ -1,4 +1,4 @@
-//! From four limbs to a whole body: sides, pelvis, spine, head, twist joints and toes.
+//! Completes a humanoid from its four limbs: sides, pelvis, spine, head, twist joints and toes.
 
 use glam::{Vec2, Vec3};
 
@@ -13,12 +13,12 @@ use super::{Limb, Twist};
 use crate::math::degrees_apart;
 use crate::model::{JointKind, Rig, RigidPose};
 
-/// Knees and toes this far forward, summed and as a share of the leg, settle the facing whatever the names say.
+/// Knees and toes this far forward, summed and as a fraction of the leg, settle the facing whatever the names say.
 const CLEAR_FORWARD: f32 = 0.12;
 const FAINT_FORWARD: f32 = 0.015;
 
-/// The body in a skeleton, with any doubts about it; or why it is no humanoid. `poses` is not empty, and all of
-/// them are poses that the body could hold.
+/// Detects the humanoid in a skeleton and returns it with any warnings, or says why there is none. `poses` must not be
+/// empty, and each must be a pose that the body could hold.
 pub(super) fn find_body(rig: &Rig, poses: &[RigidPose]) -> Result<(HumanoidMap, Vec<String>), String> {
     let shape = Shape::new(rig, &poses[poses.len() / 2]);
     check_bone_lengths(&shape)?;
@@ -36,7 +36,7 @@ pub(super) fn find_body(rig: &Rig, poses: &[RigidPose]) -> Result<(HumanoidMap, 
     Ok((humanoid, [about_arms, about_sides, about_hocks].into_iter().flatten().collect()))
 }
 
-/// Everything else, given limbs in left, right order.
+/// Finds the rest of the humanoid, given limbs in left, right order.
 pub(super) fn complete(shape: &Shape, limbs: &FourLimbs) -> Option<HumanoidMap> {
     let fork = |pair: &[[usize; 3]; 2]| shape.common_ancestor(pair[0][0], pair[1][0]);
     let (leg_fork, arm_fork) = (fork(&limbs.legs)?, fork(&limbs.arms)?);
@@ -75,7 +75,7 @@ pub(super) fn complete(shape: &Shape, limbs: &FourLimbs) -> Option<HumanoidMap> 
     })
 }
 
-/// Puts the left limbs first. Knees and toes point forward; names speak where those do not.
+/// Puts the left limbs first. Knees and toes point forward; names decide where those do not.
 fn sort_sides(shape: &Shape, poses: &[RigidPose], limbs: &mut FourLimbs) -> Option<String> {
     let across = |pose: &RigidPose, pair: &[[usize; 3]; 2]| pose.between(pair[1][0], pair[0][0]).normalize_or_zero();
     if poses.iter().map(|pose| across(pose, &limbs.legs).dot(across(pose, &limbs.arms))).sum::<f32>() < 0.0 {
@@ -131,7 +131,7 @@ fn sort_sides(shape: &Shape, poses: &[RigidPose], limbs: &mut FourLimbs) -> Opti
     warning.map(str::to_owned)
 }
 
-/// Where legs and spine meet, unless that is a spine joint with the true pelvis just above it in the tree (Biped).
+/// The joint where legs and spine meet, or its parent if that joint belongs to the spine (as in Biped).
 fn find_pelvis(shape: &Shape, base: usize, limbs: &FourLimbs) -> usize {
     let between_thighs = shape.pose.midpoint(limbs.legs.map(|leg| leg[0]));
     let distance = |joint: usize| shape.pose.at(joint).distance(between_thighs);
@@ -205,7 +205,7 @@ fn find_head(
     (neck, Some(head), tip)
 }
 
-/// The last joint before the upper arm that lies apart from it. Spacers at either end come to the same rotation.
+/// The last joint before the upper arm that lies apart from it. Spacer joints at either end make no difference.
 fn find_clavicle(shape: &Shape, arm_fork: usize, upper_arm: usize) -> Option<usize> {
     let span = shape.distance(arm_fork, upper_arm);
     let is_clavicle =

@@ -1,4 +1,4 @@
-//! Which way a posed body stands and faces, and whether the pose is one to rest in.
+//! A posed humanoid's up and forward axes, and whether the pose can serve as a rest pose.
 
 use glam::{Quat, Vec3};
 
@@ -6,7 +6,7 @@ use super::humanoid::HumanoidMap;
 use crate::math::{align_axes, degrees_apart, nearest_axis};
 use crate::model::{Rigid, RigidPose, Skeleton};
 
-/// A hip line this near an axis lies along it, so that travel along the axis stays along one.
+/// A hip line this near a coordinate axis snaps to it, so that travel along an axis stays along one.
 const SQUARE_DEGREES: f32 = 10.0;
 /// How far the lines between left and right joints may turn from the hip line in a rest pose.
 const SKEW_DEGREES: f32 = 8.0;
@@ -15,7 +15,7 @@ const KNEE_DEGREES: f32 = 35.0;
 const HOCKED_KNEE_DEGREES: f32 = 135.0;
 /// The height of an ankle above the sole, for a foot that has no other joint.
 const ANKLE_CM: f32 = 8.0;
-/// The heights at which the lowest joint of a foot shows that its rig stands on the floor.
+/// A rig stands on the floor if the lowest joint of a foot is between these heights.
 pub(super) const STANDING_CM: [f32; 2] = [-4.0, 16.0];
 
 /// Unit directions in a pose's model space.
@@ -34,20 +34,20 @@ impl Axes {
         Self { up, forward: humanoid.hip_line(pose).cross(up).normalize_or(up.any_orthonormal_vector()) }
     }
 
-    /// The same, facing along an axis if it nearly does.
+    /// The same axes, with forward snapped to a coordinate axis if it is near one.
     pub(crate) fn squared(self) -> Self {
         let axis = nearest_axis(self.forward);
         Self { forward: if degrees_apart(axis, self.forward) < SQUARE_DEGREES { axis } else { self.forward }, ..self }
     }
 
-    /// The same, tipped over by the least rotation so that `up` is up.
+    /// The same axes, tipped by the shortest rotation so that `up` is up.
     pub(crate) fn tipped_to(self, up: Vec3) -> Self {
         let forward =
             if up.dot(self.up).abs() > 0.5 { self.forward } else { crate::math::swing(self.up, up) * self.forward };
         Self { up, forward }.squared()
     }
 
-    /// The rotation to +Y up, facing +Z.
+    /// The rotation into canonical space: +Y up, facing +Z.
     pub(crate) fn to_canonical(self) -> Quat {
         if self == Self::CANONICAL { Quat::IDENTITY } else { align_axes([self.up, self.forward], [Vec3::Y, Vec3::Z]) }
     }
@@ -58,7 +58,7 @@ pub(crate) fn is_restful(humanoid: &HumanoidMap, pose: &RigidPose) -> bool {
     unrest_degrees(humanoid, pose).is_some()
 }
 
-/// How far a restful pose is from an ideal one; `None` for an action pose or a heap.
+/// How far an upright, symmetric pose is from an ideal rest pose; `None` for an action or a collapsed pose.
 pub(super) fn unrest_degrees(humanoid: &HumanoidMap, pose: &RigidPose) -> Option<f32> {
     unrest_within(humanoid, pose, 1.0, SKEW_DEGREES, KNEE_DEGREES)
 }

@@ -1,4 +1,4 @@
-//! The pose that a skin was bound in, brought into its nodes' space.
+//! Recovers the bind pose from a skin's matrices, in the space of the file's nodes.
 
 use glam::{Mat3, Mat4, Quat, Vec3};
 
@@ -11,7 +11,7 @@ use crate::model::{InheritedScale, Rig, Rigid, RigidPose};
 const PLANTED_CM: f32 = 4.0;
 /// A bind pose this far above nodes that stand on the floor is in the air.
 const HOVERING_CM: f32 = 6.0;
-/// Hips this far from both the origin and the nodes' own stand at neither.
+/// Hips this far from both the origin and their default position are misplaced.
 const ASIDE_CM: f32 = 25.0;
 
 /// The bind pose in each space that its matrices may be in, the likeliest first. Bone lengths are the nodes'.
@@ -56,7 +56,7 @@ pub(super) fn bind_poses(rig: &Rig, nodes: &RigidPose) -> Vec<RigidPose> {
     let above = skeleton.with_ancestors(top).skip(1).map(|joint| nodes.models[joint]);
     let spaces =
         [Rigid::IDENTITY].into_iter().chain(above).chain([nodes.models[top] * top_bind.relative(&Rigid::IDENTITY)]);
-    // Joints travel only down to where the skeleton first branches into limbs.
+    // Only joints down to where the skeleton first branches into limbs take their bind positions.
     let carries_limbs = |joint: usize| children[joint].iter().filter(|&&child| !children[child].is_empty()).count() > 1;
     let may_travel = |joint: usize| {
         skeleton.with_ancestors(joint).skip(1).all(|above| bound[above].is_none() || !carries_limbs(above))
@@ -82,14 +82,14 @@ pub(super) fn bind_poses(rig: &Rig, nodes: &RigidPose) -> Vec<RigidPose> {
     spaces.map(in_space).collect()
 }
 
-/// The bind pose of a body: in the space where it stands up along +Y and lies nearest to its nodes, and on
-/// their floor.
+/// A humanoid's bind pose, in the candidate space where it stands up along +Y and is nearest to the default pose, moved
+/// onto that pose's floor.
 pub(crate) fn bind_pose(rig: &Rig, nodes: &RigidPose, humanoid: Option<&HumanoidMap>) -> Option<RigidPose> {
     let poses = bind_poses(rig, nodes);
     let Some(humanoid) = humanoid else { return poses.into_iter().next_back() };
     let stands_up = |pose: &&RigidPose| degrees_apart(humanoid.trunk(pose), Vec3::Y) < 45.0;
     let faces_alike = |pose: &&RigidPose| degrees_apart(humanoid.hip_line(pose), humanoid.hip_line(nodes)) < 60.0;
-    // The last space lays the bind pose over the nodes, which is right only if those are not themselves turned.
+    // The last space lays the bind pose over the default pose, which is right only if that is not itself rotated.
     let stated = || poses[..poses.len().saturating_sub(1)].iter().filter(stands_up);
     if let Some(pose) = stated().find(faces_alike).or_else(|| stated().next()) {
         let is_astray = is_astray(humanoid, pose, nodes);
@@ -99,7 +99,7 @@ pub(crate) fn bind_pose(rig: &Rig, nodes: &RigidPose, humanoid: Option<&Humanoid
     if !stands_up(&overlaid) || is_restful(humanoid, nodes) || topmost_bound(rig, humanoid) != humanoid.pelvis {
         return Some(overlaid.clone());
     }
-    // Laid over the hips of an action pose it would lean as they do, so its own axes are stood up.
+    // Laid over the hips of an action pose it would lean as they do, so use its own axes to stand it up.
     let (own, facing) = (Axes::of(humanoid, unturned).squared(), nearest_axis(humanoid.hip_line(nodes).cross(Vec3::Y)));
     let mut pose = unturned.clone();
     pose.rotate(rig.skeleton(), humanoid.pelvis, align_axes([own.up, own.forward], [Vec3::Y, facing]));
@@ -132,7 +132,7 @@ fn stood_with_nodes(rig: &Rig, humanoid: &HumanoidMap, mut bind: RigidPose, node
             return bind;
         }
     }
-    // Nodes in mid-air stand over y = 0, unless they are so far from it that it is no floor of theirs.
+    // A default pose in mid-air takes y = 0 as its floor, unless it is too far from that.
     let soles = sole_height(humanoid, nodes);
     let is_airborne = (PLANTED_CM * humanoid.units_per_cm(nodes)..humanoid.leg_length(nodes)).contains(&soles);
     let floor = if is_airborne {
@@ -157,7 +157,7 @@ fn topmost_bound(rig: &Rig, humanoid: &HumanoidMap) -> usize {
         .unwrap_or(humanoid.pelvis)
 }
 
-/// How far a bind pose is from the nodes' default pose.
+/// How far the bind pose is from the default pose.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub(crate) struct RestGap {
     /// The joint whose model-space rotation differs most, and by how much.

@@ -6,16 +6,16 @@ use serde::{Deserialize, Serialize};
 use super::Name;
 use crate::model::RigidPose;
 
-/// Lengths in centimetres, wherever they are stated, are those of a body whose legs are this long.
+/// Every length in "centimetres" is measured on a body scaled so that its legs are this long.
 pub(crate) const STANDARD_LEG_CM: f32 = 85.0;
 
-/// A joint that lies along a limb's bone and takes a share of its roll.
+/// A twist joint, which lies along a limb's bone and takes a fraction of its roll.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Twist {
     pub(crate) joint: usize,
-    /// From 0 at the bone's start to 1 at its end.
+    /// Its position, from 0 at the bone's start to 1 at its end.
     pub(crate) along: f32,
-    /// Whether the rest of the limb hangs from it.
+    /// Whether it is an ancestor of the rest of the limb.
     pub(crate) in_chain: bool,
 }
 
@@ -24,7 +24,7 @@ pub(crate) struct Twist {
 pub(crate) struct Limb {
     /// Upper arm, forearm and hand; or thigh, shin and foot.
     pub(crate) joints: [usize; 3],
-    /// On the upper bone, and on the lower; each from its start.
+    /// The twist joints of the upper bone and of the lower, each in order from the bone's start.
     pub(crate) twists: [Vec<Twist>; 2],
 }
 
@@ -61,10 +61,10 @@ pub(crate) enum ChainRole {
     Wing,
 }
 
-/// Joints that each lie under the one before.
+/// A run of joints, each a descendant of the one before.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Chain {
-    /// Pairs it with another rig's. Its side, as in `left_arm`, pairs it with its mirror image.
+    /// Chains are paired with another rig's by name. A side, as in `left_arm`, pairs a chain with its mirror image.
     pub(crate) name: String,
     pub(crate) role: ChainRole,
     pub(crate) joints: Vec<usize>,
@@ -73,7 +73,7 @@ pub(crate) struct Chain {
 /// The end of a limb: a foot or a hand.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Effector {
-    /// Its chain's.
+    /// The name of its chain.
     pub(crate) name: String,
     pub(crate) limb: Limb,
     /// The direction, in canonical space, in which the lower bone folds from rest.
@@ -89,17 +89,17 @@ impl Effector {
         self.limb.joints[2]
     }
 
-    /// What touches the ground: the heel, for which the ankle stands, and the front of the foot.
+    /// The joints that touch the ground: the ankle, which stands for the heel, and the front of the foot.
     pub(crate) fn contact_points(&self) -> [usize; 2] {
         [self.joint(), self.toe.or(self.tip).unwrap_or(self.joint())]
     }
 
-    /// The ankle, and the toe or else the ankle again.
+    /// The ankle and the toe. A foot with no toe gives its ankle twice.
     pub(crate) fn sole_joints(&self) -> [usize; 2] {
         [self.joint(), self.toe.unwrap_or(self.joint())]
     }
 
-    /// How far the lower of the sole's joints, at these heights, is above where it rests.
+    /// Given the heights of the sole's joints, the lesser of their rises above the rest pose.
     pub(crate) fn sole_rise(&self, rest: &RigidPose, [ankle, toe]: [f32; 2]) -> f32 {
         let ankle = ankle - rest.at(self.joint()).y;
         self.toe.map_or(ankle, |joint| ankle.min(toe - rest.at(joint).y))
@@ -111,7 +111,7 @@ pub(crate) struct RigDefinition {
     /// The joint that carries every chain: the pelvis.
     pub(crate) root: usize,
     pub(crate) chains: Vec<Chain>,
-    /// At least one. Feet and hands are each in the order of their names.
+    /// There is at least one foot. Feet and hands are each sorted by name.
     pub(crate) feet: Vec<Effector>,
     pub(crate) hands: Vec<Effector>,
     /// The length scale, in the rig's units: the mean length of a leg.
@@ -145,7 +145,7 @@ impl RigDefinition {
         limbs.chain([self.root])
     }
 
-    /// For each foot, the one on the other side, or itself.
+    /// For each foot, the index of the one on the other side, or its own.
     pub(crate) fn mirrored_feet(&self) -> Vec<usize> {
         mirror_images(self.feet.iter().map(|foot| foot.name.as_str()))
     }

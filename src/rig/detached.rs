@@ -1,5 +1,5 @@
-//! Joints that lie on a limb but hang from somewhere else, and would be left behind when it moves: Biped's twist
-//! joints, or the second, skinned pair of legs that MMD models have.
+//! Finds detached helper joints, which lie on a limb but are parented elsewhere and would be left behind when it moves:
+//! Biped's twist joints, or the second, skinned pair of legs that MMD models have.
 
 use super::humanoid::HumanoidMap;
 use super::names::Role;
@@ -35,7 +35,7 @@ pub(crate) fn find_detached(rig: &Rig, humanoid: &HumanoidMap, rest: &RigidPose)
             && !shape.skeleton.with_ancestors(joint).any(is_steering)
     };
 
-    // The limb's joint that moves each joint, and whether it does so through a stray.
+    // For each joint: the limb's joint that moves it, and whether it does so through a detached joint.
     let mut carriers: Vec<Option<(usize, bool)>> = Vec::with_capacity(shape.skeleton.len());
     let mut detached = Vec::new();
     for joint in 0..shape.skeleton.len() {
@@ -46,7 +46,7 @@ pub(crate) fn find_detached(rig: &Rig, humanoid: &HumanoidMap, rest: &RigidPose)
             let ends_chain = above.is_none_or(|above| above == (middle, true));
             on_bone.map(|bone| bone[0]).or((is_at_end && ends_chain).then_some(end))
         };
-        // What hangs from further down the limb, as a sleeve from a hand, was put there on purpose.
+        // A joint parented further down the limb, as a sleeve to a hand, was put there on purpose.
         let is_elsewhere = |&to: &usize| above.is_none_or(|(carrier, _)| !shape.skeleton.is_within(carrier, to));
         let follows = limbs().find_map(place).filter(is_elsewhere).filter(|_| is_free(joint));
         detached.extend(follows.map(|to| (joint, to)));

@@ -5,10 +5,10 @@ use super::names::Role;
 use super::shape::Shape;
 use crate::model::JointKind;
 
-/// The shortest finger, as a share of the longest that starts at the same joint.
+/// The least length of a finger, as a fraction of the longest that starts at the same joint.
 const LEAST_FINGER_SHARE: f32 = 0.45;
 
-/// From thumb to little finger.
+/// Finds a hand's fingers, in order from thumb to little finger.
 pub(super) fn find_fingers(shape: &Shape, [_, elbow, hand]: [usize; 3], has_tips: bool) -> [Finger; 5] {
     let mut chains = chains(shape, hand);
     let forearm = shape.distance(elbow, hand);

@@ -1,4 +1,4 @@
-//! Legs of three long bones, as creatures that stand on their toes have: the knee points forward, and the hock back.
+//! Digitigrade legs, which have three long bones: the knee points forward, and the hock back.
 //!
 //! The upper two bones are the leg and the third is the foot, as they are in anatomy. The lower two would make a leg
 //! whose knee bends backwards.
@@ -11,13 +11,13 @@ use super::shape::Shape;
 use crate::math::degrees_apart;
 use crate::model::RigidPose;
 
-/// The shortest of the three bones, by the mean of the other two.
+/// The least length of any of the three bones, as a fraction of the mean of the other two.
 const LEAST_BONE_SHARE: f32 = 0.4;
 const LEAST_BEND_DEGREES: f32 = 12.0;
-/// How far a foot must reach down from its ankle, by the leg's length, for that to be a hock.
+/// An ankle is a hock if the foot reaches this fraction of the leg's length down from it.
 const LEAST_HOCK_HEIGHT: f32 = 0.25;
 
-/// The legs one bone higher up, if those that were found start at the knee.
+/// If the detected legs start at the knee, returns the legs that start one bone higher.
 pub(super) fn from_true_thighs(shape: &Shape, legs: [[usize; 3]; 2]) -> Option<[[usize; 3]; 2]> {
     let (pose, fork) = (shape.pose, shape.common_ancestor(legs[0][0], legs[1][0])?);
     let across = pose.between(legs[0][0], legs[1][0]);
@@ -36,7 +36,7 @@ pub(super) fn from_true_thighs(shape: &Shape, legs: [[usize; 3]; 2]) -> Option<[
     Some([left?, right?]).filter(|[left, right]| shape.distance(left[0], right[0]) > 0.5 * across.length())
 }
 
-/// What the user is told of a body whose ankles are hocks in every pose.
+/// A note for the user, if the body's ankles are hocks in every pose.
 pub(super) fn hock_note(shape: &Shape, poses: &[RigidPose], humanoid: &HumanoidMap) -> Option<String> {
     let is_hocked = |pose: &RigidPose, side: usize| {
         let (leg, Some(front)) = (&humanoid.legs[side], humanoid.toes[side].or(humanoid.foot_tips[side])) else {

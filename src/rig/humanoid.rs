@@ -1,4 +1,4 @@
-//! The parts of a humanoid, as joints of its skeleton.
+//! The humanoid map: which joint of a skeleton is each body part.
 
 use glam::Vec3;
 
@@ -14,7 +14,7 @@ pub(crate) const FINGER_NAMES: [&str; 5] = ["thumb", "index", "middle", "ring", 
 pub(crate) struct Finger {
     /// A joint inside the palm.
     pub(crate) metacarpal: Option<usize>,
-    /// Up to three, from the knuckle; none where the hand lacks this finger.
+    /// Up to three joints, starting at the knuckle; empty where the hand lacks this finger.
     pub(crate) joints: Vec<usize>,
     pub(crate) tip: Option<usize>,
 }
@@ -36,7 +36,7 @@ pub(crate) struct HumanoidMap {
     pub(crate) pelvis: usize,
     /// The joint that the thighs turn with: the pelvis, or a child of it that carries only the legs.
     pub(crate) leg_carrier: usize,
-    /// From above the pelvis to the chest. It may be empty.
+    /// The joints from above the pelvis to the chest. There may be none.
     pub(crate) spine: Vec<usize>,
     pub(crate) neck: Vec<usize>,
     pub(crate) head: Option<usize>,
@@ -107,7 +107,7 @@ impl HumanoidMap {
         limbs.chain(self.toes.into_iter().chain(self.foot_tips).flatten()).chain([self.pelvis]).collect()
     }
 
-    /// Every joint that has a part, in an order that tells two bodies on one skeleton apart.
+    /// Every mapped joint, in an order that tells two maps of one skeleton apart.
     pub(crate) fn joints(&self) -> Vec<usize> {
         let trunk =
             self.spine.iter().chain(&self.neck).chain(&self.head).chain(self.clavicles.iter().flatten()).copied();
@@ -131,12 +131,12 @@ impl HumanoidMap {
         self.leg_length(pose) / STANDARD_LEG_CM
     }
 
-    /// From the right thigh to the left.
+    /// The vector from the right thigh to the left.
     pub(crate) fn hip_line(&self, pose: &RigidPose) -> Vec3 {
         pose.between(self.thighs()[1], self.thighs()[0])
     }
 
-    /// From between the thighs to between the shoulders.
+    /// The vector from between the thighs to between the shoulders.
     pub(crate) fn trunk(&self, pose: &RigidPose) -> Vec3 {
         pose.midpoint(self.shoulders()) - pose.midpoint(self.thighs())
     }
@@ -160,7 +160,7 @@ impl HumanoidMap {
         humanoid
     }
 
-    /// Every joint that has a part, with the part's name.
+    /// Every mapped joint, with the name of its body part.
     pub(crate) fn parts(&self) -> Vec<(usize, String)> {
         let numbered = |joints: &[usize], part: &str| -> Vec<(usize, String)> {
             joints.iter().zip(1..).map(|(&joint, number)| (joint, format!("{part} {number}"))).collect()

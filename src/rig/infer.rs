@@ -16,9 +16,9 @@ use crate::model::{Rigid, RigidPose, Skeleton};
 
 /// The way that a neck leans at rest, about 11° forward.
 const NECK_DIRECTION: Vec3 = Vec3::new(0.0, 1.0, 0.2);
-/// From ankle to toe, where no planted frame shows it.
+/// The direction from ankle to toe, used if no planted frame shows it.
 const FOOT_DIRECTION: Vec3 = Vec3::new(0.0, -0.45, 1.0);
-/// As the sine of a bend: a limb that bends less than this takes its hinge from the way that the body faces.
+/// If the sine of a limb's bend is below this, its hinge axis is taken from the way that the body faces.
 const FAINT_BEND: f32 = 0.05;
 /// A foot within this of its lowest is planted.
 const PLANTED_CM: f32 = 1.5;
@@ -68,7 +68,7 @@ fn mean_local<'a>(poses: impl Iterator<Item = &'a RigidPose>, joint: usize) -> Q
     mean_rotation(poses.map(|pose| pose.locals[joint].rotation))
 }
 
-/// Good for rotations that lie near each other.
+/// An approximate mean, which is good for rotations that lie near each other.
 pub(super) fn mean_rotation(rotations: impl Iterator<Item = Quat>) -> Quat {
     let sum = rotations.map(Vec4::from).fold(Vec4::ZERO, |sum, next| sum + next * sum.dot(next).signum());
     Quat::from_vec4(sum.normalize_or(Vec4::W))
@@ -117,7 +117,7 @@ impl<'a> Evidence<'a> {
         Some(positions[to]? - positions[from]?)
     }
 
-    /// Points a joint's bone along `usual`, and rolls it so that `second` in its own space lies nearest `second_at_rest`.
+    /// Points a joint's bone along `usual`, and rolls it so that its local `second` lies nearest `second_at_rest`.
     fn aim(&mut self, joint: usize, at: usize, usual: Vec3, [second, second_at_rest]: [Vec3; 2]) {
         let bone = self.mean(joint, |pose| pose.between(joint, at));
         let second = self.snapped(second.reject_from_normalized(bone), 35.0);

@@ -15,7 +15,7 @@ const MOST_LIMBS: usize = 256;
 const MOST_PAIRS: usize = 48;
 /// A body that scores below this on shape and names together is no humanoid.
 const LEAST_SCORE: f32 = -9.0;
-/// Other arms that score within this of the best are a doubt.
+/// If other joints score within this of the best arms, the user gets a warning.
 const CLOSE_SCORE: f32 = 2.0;
 
 pub(super) const LEG_ROLES: [Role; 3] = [Role::Thigh, Role::Shin, Role::Foot];
@@ -23,7 +23,7 @@ pub(super) const ARM_ROLES: [Role; 3] = [Role::UpperArm, Role::Forearm, Role::Ha
 
 #[derive(Clone, Copy)]
 struct Candidate {
-    /// An arm with no wrist has its forearm twice.
+    /// An arm with no wrist lists its forearm twice.
     joints: [usize; 3],
     bones: [f32; 2],
     score: f32,
@@ -43,16 +43,16 @@ pub(super) struct FourLimbs {
     pub(super) legs: [[usize; 3]; 2],
 }
 
-/// An upper arm and a forearm that no wrist ends.
+/// An upper arm and a forearm with no wrist joint.
 pub(super) struct OpenArm {
     pub(super) joints: [usize; 2],
     pub(super) forearm_length: f32,
-    /// What is taken from its score for being so.
+    /// The score penalty for having no wrist.
     pub(super) cost: f32,
 }
 
-/// The likeliest limbs, and a doubt if quite other joints could as well be the arms above those legs. If one of
-/// `open_arms` wins, its forearm stands for its hand too.
+/// The likeliest limbs, and a warning if quite different joints would do as well for the arms. If one of `open_arms`
+/// wins, its forearm stands for its hand too.
 pub(super) fn find_limbs(shape: &Shape, open_arms: &[OpenArm]) -> Option<(FourLimbs, Option<String>)> {
     let pairs = pairs(shape, &candidates(shape, open_arms));
     let scored = |roles, weigh: fn(&Shape, &LimbPair) -> f32| {
@@ -88,7 +88,7 @@ fn overlap(shape: &Shape, a: &LimbPair, b: &LimbPair) -> bool {
     a.limbs.iter().any(|a| b.limbs.iter().any(|b| nested(a[0], b[0])))
 }
 
-/// The cost of a ratio that lies outside a usual range, by how many times it does.
+/// The penalty for a ratio outside its usual range, which grows with the factor by which it is outside.
 fn unusual(ratio: f32, [least, most]: [f32; 2]) -> f32 {
     let ratio = ratio.max(1e-3);
     (4.0 * (ratio / ratio.clamp(least, most)).ln().powi(2)).min(6.0)

@@ -1,4 +1,4 @@
-//! What a skeleton is: its body parts, the way it faces, and the pose that it rests in.
+//! Works out what a skeleton is: its body parts, the way it faces, and its rest pose.
 
 mod align;
 mod analysis;

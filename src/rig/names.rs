@@ -35,7 +35,7 @@ const HELPER_WORDS: &[&str] = &["ik", "ctrl", "control", "mch", "org", "pole", "
 const TIP_WORDS: &[&str] = &["end", "nub", "tip", "leaf", "endsite"];
 const NAMELESS_STEMS: &[&str] = &["", "bone", "joint", "node", "n"];
 
-/// Parts of a stem, tried in order, so that `handthumb` is no hand and `forearm` no arm.
+/// Substrings of a stem, tried in order, so that `handthumb` is not a hand and `forearm` not an arm.
 const ROLE_PARTS: &[(Role, &[&str])] = &[
     (Role::Helper, &["corrective", "sharebone", "slot", "ＩＫ", "ｉｋ", "hipjoint", "buttock"]),
     (Role::Hand, &["手首"]),

@@ -1,21 +1,21 @@
-//! Refuses limbs that are only the least unlikely. The search always has a winner, and in a rig with a bone missing
-//! or collapsed that is a foot taken for a shin, or a finger for a forearm.
+//! Rejects limbs that won the search but are implausible. The search always has a winner, and in a rig with a missing
+//! or collapsed bone it may take a foot for a shin, or a finger for a forearm.
 
 use super::limbs::{ARM_ROLES, FourLimbs, LEG_ROLES};
 use super::names::Role;
 use super::shape::Shape;
 use super::wrists::fingers_on;
 
-/// A bone shorter than this share of all that hangs from its limb's root has no length.
+/// A bone shorter than this fraction of the whole limb counts as having no length.
 const NO_LENGTH_SHARE: f32 = 0.005;
 /// How many times longer one bone of a limb can be than the other, and arms than legs.
 const MOST_BONE_RATIO: f32 = 2.4;
 const MOST_ARM_RATIO: f32 = 2.0;
 /// A first bone this many times shorter than the second, that starts inside the hips' width, is a clavicle.
 const CLAVICLE_RATIO: f32 = 1.5;
-/// So is that of an arm which starts there and is shorter than this, by the leg's length.
+/// An arm that starts there and is shorter than this fraction of the leg also begins with a clavicle.
 const STUMP_SHARE: f32 = 0.4;
-/// The least distance between the thighs, by the leg's length.
+/// The least distance between the thighs, as a fraction of the leg's length.
 const LEAST_HIP_WIDTH: f32 = 0.01;
 
 /// Fails if the joints that are named as a limb do not make two bones, because some lie in one place.
@@ -44,7 +44,7 @@ pub(super) fn check_bone_lengths(shape: &Shape) -> Result<(), String> {
     }
 }
 
-/// Fails if a limb has a shape that no limb has. One whose names say what it is may have any.
+/// Fails if a limb has impossible proportions, unless its joints' names say that it is that limb.
 pub(super) fn check_proportions(shape: &Shape, limbs: &FourLimbs) -> Result<(), String> {
     let bones = |limb: [usize; 3]| [shape.distance(limb[0], limb[1]), shape.distance(limb[1], limb[2])];
     let length = |limb: [usize; 3]| bones(limb).iter().sum::<f32>();

@@ -1,5 +1,5 @@
-//! Joins up a rig whose parts were held together by constraints, which no file keeps: a control rig's deforming bones,
-//! or feet that hang from the root.
+//! Repairs the hierarchy of a rig whose parts were held together by constraints, which no file keeps: a control rig's
+//! deforming bones, or feet that are parented to the root.
 //!
 //! Loose parts have no topology to go by, so names propose each link. The result counts only if the rig is no body
 //! as it stands, and is one when joined. Arms that have no wrist are given one here too.
@@ -16,7 +16,7 @@ use crate::model::{Clip, Joint, JointKind, Reparenting, Rig, RigidPose};
 
 /// This many joints marked `DEF` are a whole body's deforming bones, and all the others only steer them.
 const LEAST_MARKED: usize = 13;
-/// Each role, and that of the joint which carries it.
+/// Each role, with the role of its parent.
 const LINKS: [(Role, Role); 5] = [
     (Role::Shin, Role::Thigh),
     (Role::Foot, Role::Shin),
@@ -25,7 +25,7 @@ const LINKS: [(Role, Role); 5] = [
     (Role::Hand, Role::Forearm),
 ];
 
-/// A rig on the hierarchy that its body has, with the ways to and from its file's.
+/// A rig with its hierarchy repaired, and the conversions to and from the file's hierarchy.
 #[derive(Debug)]
 pub(crate) struct RepairedRig {
     pub(crate) rig: Rig,
@@ -34,7 +34,7 @@ pub(crate) struct RepairedRig {
 }
 
 impl RepairedRig {
-    /// `None` for a rig that needs no joining, or that joining would not help.
+    /// `None` for a rig that needs no repair, or that a repair would not help.
     pub(crate) fn of(rig: &Rig) -> Option<Self> {
         if !rig.humanoid.is_empty() {
             return None;
@@ -76,23 +76,23 @@ impl RepairedRig {
         Self { rig, to_file: from_file.inverse(), from_file }
     }
 
-    /// The rig that is worked on: the joined one if there is one, or else the file's.
+    /// The rig to work on: the repaired one if there is one, or else the file's.
     pub(crate) fn rig_or<'a>(repaired: Option<&'a Self>, file: &'a Rig) -> &'a Rig {
         repaired.map_or(file, |repaired| &repaired.rig)
     }
 
-    /// One of the file's clips, on the joined rig.
+    /// Converts one of the file's clips to the repaired hierarchy.
     pub(crate) fn clip(&self, clip: &Clip, limits: &Limits) -> Result<Clip> {
         limits.check_frames(clip.frame_count() as u64, clip.tracks().len())?;
         self.from_file.clip(clip)
     }
 
-    /// Whether a hand of its body is no joint of the file.
+    /// Whether the repair added a hand joint that the file lacks.
     pub(crate) fn adds_wrists(&self) -> bool {
         self.from_file.added().next().is_some()
     }
 
-    /// What the user is told.
+    /// A note that tells the user about the repair.
     pub(crate) fn note(&self) -> Option<String> {
         let moved = self.from_file.moved();
         if let Some(wrist) = self.from_file.added().next() {
@@ -149,7 +149,7 @@ impl Repair {
             return false;
         };
         let limbs = || arms.iter().chain(&legs).map(|limb| limb.joints.map(&origin));
-        // With its foot loose, a leg seems to end at whatever else its shin carries.
+        // With its foot detached, a leg seems to end at whatever else its shin carries.
         let ends_early = limbs().any(|[.., end]| self.names[end].role == Some(Role::Twist));
         let mut parts = limbs().flatten().chain(spine.iter().map(|&joint| origin(joint)));
         !spine.is_empty() && !ends_early && parts.all(|joint| self.is_member[joint])
@@ -191,7 +191,7 @@ impl Repair {
         (0..2).for_each(|side| self.link_fingers(side));
     }
 
-    /// Joints of one finger that all hang from one node outside the hand become a chain, in order of their numbers.
+    /// Chains a finger's joints by their numbers, if they are all children of one node outside the hand.
     fn link_fingers(&mut self, side: usize) {
         let Some(&hand) = self.named(Role::Hand, side).last() else { return };
         for finger in 0..5 {
@@ -209,7 +209,7 @@ impl Repair {
         }
     }
 
-    /// Makes one chain of the trunk, and hangs the limbs and all else from it. `None` if names tell too little.
+    /// Makes one chain of the trunk, and parents the limbs and all else to it. `None` if names tell too little.
     fn link_trunk(&mut self) -> Option<()> {
         let pair = |role: Role| Some([*self.named(role, 0).first()?, *self.named(role, 1).first()?]);
         let (thighs, arms) = (pair(Role::Thigh)?, pair(Role::UpperArm)?);
@@ -246,7 +246,7 @@ impl Repair {
         Some(())
     }
 
-    /// What is still loose goes on the nearest bone. A face lies nearer the neck than the head's joint, so
+    /// Parents what is still detached to the nearest bone. A face lies nearer the neck than the head's joint, so
     /// `instead` names a joint that takes another's place.
     fn link_others(&mut self, trunk: &[usize], instead: impl Fn(usize) -> Option<usize>) {
         let humanoid: Vec<usize> = self.members().filter(|&joint| self.is_within(joint, &trunk[..1])).collect();
@@ -278,7 +278,7 @@ impl Repair {
         }
     }
 
-    /// A loose marker goes on the joint whose name its own starts with, or else on the nearest.
+    /// Parents a detached marker to the joint whose name its own starts with, or else to the nearest.
     fn link_tips(&mut self, above_body: &[usize]) {
         for tip in (0..self.joints.len()).filter(|tip| !above_body.contains(tip)) {
             let is_detached = self.joints[tip].parent.is_none_or(|parent| above_body[1..].contains(&parent));

@@ -1,11 +1,11 @@
-//! A skeleton's bones, branches and names, as the search for a body looks at them.
+//! A skeleton's bones, branches and names, prepared for humanoid detection.
 
 use super::names::{Name, Role};
 use crate::model::{JointKind, Rig, RigidPose, Skeleton};
 
-/// Twist joints inside one bone's chain.
+/// The most twist joints that one bone's chain may have.
 const MOST_SKIPPED: usize = 3;
-/// How far a twist joint may lie from its bone, as a share of the bone's length.
+/// How far a twist joint may lie from its bone, as a fraction of the bone's length.
 pub(super) const TWIST_OFF_AXIS: f32 = 0.045;
 
 /// A skeleton in one pose, with what the search asks of it worked out once.
@@ -14,11 +14,11 @@ pub(super) struct Shape<'a> {
     pub(super) pose: &'a RigidPose,
     pub(super) names: Vec<Name>,
     pub(super) children: Vec<Vec<usize>>,
-    /// The longest way down from each joint, along its bones.
+    /// For each joint, the length along bones to its farthest descendant.
     pub(super) reach: Vec<f32>,
     /// Whether the rig has a skin that leaves the joint out.
     pub(super) unbound: Vec<bool>,
-    /// Whether it is a node with no joint under it, as a joined rig's controls are.
+    /// Whether it is a node with no joint under it, like the controls of a repaired rig.
     pub(super) is_idle: Vec<bool>,
 }
 
@@ -76,13 +76,13 @@ impl<'a> Shape<'a> {
         path
     }
 
-    /// How far along a bone a joint lies, and how far off it, both as shares of its length.
+    /// How far along a bone a joint lies, and how far off it, both as fractions of its length.
     pub(super) fn place_on_bone(&self, joint: usize, [from, to]: [usize; 2]) -> (f32, f32) {
         let (bone, offset) = (self.pose.between(from, to), self.pose.between(from, joint));
         (offset.dot(bone) / bone.length_squared(), offset.cross(bone).length() / bone.length_squared())
     }
 
-    /// The child with the longest way down, helpers aside.
+    /// The child with the longest chain under it, not counting helpers.
     pub(super) fn main_child(&self, joint: usize) -> Option<usize> {
         let length = |child: usize| self.reach[child] + self.distance(joint, child);
         let candidates = self.children[joint].iter().copied().filter(|&child| self.role(child) != Some(Role::Helper));
@@ -94,7 +94,7 @@ impl<'a> Shape<'a> {
         self.children[joint].is_empty() && (has_tips || self.role(joint) == Some(Role::Tip))
     }
 
-    /// Children that carry more joints in their turn, as a hand's fingers do.
+    /// Counts the children that have children of their own, as a hand's fingers do.
     pub(super) fn branches(&self, joint: usize) -> usize {
         self.children[joint].iter().filter(|&&child| !self.children[child].is_empty()).count()
     }

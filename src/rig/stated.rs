@@ -1,4 +1,4 @@
-//! Bodies that a file states, in VRM 1.0's bone names.
+//! Humanoid maps that a file states, in VRM 1.0's bone names.
 
 use super::anatomy::complete;
 use super::humanoid::{Finger, HumanoidMap, SIDES};
@@ -23,7 +23,7 @@ pub(crate) const FINGERS: [[[&str; 3]; 2]; 5] = [
     sided!("LittleProximal", "LittleIntermediate", "LittleDistal"),
 ];
 
-/// Not VRM's: an IK rig lists every joint of the spine and the neck under these.
+/// These two are not VRM names: an IK rig lists every joint of the spine and the neck under them.
 const SPINE_CHAIN: &str = "spineChain";
 const NECK_CHAIN: &str = "neckChain";
 
@@ -54,7 +54,7 @@ pub(crate) fn humanoid_chains() -> Vec<(String, ChainRole, Vec<&'static str>)> {
     chains
 }
 
-/// The body that the rig's own map describes. What the map leaves out is found from the shape.
+/// The humanoid that the rig's own map describes. What the map leaves out is detected from the shape.
 pub(super) fn stated_body(rig: &Rig, pose: &RigidPose) -> Result<HumanoidMap, String> {
     let (shape, skeleton) = (Shape::new(rig, pose), rig.skeleton());
     let stated = |bone: &str| rig.humanoid.iter().find(|(name, _)| name == bone).map(|(_, joint)| *joint);
@@ -123,7 +123,7 @@ pub(super) fn stated_body(rig: &Rig, pose: &RigidPose) -> Result<HumanoidMap, St
     Ok(humanoid)
 }
 
-/// The body in VRM 1.0's terms. A longer spine or neck leaves joints between the named ones.
+/// The humanoid in VRM 1.0's bone names. A longer spine or neck has unnamed joints between the named ones.
 pub(crate) fn vrm_bones(humanoid: &HumanoidMap) -> Vec<(&'static str, usize)> {
     let mut bones = vec![("hips", humanoid.pelvis)];
     match *humanoid.spine.as_slice() {

@@ -1,4 +1,4 @@
-//! Turns back a foot or a leg that a rest pose holds the wrong way round.
+//! Corrects a foot or a leg that is reversed in a rest pose.
 //!
 //! A zero pose is only what a rig's axes happen to give, and can be upright and symmetric with its toes pointing
 //! backwards. The motion shows it: no ankle, knee or hip stays half a turn from its rest throughout a clip.
@@ -15,17 +15,17 @@ use crate::model::{RigidPose, Skeleton};
 
 /// A hinge or a toe that points this far from where it should is the wrong way round.
 const REVERSED_DEGREES: f32 = 135.0;
-/// An ankle that ever comes this near its rest has a rest that it can reach.
+/// If an ankle ever comes this near its rest rotation, the rest pose is accepted.
 const STAYING_DEGREES: f64 = 45.0;
-/// How far an ankle's mean cannot be from a rest that is flat on the floor, and from one that no foot could stand in.
+/// A foot is reversed if its mean is this far from a flat rest, or the next limit from one that cannot stand.
 const REVERSED_FOOT_DEGREES: f64 = 120.0;
 const ODD_FOOT_DEGREES: f64 = 60.0;
 /// How far from straight down the foot of a standing body can point.
 const STANDING_FOOT_DEGREES: Range<f32> = 15.0..100.0;
-/// A mean turn this near one that exchanges axes is that turn, which is then the same for every clip.
+/// A mean rotation this near one that exchanges axes snaps to it, and is then the same for every clip.
 const SNAP_DEGREES: f64 = 30.0;
 
-/// The mended rest and what the user is told, or `None` if the rest agrees with `poses`.
+/// The corrected rest pose and a note for the user, or `None` if the rest pose agrees with `poses`.
 pub(super) fn untwisted_legs(
     skeleton: &Skeleton,
     humanoid: &HumanoidMap,

@@ -1,6 +1,6 @@
-//! Gives a wrist to an arm that has none: one that ends at its forearm, or whose fingers hang from that.
+//! Adds a wrist to an arm that has none: one that ends at its forearm, or whose fingers are children of that.
 //!
-//! All that follows takes an arm for three joints, and without a wrist a clavicle or a finger would be made one of them.
+//! Later steps assume that an arm has three joints, and would otherwise take a clavicle or a finger for one of them.
 
 use glam::{Quat, Vec3};
 
@@ -11,20 +11,20 @@ use super::shape::Shape;
 use crate::math::{degrees_apart, nearest_axis};
 use crate::model::{InheritedScale, Joint, JointKind, Reparenting, Rig, RigidPose, Transform};
 
-/// A usual forearm's length, by the upper arm's.
+/// A typical forearm's length, as a fraction of the upper arm's.
 const FOREARM_OF_UPPER_ARM: f32 = 0.92;
-/// What an arm loses in the search for ending at its forearm. Any bare hand could be taken for one, and must not be.
+/// The score penalty for an arm that ends at its forearm. Any bare hand could be taken for one, and must not be.
 const HANDLESS_COST: f32 = 2.5;
-/// The same for fingers on a forearm, which little else looks like.
+/// The penalty for fingers on a forearm. It is small, since little else looks like that.
 const WRISTLESS_COST: f32 = 0.5;
-/// The root of a thumb is at least this far from the elbow, by the farthest knuckle.
+/// The root of a thumb is at least this far from the elbow, as a fraction of the farthest knuckle's distance.
 const NEAREST_FINGER_SHARE: f32 = 0.65;
 /// A bone this near an axis of its joint was laid along it.
 const ON_AXIS_DEGREES: f32 = 6.0;
 const MOST_RESTING_BEND_DEGREES: f32 = 75.0;
 
 struct Wrist {
-    /// From the elbow, in model space.
+    /// The wrist's offset from the elbow, in model space.
     offset: Vec3,
     /// The first joint of each finger.
     fingers: Vec<usize>,
@@ -107,8 +107,8 @@ pub(super) fn fingers_on(shape: &Shape, joint: usize) -> Option<Vec<usize>> {
     (fingers.len() > 1 && !shape.children[joint].iter().any(is_hand)).then_some(fingers)
 }
 
-/// A twist joint shows it. Failing that, a rig that lays its upper arm along an axis lays its forearm along the same;
-/// and failing that the arm is straight.
+/// The forearm's direction: towards a twist joint if it has one; else along the same local axis as the upper arm, if
+/// that lies along one; else in line with the upper arm.
 fn forearm_direction(shape: &Shape, [upper_arm, forearm]: [usize; 2]) -> Vec3 {
     let (pose, upper) = (shape.pose, shape.pose.between(upper_arm, forearm));
     let is_along = |&&child: &&usize| {

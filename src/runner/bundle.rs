@@ -13,7 +13,7 @@ use super::setup::{Destination, Run};
 use crate::error::Result;
 use crate::formats::{Spool, SpooledClip};
 
-/// Clips wait here, their keys on disk, and their outcomes with them, since none is done until the file is written.
+/// Holds clips, with their keys on disk, and their outcomes, since none is done until the file is written.
 pub(super) struct Bundle {
     /// For each destination, its file's path from the output folder.
     files: Vec<String>,
@@ -112,13 +112,13 @@ impl<'a> Files<'a> {
                 false => outcomes.append(&mut self.write_side(name, held)),
             }
         }
-        // Nothing is given up for a run that has nothing to put in its place.
+        // Remove an earlier file only if this run has something to put in its place.
         let has_replaced = !outcomes.is_empty() && outcomes.iter().all(|outcome| outcome.output.is_some());
         unwritten.into_iter().for_each(|name| self.clear(name, has_replaced));
         outcomes
     }
 
-    /// An earlier run's file must not stay in silence where it would pass for this one's.
+    /// Removes or reports an earlier run's file, which would otherwise pass for this run's.
     fn clear(&self, name: &str, has_replaced: bool) {
         let (run, path) = (self.run, self.run.outputs.folder.join(name));
         let is_recorded = self.entry.other_outputs.iter().any(|output| output.path == name);
@@ -158,11 +158,11 @@ impl<'a> Files<'a> {
         self.destination.writer.write_spooled(clips, file).map_err(|error| error.in_file(path))?;
         if let Some(record) = self.record {
             let hash = file.rewind().and_then(|()| hash_stream(file)).map_err(failed)?;
-            // To name a file is to let it be replaced, unless it is an input, which was checked at the start.
+            // Naming a file allows it to be replaced, unless it is an input, which was checked at the start.
             if name != self.named {
                 self.run.outputs.check_write(name, &hash, record)?;
             }
-            // Before the rename, so that wherever a kill comes, the record vouches for the file that is there.
+            // Record it before the rename, so that wherever a kill comes, the record covers the file that is there.
             self.entry.other_outputs.retain(|output| output.path != name || output.hash != hash);
             self.entry.other_outputs.push(OutputFile { path: name.to_owned(), hash, clip: None });
             record.append([&self.entry].into_iter())?;

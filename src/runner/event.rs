@@ -99,7 +99,7 @@ pub struct Outcome {
     /// What was odd about the file but did not stop it being read.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
-    /// What was decided for this clip, and any doubt about it.
+    /// What was decided for this clip, and any warnings about it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
     /// What was measured on the result, by name.

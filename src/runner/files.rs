@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 
 const PART_PREFIX: &str = ".rigshift-";
 const PART_SUFFIX: &str = ".part";
-/// An empty part that is younger than this may be one that its writer is about to lock.
+/// An empty temporary file that is younger than this may be one that its writer is about to lock.
 const TIME_TO_LOCK: Duration = Duration::from_secs(60);
 
 /// Tells whether bytes have changed. Not for use against an adversary.

@@ -14,7 +14,7 @@ pub(super) const TOLERANCE: f64 = 1e-4;
 pub(super) struct Case {
     motion: Action,
     performer: Build,
-    /// What the clip is saved as, so that a reader has its part.
+    /// The format that the clip is saved in, so that a reader is tested too.
     source: Format,
     character: Build,
     pub(super) settings: &'static str,

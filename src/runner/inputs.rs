@@ -44,7 +44,7 @@ impl Input {
         folder.and_then(|folder| self.path.strip_prefix(folder).ok()).unwrap_or(&self.path)
     }
 
-    /// Hidden files are editors' and file managers' leavings, unless asked for by name.
+    /// Hidden files are left by editors and file managers, and are skipped unless asked for by name.
     pub(crate) fn is_hidden(&self) -> bool {
         !self.is_named && starts_with(&self.path, ".")
     }
@@ -137,7 +137,7 @@ impl Listing {
                 self.out_among_inputs = Some(path.to_owned());
                 entries.skip_current_dir();
             } else if leaves_outputs {
-                // To name an output folder is to ask for its clips, but never for the file that gathers them all.
+                // Naming an output folder asks for its clips, but never for the file that gathers them all.
                 let written = Written::read(path, |recorded| entry.depth() > 0 || recorded.among_inputs)?;
                 records.extend(written.map(|written| (path.to_owned(), written)));
             }

@@ -8,7 +8,7 @@ use crate::report::Report;
 /// The subfolder for clips that miss a gate.
 pub(super) const REJECTED: &str = "rejected";
 
-/// Keeps good clips out of that subfolder, where an input's own folder has its name.
+/// Renames inputs whose own folder is called `rejected`, so that good clips stay out of that subfolder.
 pub(super) fn keep_clear_of_rejected(inputs: &mut [Input]) {
     for input in inputs {
         if input.name.split('/').next().is_some_and(|first| first.eq_ignore_ascii_case(REJECTED)) {

@@ -14,9 +14,9 @@ use crate::limits::Limits;
 use crate::model::{Clip, JointTracks};
 use crate::settings::{Mirror, Settings};
 
-/// Work up to this size starts unasked; the number of workers bounds its sum.
+/// Work up to this size starts without a reservation; the number of workers bounds its sum.
 const SMALL_BYTES: u64 = 32 << 20;
-/// The sum of the larger work in the process, for each worker. What is larger than all of that is done alone.
+/// The process's budget for larger work, per worker. Work that exceeds the whole budget runs alone.
 const BUDGET_BYTES_PER_WORKER: u64 = 128 << 20;
 /// What a file may unpack to beyond the usual for its size, before it has to ask again.
 const SPARE_UNPACKED_BYTES: u64 = 64 << 20;
@@ -50,7 +50,7 @@ impl Reservation<'_> {
 
     /// Waits until a worker that has `held_bytes` in use may take `more_bytes`. Fails if it could not even alone.
     pub(super) fn admit(&mut self, held_bytes: u64, more_bytes: u64) -> Result<()> {
-        // Two that waited with their shares in hand could wait for each other.
+        // Two workers that waited while holding reservations could deadlock.
         self.release();
         let (ledger, bytes) = (self.ledger, held_bytes.saturating_add(more_bytes));
         if bytes <= SMALL_BYTES {
@@ -59,7 +59,7 @@ impl Reservation<'_> {
         let mut reserved = ledger.reserved_bytes.lock().unwrap_or_else(PoisonError::into_inner);
         loop {
             let is_within_budget = *reserved == 0 || reserved.saturating_add(bytes) <= ledger.budget_bytes;
-            // The others may not have taken theirs yet.
+            // The other workers may not have allocated what they reserved yet.
             if is_within_budget && (ledger.has_room)(reserved.saturating_add(more_bytes)) {
                 (*reserved, self.bytes) = (*reserved + bytes, bytes);
                 return Ok(());

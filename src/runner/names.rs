@@ -51,7 +51,7 @@ impl Taken {
     }
 }
 
-/// Equal for names that some disk takes for one.
+/// A hash that is equal for names that some file system treats as the same.
 pub(super) fn key(name: &str) -> u64 {
     let folded: String = match name.is_ascii() {
         true => name.to_ascii_lowercase(),
@@ -74,7 +74,7 @@ fn first_free(name: &str, mut is_free: impl FnMut(&str) -> bool) -> String {
 #[derive(Debug, Default)]
 pub(super) struct Names {
     files: Taken,
-    /// Those of `files` that several inputs wanted, and that none has kept.
+    /// The names in `files` that several inputs wanted, and that none has kept.
     given_up: Taken,
     folders: Taken,
 }

@@ -221,7 +221,7 @@ fn list(folder: &Path, extension: &str) -> io::Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// One run's hold on an output folder.
+/// One run's access to an output folder's record.
 #[derive(Debug)]
 pub(super) struct Record {
     folder: PathBuf,
@@ -290,7 +290,7 @@ impl Record {
         let append = || {
             let mut text = Vec::new();
             for entry in entries {
-                // Before the line and not after it, so that it also ends one that a full disk cut short.
+                // The newline goes before the line, so that it also ends an earlier one that a full disk cut short.
                 text.push(b'\n');
                 serde_json::to_writer(&mut text, entry)?;
             }

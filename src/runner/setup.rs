@@ -1,4 +1,4 @@
-//! Everything that is settled before the first clip: a fault here means that nothing is run.
+//! Everything that is settled before the first clip. An error here means that nothing is run.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf, is_separator};
@@ -36,7 +36,7 @@ pub(super) struct Destination {
     pub(super) judge: Option<Judge>,
     pub(super) writer: Writer,
     pub(super) limits: Limits,
-    /// Changes whenever the same source would give another output.
+    /// The cache key, which changes whenever the same source would give another output. The record stores this name.
     pub(super) recipe: String,
     /// Empty, or the target's own subfolder and a `/`.
     folder: String,
@@ -68,7 +68,7 @@ impl Destination {
     }
 }
 
-/// Files count by their content, so that a run from another folder or machine agrees.
+/// The cache key. Files count by their content, so that a run from another folder or machine agrees.
 fn recipe(target: &Target, engine: &Engine, limits: &Limits) -> Result<String> {
     let mut settings = target.settings().clone();
     let mut recipe = Xxh3Default::new();
@@ -96,7 +96,7 @@ pub(super) struct Run {
     pub(super) engine: Arc<Engine>,
     pub(super) options: Options,
     pub(super) destinations: Vec<Destination>,
-    /// Those of this shard.
+    /// The inputs of this shard.
     pub(super) inputs: Vec<Input>,
     /// This shard's files in formats that cannot be read, each passed over.
     pub(super) unread: Vec<Outcome>,

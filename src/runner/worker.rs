@@ -40,7 +40,7 @@ struct Task {
 struct Waiting {
     task: usize,
     prepared: Prepared,
-    /// From the output folder.
+    /// The output's path from the output folder.
     output: String,
     outcome: Outcome,
 }
@@ -305,7 +305,7 @@ impl Worker<'_> {
     }
 }
 
-/// The earlier entry, if its source, recipe and outputs are all as they were. Files are compared by content, since
+/// The earlier entry, if its source, cache key and outputs are all unchanged. Files are compared by content, since
 /// copies and checkouts change times but not bytes, and damage changes bytes but not times.
 fn up_to_date(
     run: &Run,
@@ -338,7 +338,7 @@ fn up_to_date(
     is_current.then_some(entry)
 }
 
-/// Holds a result to the reference back end's.
+/// Fails if a result differs from the reference back end's.
 fn verify(target: &Target, job: &Job, poses: &Poses, outcome: &mut Outcome) -> Result<()> {
     let parity = Parity::with_reference(job, poses, target.leg_length());
     outcome.measures.insert("parity_degrees".to_owned(), parity.degrees.worst.into());
@@ -358,7 +358,7 @@ fn no_clip(reason: &str) -> Error {
     Error::new(ErrorKind::NoMotion, reason)
 }
 
-/// A bug that one clip meets must not cost the rest of a night's run.
+/// Turns a panic into an error: a bug that one clip meets must not cost the rest of a night's run.
 pub(crate) fn guarded<T>(step: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(step)).unwrap_or_else(|panic| {
         let message = panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));

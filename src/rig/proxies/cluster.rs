@@ -14,7 +14,7 @@ pub(crate) struct SampleVertex {
     pub(crate) position: Vec3,
     /// A bit for each collider that it is tested against.
     pub(crate) colliders: u32,
-    /// Heaviest first.
+    /// The joints that skin it, heaviest first.
     pub(crate) joints: [u32; 4],
     pub(crate) weights: [f32; 4],
 }
@@ -60,7 +60,7 @@ pub(super) fn range([from, to]: [u32; 2]) -> Range<usize> {
     from as usize..to as usize
 }
 
-/// Halves samples that share a part and a joint until each group is small.
+/// Splits samples that share a part and a joint in half, repeatedly, until each group is small.
 pub(super) fn split(
     group: &mut [SampleVertex],
     first: usize,
@@ -87,7 +87,7 @@ pub(super) fn split(
     }
     clusters.push(Cluster {
         centre,
-        // A little more, so that rounding never culls a sample.
+        // Pad the radius, so that rounding never culls a sample.
         radius: positions().map(|position| position.distance(centre)).fold(0.0, f32::max) + 0.01,
         samples: [first as u32, (first + group.len()) as u32],
         skin_weights: [first_weight as u32, skin_weights.len() as u32],

@@ -12,9 +12,9 @@ use crate::math::swing;
 pub(crate) const RINGS: usize = 13;
 /// A section has four times this many sides.
 const QUARTERS: usize = 4;
-/// How fast depth grows from an end where the body goes on. Such an end is no surface, but depth must not jump there.
+/// How fast depth grows from an end where the body continues. There is no surface there, but depth must not jump.
 const JOINED_STEEPNESS: f32 = 5.0;
-/// The sections at the very ends would be points, so they are taken this share of the length further in.
+/// The sections at the very ends would be points, so they are taken this fraction of the length further in.
 const END_INSET: f32 = 0.015;
 
 /// The cosines and the sines of the directions that a section's sides face.
@@ -24,11 +24,11 @@ static SIDES: LazyLock<[[Vec4; QUARTERS]; 2]> = LazyLock::new(|| {
     [f32::cos, f32::sin].map(|of| std::array::from_fn(|quarter| four(of, quarter)))
 });
 
-/// In its own space, the axis is +Y. Lengths are centimetres.
+/// One collider. In its own space, the axis is +Y. Lengths are centimetres.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Collider {
-    /// From the rest pose's space to its own.
+    /// The rotation from the rest pose's space to its own.
     pub(crate) rotation: Quat,
     /// The corners of its box.
     pub(crate) low: Vec3,
@@ -38,7 +38,7 @@ pub(crate) struct Collider {
     /// Depth for each centimetre from its start, and from its end.
     pub(crate) steepness: [f32; 2],
     pub(crate) padding: [u32; 2],
-    /// As `SIDES`, for shaders, whose own sines are too coarse.
+    /// A copy of `SIDES` for shaders, whose own sines are too coarse.
     pub(crate) sides: [[Vec4; QUARTERS]; 2],
     /// How far out each side of each section lies.
     pub(crate) reaches: [[Vec4; QUARTERS]; RINGS],
@@ -47,7 +47,7 @@ pub(crate) struct Collider {
 }
 
 impl Collider {
-    /// Around the triangles, as far as they lie between two places along the axis. `None` if they have no length.
+    /// Fits a collider around the parts of the triangles that lie `within` along the axis. `None` if it has no length.
     pub(super) fn fit(piece: &Piece, triangles: impl Iterator<Item = [Vec3; 3]>, within: [f32; 2]) -> Option<Self> {
         let rotation = swing(piece.axis, Vec3::Y);
         let triangles: Vec<[Vec3; 3]> = triangles.map(|corners| corners.map(|corner| rotation * corner)).collect();
@@ -88,7 +88,7 @@ impl Collider {
         centre.distance_squared(centre.max(self.low.into()).min(self.high.into())) <= radius * radius
     }
 
-    /// How far a point in its own space is inside it. Outside, it is negative, and a distance only roughly.
+    /// The depth of a point, given in the collider's space. Outside, it is negative and only roughly a distance.
     #[inline]
     pub(crate) fn depth(&self, point: Vec3A) -> f32 {
         let along = ((point.y - self.low.y) / (self.high.y - self.low.y)).clamp(0.0, 1.0) * (RINGS - 1) as f32;

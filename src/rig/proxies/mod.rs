@@ -19,7 +19,7 @@ pub(crate) use surface::{Owner, Surface};
 use super::HumanoidMap;
 use crate::model::{Rigid, RigidPose};
 
-/// With less of the surface than this in some part, what is found says too little about the rest.
+/// If less of the surface than this belongs to body parts, the proxies say too little about the character.
 const LEAST_COVERAGE: f32 = 0.9;
 /// Of the vertices in a cube this wide, one is tested.
 const SAMPLE_SPACING_CM: f32 = 0.8;
@@ -28,9 +28,9 @@ const TRUNK_OVERLAP_CM: f32 = 2.5;
 
 #[derive(Debug)]
 pub(crate) struct Proxies {
-    /// At most 32.
+    /// There are at most 32, so that a set of them fits a `u32`.
     pub(crate) colliders: Vec<Collider>,
-    /// From the lowest at rest to the highest.
+    /// Sorted from the lowest at rest to the highest.
     pub(crate) clusters: Vec<Cluster>,
     pub(crate) samples: Vec<SampleVertex>,
     pub(crate) skin_weights: Vec<SkinWeight>,
@@ -39,7 +39,7 @@ pub(crate) struct Proxies {
 }
 
 impl Proxies {
-    /// Fails, saying why, if they would cover too little of the surface.
+    /// Fits proxies to a surface. Fails, saying why, if they would cover too little of it.
     pub(crate) fn fit(surface: &Surface, humanoid: &HumanoidMap, rest: &RigidPose) -> Result<Self, String> {
         let (pieces, units_per_cm) = (parts::pieces(humanoid, rest), humanoid.units_per_cm(rest));
         let colliders = colliders(surface, &pieces, |joint| rest.at(joint).y / units_per_cm);
@@ -104,7 +104,7 @@ impl Proxies {
         }));
     }
 
-    /// A sphere that holds a cluster however it is skinned: each other joint can pull it only so far from its own.
+    /// A sphere that bounds a cluster in any pose: each other joint can pull it only so far from its main joint.
     #[inline]
     pub(crate) fn bounding_sphere(&self, cluster: &Cluster, skinning: &[Affine3A]) -> (Vec3A, f32) {
         let moved = |joint: u32| skinning[joint as usize].transform_point3a(cluster.centre.into());
@@ -125,7 +125,7 @@ impl Collider {
     }
 }
 
-/// The trunk is cut level at its joints. Every other piece goes around its own triangles.
+/// The trunk is cut horizontally at its joints. Every other piece is fitted around its own triangles.
 fn colliders(surface: &Surface, pieces: &[Piece], height: impl Fn(usize) -> f32) -> Vec<Collider> {
     let fit = |(index, piece): (usize, &Piece)| {
         let is_own = |corner: &u32| match surface.owners[*corner as usize] {

@@ -29,13 +29,13 @@ const HEAD: usize = 2;
 pub(crate) const ARMS: [usize; 2] = [3, 6];
 const LEGS: [usize; 2] = [9, 12];
 
-/// The hips reach this share of the way from the thighs to the shoulders.
+/// The hips reach this fraction of the way from the thighs to the shoulders.
 const WAIST: f32 = 0.4;
-/// Spine joints closer than this share of the trunk share a piece, which also bounds the number of pieces.
+/// Spine joints closer than this fraction of the trunk share a piece, which also bounds the number of pieces.
 const SHORTEST_PIECE: f32 = 0.12;
 const MOST_TRUNK_PIECES: usize = 10;
 
-/// Whether two parts are one, or join. Skin folds into itself at every joint, and between the thighs.
+/// Whether two parts are the same or adjacent. Skin folds into itself at every joint, and between the thighs.
 pub(super) fn are_neighbours(a: usize, b: usize) -> bool {
     let parent = |part: usize| match part {
         HIPS | CHEST => HIPS,
@@ -93,7 +93,7 @@ pub(super) fn pieces(humanoid: &HumanoidMap, rest: &RigidPose) -> Vec<Piece> {
     pieces
 }
 
-/// For each joint, the piece that it is or hangs from.
+/// For each joint, the piece that it or its nearest ancestor moves.
 pub(super) fn owners(skeleton: &Skeleton, pieces: &[Piece]) -> Vec<Option<usize>> {
     let mut owners: Vec<Option<usize>> = Vec::with_capacity(skeleton.len());
     for joint in 0..skeleton.len() {

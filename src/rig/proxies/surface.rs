@@ -6,7 +6,7 @@ use super::{SampleVertex, parts};
 use crate::model::{RigidPose, Skeleton, SkinnedMesh};
 use crate::rig::HumanoidMap;
 
-/// Something rigid that hangs from a hand, and is longer than this many forearms, is held and is no part of it.
+/// Something rigid on a hand that is longer than this many forearms is a prop, and not part of the hand.
 const PROP_FOREARMS: f32 = 1.2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,7 +15,7 @@ pub(crate) enum Owner {
     Nobody,
     /// A sword or a book.
     Prop,
-    /// Fingers have no `piece`, since they move too much to be in a solid.
+    /// Fingers have no `piece`, since they move too much to be in a rigid collider.
     HumanoidMap { part: usize, piece: Option<usize> },
 }
 
