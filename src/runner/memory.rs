@@ -12,7 +12,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::formats::{Asset, Format};
 use crate::limits::Limits;
 use crate::model::{Clip, JointTracks};
-use crate::settings::{Mirror, Settings};
+use crate::plan::Config;
+use crate::settings::{Mirror, RootMotion};
 
 /// Work up to this size starts without a reservation; the number of workers bounds its sum.
 const SMALL_BYTES: u64 = 32 << 20;
@@ -118,12 +119,17 @@ impl Drop for Reservation<'_> {
 }
 
 /// Roughly what it takes to make a clip's jobs: a key for each frame of each joint, and what is found for each frame.
-pub(super) fn bytes_to_prepare(clip: &Clip, settings: &Settings, limits: &Limits) -> u64 {
+pub(super) fn bytes_to_prepare(clip: &Clip, config: &Config) -> u64 {
+    let Config { settings, limits, .. } = config;
     let frames = (clip.frame_count() as f64).max(clip.duration_seconds() * settings.fps.unwrap_or(0.0));
     let is_mirrored = settings.mirror.is_some_and(|mirror| mirror != Mirror::Off);
     let keys =
         |tracks: &JointTracks| u64::from(tracks.rotation.is_some()) * 16 + u64::from(tracks.translation.is_some()) * 12;
-    let frame_bytes = clip.tracks().iter().map(keys).sum::<u64>() + 768;
+    // Goals and contacts are found from the trajectories of both rigs' joints.
+    let has_trajectories = config.retargeter.is_some()
+        || settings.root_motion.is_some_and(|root_motion| root_motion != RootMotion::Keep)
+        || settings.format == Some(Format::Npz);
+    let frame_bytes = clip.tracks().iter().map(keys).sum::<u64>() + if has_trajectories { 3072 } else { 768 };
     (frames as u64).min(limits.frames).saturating_mul(frame_bytes << u8::from(is_mirrored))
 }
 

@@ -207,7 +207,7 @@ impl Worker<'_> {
         let recipe = target.config_for(source)?;
         // The limits come first, since they say more about what is wrong.
         Motion::check_size(clip, &recipe.limits)?;
-        let job_bytes = bytes_to_prepare(clip, &recipe.settings, &recipe.limits);
+        let job_bytes = bytes_to_prepare(clip, &recipe);
         self.memory.admit(asset_bytes, job_bytes)?;
         let variants = target.prepare(source)?;
         let joints = target.asset().rest().skeleton().len();

@@ -36,13 +36,15 @@ fn a_stray_key_is_named_before_any_frame_is_made() {
 #[test]
 fn under_a_cap_a_clip_that_cannot_fit_fails_and_the_rest_finish() {
     let sandbox = Sandbox::with_clips(2);
-    // 600,000 frames, which are gigabytes as text.
+    // 600,000 frames, which are gigabytes as text, or as the trajectories that IK works from.
     sandbox.write("clips/long.glb", stretched(&sandbox, 2000.0));
-    let script =
-        "ulimit -d 600000; exec \"$0\" run clips --target hero.glb --format usda --backend cpu --json --out out";
-    let mut shell = std::process::Command::new("sh");
-    shell.current_dir(sandbox.path("")).args(["-c", script, env!("CARGO_BIN_EXE_rigshift")]);
-    // Each thread's stack counts against the cap.
-    let ran = Ran::of(shell.env("RAYON_NUM_THREADS", "2")).exits(1).complains("long.glb: this needs about");
-    assert_eq!(ran.sources("done"), ["clips/walk0.bvh", "clips/walk1.bvh"]);
+    for (flags, kilobytes) in [("--format usda", 600_000), ("--route ik", 1_200_000)] {
+        let run = format!("run clips --target hero.glb {flags} --backend cpu --json --out out");
+        let script = format!("ulimit -d {kilobytes}; exec \"$0\" {run}");
+        let mut shell = std::process::Command::new("sh");
+        shell.current_dir(sandbox.path("")).args(["-c", &script, env!("CARGO_BIN_EXE_rigshift")]);
+        // Each thread's stack counts against the cap.
+        let ran = Ran::of(shell.env("RAYON_NUM_THREADS", "2")).exits(1).complains("long.glb: this needs about");
+        assert_eq!(ran.sources("done"), ["clips/walk0.bvh", "clips/walk1.bvh"]);
+    }
 }
