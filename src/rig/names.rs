@@ -127,6 +127,16 @@ impl Name {
         self.side.is_none() && (by_role || self.stem.ends_with("chest"))
     }
 
+    /// Whether it names a part beyond the trunk and the limbs, without which a rig is still a humanoid.
+    pub(super) fn is_extremity(&self) -> bool {
+        match self.role {
+            Some(Role::Neck | Role::Head) => true,
+            Some(Role::Toe | Role::Finger(_)) => self.side.is_some(),
+            Some(_) => false,
+            None => self.stem == if self.side.is_some() { "eye" } else { "jaw" },
+        }
+    }
+
     /// Whether two names are the same but for namespace, case and punctuation. With `mirrored`, sides must differ.
     pub(crate) fn matches(&self, other: &Self, mirrored: bool) -> bool {
         let side = if mirrored { other.side.map(|side| 1 - side) } else { other.side };

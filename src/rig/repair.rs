@@ -1,8 +1,8 @@
 //! Repairs the hierarchy of a rig whose parts were held together by constraints, which no file keeps: a control rig's
 //! deforming bones, or feet that are parented to the root.
 //!
-//! Loose parts have no topology to go by, so names propose each link. The result counts only if the rig is no body
-//! as it stands, and is one when joined. Arms that have no wrist are given one here too.
+//! Loose parts have no topology to go by, so names propose each link. The result counts only if it is a body, and a
+//! more complete one than the rig is as it stands. Arms that have no wrist are given one here too.
 
 use glam::Vec3;
 
@@ -63,11 +63,16 @@ impl RepairedRig {
         let hierarchies = [by_limbs, parts.joints.clone()];
         let mut changed = hierarchies.iter().filter(|joints| *joints != rig.skeleton().joints()).peekable();
         changed.peek()?;
-        if parts.is_whole(rig, |joint| joint) {
-            return None;
+        let (mut best, mut fewest) = (None, parts.left_behind(rig, |joint| joint).unwrap_or(usize::MAX));
+        while let Some(joints) = changed.next().filter(|_| fewest > 0) {
+            let Some(from_file) = Reparenting::new(&rig.nodes, joints) else { continue };
+            let repaired = Self::new(rig, from_file);
+            let left_behind = parts.left_behind(&repaired.rig, |joint| repaired.from_file.origin(joint));
+            if let Some(count) = left_behind.filter(|&count| count < fewest) {
+                (best, fewest) = (Some(repaired), count);
+            }
         }
-        let mut repaired = changed.filter_map(|joints| Some(Self::new(rig, Reparenting::new(&rig.nodes, joints)?)));
-        repaired.find(|repaired| parts.is_whole(&repaired.rig, |joint| repaired.from_file.origin(joint)))
+        best
     }
 
     fn new(rig: &Rig, from_file: Reparenting) -> Self {
@@ -107,7 +112,12 @@ impl RepairedRig {
             });
         }
         let (count, first) = (moved.len(), self.rig.skeleton().name(*moved.first()?));
-        Some(format!("{count} joints, such as `{first}`, hang loose, and were joined to the body by name and place"))
+        Some(match count {
+            1 => format!("`{first}` hangs loose, and was joined to the body by name and place"),
+            _ => {
+                format!("{count} joints, such as `{first}`, hang loose, and were joined to the body by name and place")
+            }
+        })
     }
 }
 
@@ -141,18 +151,26 @@ impl Repair {
         }
     }
 
-    /// Whether a rig is a body with a spine, made of members alone. `origin` gives each joint's index here.
-    fn is_whole(&self, rig: &Rig, origin: impl Fn(usize) -> usize) -> bool {
+    /// How many joints a body would walk away from, of parts that it has no other of, such as its head or its toes.
+    /// `None` unless the rig is a body with a spine, made of members alone. `origin` gives each joint's index here.
+    fn left_behind(&self, rig: &Rig, origin: impl Fn(usize) -> usize) -> Option<usize> {
         // A control rig is exported in whatever pose it was left in. Other files with no rest may hold only a heap.
         let detected = RigAnalysis::at_rest(rig).or_else(|| self.are_marked.then(|| as_posed(rig)));
-        let Some(RigAnalysis { humanoid: Ok(HumanoidMap { arms, legs, spine, .. }), .. }) = detected else {
-            return false;
-        };
+        let HumanoidMap { arms, legs, spine, pelvis, .. } = detected?.humanoid.ok()?;
         let limbs = || arms.iter().chain(&legs).map(|limb| limb.joints.map(&origin));
         // With its foot detached, a leg seems to end at whatever else its shin carries.
         let ends_early = limbs().any(|[.., end]| self.names[end].role == Some(Role::Twist));
         let mut parts = limbs().flatten().chain(spine.iter().map(|&joint| origin(joint)));
-        !spine.is_empty() && !ends_early && parts.all(|joint| self.is_member[joint])
+        if spine.is_empty() || ends_early || !parts.all(|joint| self.is_member[joint]) {
+            return None;
+        }
+
+        let (skeleton, name) = (rig.skeleton(), |joint: usize| &self.names[origin(joint)]);
+        let (carried, loose): (Vec<usize>, Vec<usize>) = (0..skeleton.len())
+            .filter(|&joint| self.is_member[origin(joint)] && name(joint).is_extremity())
+            .partition(|&joint| skeleton.is_within(joint, pelvis));
+        let part = |joint: usize| (name(joint).role, name(joint).side);
+        Some(loose.into_iter().filter(|&joint| carried.iter().all(|&other| part(other) != part(joint))).count())
     }
 
     fn members(&self) -> impl DoubleEndedIterator<Item = usize> + '_ {

@@ -78,6 +78,21 @@ fn a_loose_source_gives_what_a_whole_one_does() {
 }
 
 #[test]
+fn a_body_does_not_walk_away_from_its_head_toes_or_fingers() {
+    let (other, whole) =
+        (performing(Build::STOCKY, Action::TurningWalk, 1.0), performing(Build::LANKY, Action::TurningWalk, 1.0));
+    let expected = [retarget(&other, &whole, ""), retarget(&whole, &other, "")];
+    let cases: [&[&str]; 5] =
+        [&["head"], &["neck_01"], &["ball_l", "ball_r"], &["index_01_l", "thumb_01_r"], &["foot_l", "foot_r", "head"]];
+    for joints in cases {
+        let loose = rehung(&whole, &joints.iter().map(|&joint| [joint, "root"]).collect::<Vec<_>>());
+        assert_same_motion(&expected[0], &retarget(&other, &loose, ""));
+        assert_same_motion(&expected[1], &retarget(&loose, &other, ""));
+        assert!(notes(&other, &loose).contains("joined to the body"), "{joints:?}");
+    }
+}
+
+#[test]
 fn single_poses_between_loose_rigs_are_those_of_a_bake_and_the_plan_says_what_was_joined() {
     let source = control_rig(&performing(Build::LANKY, Action::Wave, 1.0));
     let target = Target::new(rehung(&character(Build::LANKY), &LOOSE_FEET), Settings::default()).unwrap();
