@@ -85,9 +85,10 @@ pub(super) fn run(args: Args) -> Result<Exit> {
     let ended = interruptible(Arc::new(Engine::new(args.backend)?), options, |event| printer.print(event));
     match ended {
         // Every clip has failed for this cause, and has said so.
-        Err(error) if printer.has_failures() => {
-            Err(Error::new(error.kind(), "the options or the profile fit none of the clips, so nothing was written"))
-        }
+        Err(error) if printer.has_failures() => Err(Error::new(
+            error.kind(),
+            "the options, the profile or the output folder suit none of the clips, so nothing was written",
+        )),
         ended => ended.map(|summary| exit_for(&summary)),
     }
 }

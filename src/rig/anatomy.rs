@@ -106,7 +106,7 @@ fn sort_sides(shape: &Shape, poses: &[RigidPose], limbs: &mut FourLimbs) -> Opti
         let first_is_left = if by_name == 0 { toes > 0.0 } else { by_name > 0 };
         let warning = match first_is_left == (toes > 0.0) {
             true => {
-                "its knees bend backwards, and legs are matched bone by bone, so one rig's knees will bend the wrong way"
+                "its knees bend backwards, and legs are matched bone by bone, so it does not suit a rig whose knees bend forwards"
             }
             false => "its toes point backwards",
         };
