@@ -19,6 +19,8 @@ pub(crate) struct Rig {
     pub(crate) humanoid: Vec<(String, usize)>,
     /// Whether the format promises that model space has +Y up and is in metres. BVH does not.
     pub(crate) states_axes: bool,
+    /// Whether the default pose is where the character stands. BVH's is only a shape: its root's keys replace its place.
+    pub(crate) is_placed: bool,
     /// Whether the bone lengths are an average body's and not the performer's, so that travel has no known scale.
     pub(crate) average_body: bool,
 }
@@ -27,7 +29,15 @@ impl Rig {
     /// A rig in metres with +Y up, with no skin and no map of its own.
     pub(crate) fn new(nodes: RestPose) -> Self {
         let bind = vec![None; nodes.skeleton().len()];
-        Self { nodes, bind, zero_rotations: None, humanoid: Vec::new(), states_axes: true, average_body: false }
+        Self {
+            nodes,
+            bind,
+            zero_rotations: None,
+            humanoid: Vec::new(),
+            states_axes: true,
+            is_placed: true,
+            average_body: false,
+        }
     }
 
     pub(crate) fn skeleton(&self) -> &Skeleton {

@@ -45,14 +45,16 @@ pub(crate) struct Character {
 impl Character {
     /// Analyses the file with default settings.
     pub(crate) fn of(asset: &Asset) -> Result<Self> {
-        Self::new(asset, RepairedRig::of(&asset.rig), None, None, &Limits::default())
+        Self::new(asset, RepairedRig::of(&asset.rig), None, None, false, &Limits::default())
     }
 
+    /// With `finds_floor`, a rest that has no place of its own is stood on y = 0.
     pub(super) fn new(
         asset: &Asset,
         repaired: Option<RepairedRig>,
         choice: Option<&TargetRest>,
         ik_rig: Option<&IkRig>,
+        finds_floor: bool,
         limits: &Limits,
     ) -> Result<Self> {
         let rig = RepairedRig::rig_or(repaired.as_ref(), &asset.rig);
@@ -67,7 +69,7 @@ impl Character {
         let detected = detected.unwrap_or_else(|| RigAnalysis::in_poses(rig, poses));
         let mut detected = moving.as_ref().and_then(|poses| detected.untwisted(rig, poses)).unwrap_or(detected);
         let humanoid = detected.humanoid.as_ref().ok();
-        let (origin, pose) = match (choice, detected.rest.take(), humanoid) {
+        let (origin, mut pose) = match (choice, detected.rest.take(), humanoid) {
             (Some(TargetRest::Bind), ..) => {
                 let missing = || Error::settings("--target-rest bind needs a skin, and this file has none");
                 (RestOrigin::Bind, bind_pose(rig, &nodes, humanoid).ok_or_else(missing)?)
@@ -98,6 +100,13 @@ impl Character {
             );
         }
         let axes = humanoid.map_or(Axes::CANONICAL, |humanoid| Axes::of(humanoid, &pose).squared());
+        if let Some(humanoid) = humanoid.filter(|_| finds_floor && !rig.is_placed) {
+            let upright = pose.moved(skeleton, Rigid::new(axes.to_canonical(), Vec3::ZERO));
+            if !stands_on_floor(humanoid, &upright) {
+                let (pelvis, lift) = (humanoid.pelvis, axes.up * -sole_height(humanoid, &upright));
+                pose.place(skeleton, pelvis, Rigid::new(pose.rotation(pelvis), pose.at(pelvis) + lift));
+            }
+        }
         let locals =
             if pose == nodes { rig.nodes.locals().to_vec() } else { pose.to_transforms(skeleton, rig.nodes.locals()) };
         detected.warnings.extend(repaired.as_ref().and_then(RepairedRig::note));

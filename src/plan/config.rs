@@ -53,8 +53,9 @@ impl Config {
         )?;
 
         let in_target = |error: Error| error.in_file(&asset.path);
-        let character = Character::new(asset, repaired, settings.target_rest.as_ref(), target_rig.as_ref(), &limits)
-            .map_err(in_target)?;
+        let (rest, aligns) = (settings.target_rest.as_ref(), settings.align.unwrap_or_default() == Align::Auto);
+        let character =
+            Character::new(asset, repaired, rest, target_rig.as_ref(), aligns, &limits).map_err(in_target)?;
         check_character(&character, &settings, retargeter.as_ref()).map_err(in_target)?;
         let fill = match (&settings.hand_pose, &character.humanoid) {
             (Some(pose), _) => Some(DefaultHandPose::load(pose, &character, &limits)?),

@@ -163,3 +163,31 @@ fn knees_that_bend_backwards_are_a_doubt_and_do_not_turn_the_body_round() {
         assert!(result.at(30, "pelvis").z > 0.5 && result.bone(30, "thigh_r", "thigh_l").x > 0.0);
     }
 }
+
+#[test]
+fn a_bvh_target_walks_on_the_floor_wherever_its_zero_pose_has_its_hips() {
+    let (source, standing) = (performing(Build::STOCKY, Action::Walk, 1.0), character(Build::ORDINARY));
+    // With no mesh, the lowest joint is taken for the sole.
+    let rest = retarget(&source, &standing, "");
+    let [hips, toes] = ["Hips", "LeftToeBase"].map(|name| rest.rest.at(rest.joint(name)).y);
+    for (up, height) in [(Quat::IDENTITY, 0.0), (Quat::IDENTITY, 1.6 * hips), (Quat::from_rotation_x(FRAC_PI_2), 0.0)] {
+        let moved = reposed(&standing, |_, pose| {
+            pose.locals[0] = turned(up) * Rigid::new(Quat::IDENTITY, Vec3::Y * (height - hips)) * pose.locals[0];
+        });
+        let still = Clip::from_frames("rest", moved.rest(), 30.0, moved.rest().locals()).unwrap();
+        let bytes = Target::new(moved.clone(), settings("format = 'bvh'")).unwrap().encode(&[still]).unwrap();
+        // Our own files have their hips at the origin.
+        let place = (up * Vec3::Y * height).to_array().map(|number| number.to_string()).join(" ");
+        let text = String::from_utf8(bytes).unwrap().replacen("0.000000 0.000000 0.000000", &place, 1);
+        let target = Asset::from_bytes(text.as_bytes(), "hero.bvh", &Default::default()).unwrap();
+        let misses = |target: &Asset, toml: &str| {
+            let [result, expected] = [target, &standing].map(|target| retarget(&source, target, toml));
+            let ankle = |frame| (up.conjugate() * result.at(frame, "LeftFoot")).y + toes;
+            result.worst(|frame| (ankle(frame) - expected.at(frame, "LeftFoot").y).abs())
+        };
+        let metres = ["", "route = 'ik'"].map(|toml| misses(&target, toml));
+        assert!(metres.iter().all(|&metres| metres < 0.005), "{up}, {height}: {metres:?}");
+        // The bare formula keeps the zero pose's place, and so does a format in which that is the character's pivot.
+        assert!(misses(&target, "align = 'none'") > 0.4 && misses(&moved, "") > 0.4);
+    }
+}

@@ -36,7 +36,7 @@ pub(super) fn read(bytes: &[u8], path: &Path, limits: &Limits) -> Result<Vec<Ass
 
     let asset = |(zero_pose, tracks): (RestPose, Option<Vec<JointTracks>>)| {
         let clips = tracks.map(|tracks| Clip::new("motion", zero_pose.clone(), tracks)).transpose()?;
-        let rig = Rig { states_axes: false, ..Rig::new(zero_pose) };
+        let rig = Rig { states_axes: false, is_placed: false, ..Rig::new(zero_pose) };
         let asset = Asset::new(path, rig, clips.into_iter().collect(), Document::Plain(None));
         Ok(Asset { warnings: warnings.clone(), ..asset })
     };
