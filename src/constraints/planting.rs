@@ -11,6 +11,8 @@ use crate::signal::{ease_between, envelope, spans};
 
 /// A planted foot slips rather than being pulled farther than this from where the rotations put it.
 const LEASH_CM: f32 = 25.0;
+/// The same where the source itself slides, so that every step is longer.
+const SLIDING_LEASH_CM: f32 = 40.0;
 /// A foot that slips by more than this gets a note.
 const SLIP_CM: f32 = 5.0;
 /// Contacts closer together than this are one stance, and the correction holds across the gap.
@@ -23,7 +25,8 @@ const TOE_SHARE: f32 = 0.4;
 impl Goals<'_> {
     /// Holds each planted foot's pivot (heel or toe) still, which leaves the foot free to roll from heel to toe.
     pub(super) fn plant_feet(&mut self, feet: &Feet, op: &FootPlanting) {
-        let paths = self.paths;
+        let (paths, leash) =
+            (self.paths, self.units_per_cm * if feet.slide.is_some() { SLIDING_LEASH_CM } else { LEASH_CM });
         for foot in self.solved_feet() {
             let ([ankle, front], mut planted) = (self.rig.feet[foot].contact_points(), feet.planted(foot));
             for span in spans(&planted).into_iter().filter(|span| feet.on_treadmill[span.clone()].contains(&true)) {
@@ -46,15 +49,15 @@ impl Goals<'_> {
                     } else {
                         Vec3::ZERO
                     };
-                    offsets[frame] = (offsets[frame - 1] - slide).clamp_length_max(2.0 * LEASH_CM * self.units_per_cm);
+                    offsets[frame] = (offsets[frame - 1] - slide).clamp_length_max(2.0 * leash);
                 }
                 let middle = offsets[span.clone()].iter().sum::<Vec3>() / span.len() as f32;
                 self.slips |= offsets[span.clone()]
                     .iter()
-                    .any(|offset| offset.distance(middle) > (LEASH_CM + SLIP_CM) * self.units_per_cm);
+                    .any(|offset| offset.distance(middle) > leash + SLIP_CM * self.units_per_cm);
                 offsets[span.clone()]
                     .iter_mut()
-                    .for_each(|offset| *offset = (*offset - middle).clamp_length_max(LEASH_CM * self.units_per_cm));
+                    .for_each(|offset| *offset = (*offset - middle).clamp_length_max(leash));
             }
             ease_between(&mut offsets, &stances, paths.frames(op.ease_seconds));
             self.add(foot, &offsets, op.weight);
@@ -117,8 +120,7 @@ impl Goals<'_> {
     }
 
     pub(crate) fn note(&self) -> Option<String> {
-        let cause =
-            format!("a planted foot still slides, since holding it would pull it over {LEASH_CM} cm from its leg");
+        let cause = "a planted foot still slides, since its leg cannot reach that far";
         self.slips.then(|| format!("{cause}; `horizontal_scale` in a retargeter fits the path to the steps"))
     }
 
