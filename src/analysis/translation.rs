@@ -4,7 +4,7 @@ use glam::Vec3;
 
 use super::SourceAnalysis;
 use crate::model::{Clip, Skeleton};
-use crate::plan::{CompiledPlan, Config};
+use crate::plan::CompiledPlan;
 use crate::rig::HumanoidMap;
 
 /// A joint that moves less than this gets no note.
@@ -18,7 +18,7 @@ pub(crate) fn left_out_note(
     clip: &Clip,
     analysis: &SourceAnalysis,
     plan: &CompiledPlan,
-    config: &Config,
+    target: &Skeleton,
 ) -> Option<String> {
     let (skeleton, pose, humanoid) =
         (&analysis.reference.skeleton, &analysis.reference.pose, analysis.reference.humanoid.as_ref().ok());
@@ -40,13 +40,11 @@ pub(crate) fn left_out_note(
     let is_displaced_socket = |joint: usize| {
         let shift = |key: Vec3| (key - clip.rest().locals()[joint].translation) * analysis.reference.scales[joint].0;
         clip.tracks()[joint].translation.as_ref().is_some_and(|track| shift(track.key(0)).length() > least)
-            && config.character.skeleton().find(skeleton.name(joint)).is_some()
+            && target.find(skeleton.name(joint)).is_some()
             && humanoid.is_some_and(|humanoid| is_socket(skeleton, humanoid, joint))
     };
     // The target's own helpers of these names are made to follow its limbs.
-    let is_pinned = |joint: usize| {
-        plan.pins.iter().any(|&(pinned, _)| config.character.skeleton().name(pinned) == skeleton.name(joint))
-    };
+    let is_pinned = |joint: usize| plan.pins.iter().any(|&(pinned, _)| target.name(pinned) == skeleton.name(joint));
     let is_left_out =
         |&joint: &usize| !is_carried[joint] && (slides(joint) || is_displaced_socket(joint)) && !is_pinned(joint);
     let joints = listed(skeleton, &Vec::from_iter((0..skeleton.len()).filter(is_left_out)))?;

@@ -10,7 +10,7 @@ use glam::{Quat, Vec3};
 use crate::analysis::SourceAnalysis;
 use crate::math::align_axes;
 use crate::model::{JointKind, Rigid, Skeleton};
-use crate::plan::{CompiledPlan, Config};
+use crate::plan::{Character, CompiledPlan};
 use crate::program::Motion;
 use crate::rig::HumanoidMap;
 
@@ -32,16 +32,15 @@ enum PalmAim {
 }
 
 impl Palm {
-    pub(crate) fn all(analysis: &SourceAnalysis, plan: &CompiledPlan, config: &Config) -> Vec<Self> {
+    pub(crate) fn all(analysis: &SourceAnalysis, plan: &CompiledPlan, character: &Character) -> Vec<Self> {
         let palm = |side: usize| {
-            let (source, target) =
-                (analysis.reference.humanoid.as_ref().ok()?, config.character.humanoid.as_ref().ok()?);
+            let (source, target) = (analysis.reference.humanoid.as_ref().ok()?, character.humanoid.as_ref().ok()?);
             let (skeleton, hand, fingers) = (&analysis.reference.skeleton, source.hands()[side], &source.fingers[side]);
             let below = |top: usize, joint: usize| {
                 skeleton.with_ancestors(joint).take_while(|&above| above != top).collect::<Vec<usize>>()
             };
             let at_rest = |joint: usize| plan.reference.locals[joint];
-            if is_palm_on_forearm(config.character.skeleton(), target, side) {
+            if is_palm_on_forearm(character.skeleton(), target, side) {
                 let chain = below(source.arms[side].joints[1], hand);
                 let aim = PalmAim::Forearm { at_rest: along(&chain, at_rest).rotation, chain };
                 return Some(Self { hand, children: Vec::new(), aim });
@@ -63,7 +62,7 @@ impl Palm {
                 aim: PalmAim::Knuckles { at_rest: directions(&chains, at_rest), chains },
             })
         };
-        (0..2).filter(|_| config.aligns()).filter_map(palm).collect()
+        (0..2).filter(|_| plan.is_aligned).filter_map(palm).collect()
     }
 
     /// In the hand's own space, given each joint's local transform. The hand takes it, and `children` give it back.

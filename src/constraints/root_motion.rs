@@ -3,7 +3,7 @@
 use glam::{Quat, Vec3};
 
 use crate::analysis::Trajectories;
-use crate::plan::{CompiledPlan, Config, GoalKind};
+use crate::plan::{Character, GoalKind};
 use crate::program::Goal;
 use crate::rig::Effector;
 use crate::signal::smoothed_path;
@@ -12,9 +12,14 @@ use crate::signal::smoothed_path;
 const PATH_SECONDS: f32 = 0.5;
 const HEIGHT_SECONDS: f32 = 0.1;
 
-pub(crate) fn goals(paths: &Trajectories, kind: GoalKind, plan: &CompiledPlan, config: &Config) -> Vec<Goal> {
-    let (character, settings) = (&config.character, &config.settings);
-    let Some(pelvis) = plan.root_joint else { return vec![Goal::IDENTITY; paths.own.len()] };
+/// An extracted root follows the `pelvis` over the ground, and if asked in heading and in height.
+pub(crate) fn goals(
+    paths: &Trajectories,
+    kind: GoalKind,
+    character: &Character,
+    pelvis: usize,
+    [heading, height]: [bool; 2],
+) -> Vec<Goal> {
     let (track, rest) = (paths.target(pelvis), character.rest.models[pelvis]);
     let ground: Vec<Vec3> = track.iter().map(|model| (model.point() - rest.point()).with_y(0.0)).collect();
     // If the clip loops, the motion that stays on the pelvis must loop too.
@@ -26,7 +31,7 @@ pub(crate) fn goals(paths: &Trajectories, kind: GoalKind, plan: &CompiledPlan, c
     }
 
     let mut goals: Vec<Goal> = path.map(|position| Goal { position, ..Goal::IDENTITY }).collect();
-    if settings.root_heading == Some(true) {
+    if heading {
         let mut heading = 0.0_f32;
         // The hips' twist about the vertical stays defined when the body bends over or lies down.
         let headings = track.iter().map(|model| {
@@ -41,7 +46,7 @@ pub(crate) fn goals(paths: &Trajectories, kind: GoalKind, plan: &CompiledPlan, c
             .zip(paths.within(&headings))
             .for_each(|(goal, heading)| goal.rotation = Quat::from_rotation_y(*heading));
     }
-    if settings.root_height == Some(true) {
+    if height {
         let rise = |frame: usize| {
             let heights = |foot: &Effector| foot.sole_joints().map(|joint| paths.target_at(joint, frame).y);
             let feet = character.definition.iter().flat_map(|rig| &rig.feet);

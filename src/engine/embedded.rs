@@ -84,7 +84,7 @@ impl Target {
             explanation: Arc::new(self.explain(&studied)?),
             source_rest: source.rest().clone(),
             aims: analysis.aims.clone(),
-            palms: Palm::all(&analysis, &plan, &config),
+            palms: Palm::all(&analysis, &plan, &config.character),
             is_mirrored: reference.is_mirrored,
             placement: job.placement,
             frame: FrameBuffers::new(&job.program),

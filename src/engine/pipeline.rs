@@ -39,7 +39,7 @@ pub(crate) fn build_job(
     let placement = Placement { source_rotation: analysis.world_rotation, root_offset: glam::Vec3::Y * height.offset };
     let (motion, [whole, kept]) = timeline.keys(clip, analysis);
     let mut job = Job { program: plan.program.clone(), motion, frames: whole, placement, goals: Vec::new() };
-    for palm in Palm::all(analysis, plan, config) {
+    for palm in Palm::all(analysis, plan, &config.character) {
         palm.rotate_keys(Arc::make_mut(&mut job.motion));
     }
 
@@ -55,7 +55,11 @@ pub(crate) fn build_job(
         notes.extend(goals.iter().flat_map(Goals::note));
         contacts = feet.map(|feet| feet.contacts(paths.own.start + own.start..paths.own.start + own.end));
         let goals = |kind: &GoalKind| match (kind, &goals) {
-            (GoalKind::Strip | GoalKind::Extract, _) => root_motion::goals(&paths, *kind, plan, config),
+            (GoalKind::Strip | GoalKind::Extract, _) if let Some(pelvis) = plan.root_joint => {
+                let follows =
+                    [config.settings.root_heading, config.settings.root_height].map(|flag| flag == Some(true));
+                root_motion::goals(&paths, *kind, &config.character, pelvis, follows)
+            }
             (_, Some(goals)) => goals.track(*kind),
             (_, None) => vec![Goal::IDENTITY; frames.count],
         };
@@ -66,7 +70,7 @@ pub(crate) fn build_job(
     }
     job.frames = kept;
     notes.extend(pins::set_goals(&mut job, plan, config));
-    notes.extend(analysis::left_out_note(clip, analysis, plan, config));
+    notes.extend(analysis::left_out_note(clip, analysis, plan, config.character.skeleton()));
     let source_seconds = [timeline.kept.first_key, timeline.kept.last_key].map(|key| key / analysis.rate);
     Ok(ClipJob { job, height, contacts, source_seconds, notes })
 }

@@ -73,6 +73,7 @@ pub(crate) struct CompiledPlan {
     pub(crate) reference: RigidPose,
     /// The translation scale: target units for each source unit.
     pub(crate) scale: f32,
+    pub(crate) is_aligned: bool,
     /// The target joint that travels through the world.
     pub(crate) root_joint: Option<usize>,
     pub(crate) warnings: Vec<String>,
@@ -134,6 +135,7 @@ impl CompiledPlan {
             filled,
             reference,
             scale,
+            is_aligned: config.aligns(),
             root_joint,
             warnings,
         })
