@@ -193,7 +193,7 @@ impl Posed<'_> {
             .zip(0..)
             .fold(0, |colliders, (collider, bit)| colliders | u32::from(!is_arm(collider.part)) << bit);
         let entries: Vec<Affine3A> =
-            proxies.colliders.iter().map(|collider| collider.to_own_space(&self.moves)).collect();
+            proxies.colliders.iter().map(|collider| collider.own_space(&self.moves)).collect();
         let elbow_half = 0.25 * shoulder.distance(wrist);
         let mut deepest = -FAR_CM;
         for cluster in proxies.clusters.iter().filter(|cluster| {

@@ -70,7 +70,7 @@ struct PosedColliders {
 impl PosedColliders {
     fn collide(&mut self, proxies: &Proxies, culls: bool) -> Penetration {
         self.to_colliders.clear();
-        self.to_colliders.extend(proxies.colliders.iter().map(|collider| collider.to_own_space(&self.skinning)));
+        self.to_colliders.extend(proxies.colliders.iter().map(|collider| collider.own_space(&self.skinning)));
         self.spheres.clear();
         self.spheres.extend(proxies.clusters.iter().map(|cluster| proxies.bounding_sphere(cluster, &self.skinning)));
         let near_parts = self.colliders_near_parts(proxies);

@@ -118,7 +118,7 @@ impl Proxies {
 
 impl Collider {
     /// The transform from canonical space to the posed collider's own.
-    pub(crate) fn to_own_space(&self, skinning: &[Affine3A]) -> Affine3A {
+    pub(crate) fn own_space(&self, skinning: &[Affine3A]) -> Affine3A {
         let moved = skinning[self.joint as usize];
         let matrix3 = glam::Mat3A::from_quat(self.rotation) * moved.matrix3.transpose();
         Affine3A { matrix3, translation: -(matrix3 * moved.translation) }
