@@ -1,10 +1,10 @@
 //! Analyses one clip, independently of its target: its rig, first frame, up axis and reference pose.
 
-use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use glam::{Quat, Vec3, Vec4};
+use quick_cache::sync::Cache;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::aim::{Aim, aim_note};
@@ -27,7 +27,7 @@ const POSES_WITHOUT_REST: usize = 96;
 const STILL: f32 = 4e-4;
 /// Animated scale is dropped, and gets a note if it changes by more than this fraction.
 const SQUASH_SHARE: f32 = 0.02;
-/// The cache is emptied at this size, so that a library in which every file has its own skeleton cannot fill memory.
+/// The cache holds no more, so that a library in which every file has its own skeleton cannot fill memory.
 const MOST_RIGS: usize = 256;
 
 /// Caches what is worked out from a rig's file alone, which holds for every clip on that rig.
@@ -38,11 +38,11 @@ pub(crate) struct RigCache {
 }
 
 #[derive(Debug)]
-struct ByRig<T>(Mutex<HashMap<u64, Option<Arc<T>>>>);
+struct ByRig<T>(Cache<u64, Option<Arc<T>>>);
 
 impl<T> Default for ByRig<T> {
     fn default() -> Self {
-        Self(Mutex::default())
+        Self(Cache::new(MOST_RIGS))
     }
 }
 
@@ -54,17 +54,12 @@ impl<T> ByRig<T> {
             bind.as_ref().map(bytemuck::bytes_of).hash(&mut hasher);
         }
         rig.zero_rotations.as_deref().map(bytemuck::cast_slice::<Quat, u8>).hash(&mut hasher);
-        let (key, lock) = (hasher.finish(), || self.0.lock().unwrap_or_else(PoisonError::into_inner));
-        if let Some(known) = lock().get(&key) {
-            return known.clone();
-        }
-        let found = work_out(rig).map(Arc::new);
-        let mut known = lock();
-        if known.len() >= MOST_RIGS {
-            known.clear();
-        }
-        known.insert(key, found.clone());
-        found
+        let key = hasher.finish();
+        self.0.get(&key).unwrap_or_else(|| {
+            let found = work_out(rig).map(Arc::new);
+            self.0.insert(key, found.clone());
+            found
+        })
     }
 }
 

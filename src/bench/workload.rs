@@ -112,7 +112,7 @@ impl<'a> Workload<'a> {
             let count = job.frames.count.min(if self.stage == Stage::Judge { CLIP_FRAMES } else { MOST_CLIP_FRAMES });
             if count < job.frames.count {
                 job.frames = Frames { count, last_key: job.frames.key_position(count - 1), ..job.frames };
-                job.goals.iter_mut().for_each(|goals| *goals = goals[..count].to_vec());
+                job.goals.iter_mut().for_each(|goals| *goals = goals[..count].to_vec().into());
             }
             let copy = || (job.motion.clone(), Arc::new(first_keys(&job.motion, job.frames.last_key as usize + 2)));
             job.motion = copies.entry(Arc::as_ptr(&job.motion)).or_insert_with(copy).1.clone();

@@ -7,10 +7,10 @@
 use glam::{Affine3A, Quat, Vec3, Vec3A};
 
 use super::goals::Goals;
-use crate::kernels::FrameBuffers;
+use crate::kernels::{self, LocalPose};
 use crate::model::{Rigid, RigidPose};
 use crate::plan::{AvoidBody, CompiledPlan, Config, GoalKind};
-use crate::program::Goal;
+use crate::program::{Goal, Job, Poses, Program};
 use crate::rig::ChainRole;
 use crate::rig::proxies::{ARMS, Proxies, bits};
 use crate::signal::{envelope, smoothed};
@@ -41,7 +41,9 @@ enum Way {
 struct Posed<'a> {
     proxies: &'a Proxies,
     models: Vec<Rigid>,
-    moves: Vec<Affine3A>,
+    skinning: Vec<Affine3A>,
+    /// For each collider, from canonical space to its own.
+    to_colliders: Vec<Affine3A>,
 }
 
 /// What one arm needs in one frame.
@@ -58,8 +60,11 @@ impl Goals<'_> {
         let Some(proxies) = &config.proxies else { return };
         let (before, radius) =
             ((self.offsets.clone(), self.swivels.clone()), self.paths.frames(op.ease_seconds / 2.0).max(1));
+        // Rounds change only the goals, so they share one transfer.
+        let program = Program { ops: Vec::new(), ..(*plan.program).clone() };
+        let transferred = kernels::run(&Job { program: program.into(), ..self.paths.job.clone() });
         for way in ROUNDS {
-            let needs = self.needs(plan, config, proxies, way, op.margin_cm);
+            let needs = self.needs(&transferred, plan, config, proxies, way, op.margin_cm);
             for side in [0, 1] {
                 let laid_out = || (0..self.paths.len()).map(|frame| needs[self.paths.own_frame(frame)][side]);
                 let angles = envelope(&laid_out().map(|need| need.radians).collect::<Vec<f32>>(), radius);
@@ -102,6 +107,7 @@ impl Goals<'_> {
     /// For each of the clip's own frames and each arm, with the goals as they now stand.
     fn needs(
         &self,
+        transferred: &Poses,
         plan: &CompiledPlan,
         config: &Config,
         proxies: &Proxies,
@@ -113,24 +119,27 @@ impl Goals<'_> {
         let goals: Vec<Option<Vec<Goal>>> =
             plan.goals.iter().map(|&kind| matches!(kind, GoalKind::Limb(_)).then(|| self.track(kind))).collect();
         let mut locals = RigidPose::from_transforms(skeleton, plan.output.default_locals()).locals;
-        let (mut frame, mut posed) =
-            (FrameBuffers::new(program), Posed { proxies, models: Vec::new(), moves: Vec::new() });
+        let mut nodes: Vec<Rigid> = program.target.iter().map(|node| Rigid::new(node.rotation, node.offset)).collect();
+        let mut posed = Posed { proxies, models: Vec::new(), skinning: Vec::new(), to_colliders: Vec::new() };
         let need = |index: usize| {
-            frame.sample(program, &job.motion, job.frames.locate(index));
-            frame.transfer(program, &job.placement);
-            frame.finish(program, |slot| goals[slot as usize].as_ref().map_or(Goal::IDENTITY, |goals| goals[index]));
-            program
-                .target
-                .iter()
-                .zip(&frame.target_locals)
-                .skip(1)
-                .for_each(|(node, local)| locals[node.joint as usize] = *local);
+            for (&node, track) in program.rotated.iter().zip(&transferred.rotations) {
+                nodes[node as usize].rotation = track[index];
+            }
+            for (&node, track) in program.translated.iter().zip(&transferred.positions) {
+                nodes[node as usize].position = track[index].into();
+            }
+            let goal = |slot: u32, _| goals[slot as usize].as_ref().map_or(Goal::IDENTITY, |goals| goals[index]);
+            let mut pose = LocalPose::<f32> { token: (), nodes: &program.target, locals: &mut nodes };
+            program.ops.iter().for_each(|op| pose.run_op(op, goal));
+            program.target.iter().zip(&nodes).skip(1).for_each(|(node, local)| locals[node.joint as usize] = *local);
             let in_cm = |joint: usize, _: &Rigid| Rigid {
                 position: locals[joint].position / self.units_per_cm,
                 ..locals[joint]
             };
             skeleton.forward_kinematics(Rigid::new(character.to_canonical(), Vec3::ZERO), &mut posed.models, in_cm);
-            proxies.skinning_transforms(&posed.models, &mut posed.moves);
+            proxies.skinning_transforms(&posed.models, &mut posed.skinning);
+            posed.to_colliders.clear();
+            posed.to_colliders.extend(proxies.colliders.iter().map(|collider| collider.own_space(&posed.skinning)));
             [0, 1].map(|side| self.need(&posed, side, way, margin_cm))
         };
         (0..job.frames.count).map(need).collect()
@@ -142,7 +151,7 @@ impl Goals<'_> {
         let [hips, top] = [&self.rig.feet, &self.rig.hands]
             .map(|ends| ends.iter().map(|end| at(end.limb.joints[0])).sum::<Vec3>() / ends.len() as f32);
         let chest = self.rig.joints_of(&[ChainRole::Spine]).last().unwrap_or(self.rig.root);
-        let bias = posed.moves[chest].transform_vector3(BIAS_CM * Vec3::new(outwards(side), 1.0, 1.0));
+        let bias = posed.skinning[chest].transform_vector3(BIAS_CM * Vec3::new(outwards(side), 1.0, 1.0));
         let (reach, away) = (wrist - shoulder, ((wrist - hips).reject_from(top - hips) + bias).normalize_or_zero());
         let depth = |steps: usize| {
             let radians = (STEP_DEGREES * steps as f32).to_radians();
@@ -192,14 +201,12 @@ impl Posed<'_> {
             .iter()
             .zip(0..)
             .fold(0, |colliders, (collider, bit)| colliders | u32::from(!is_arm(collider.part)) << bit);
-        let entries: Vec<Affine3A> =
-            proxies.colliders.iter().map(|collider| collider.own_space(&self.moves)).collect();
         let elbow_half = 0.25 * shoulder.distance(wrist);
         let mut deepest = -FAR_CM;
         for cluster in proxies.clusters.iter().filter(|cluster| {
             (cluster.part == hand - 1 && way != Way::Unfold) || (cluster.part == hand && way != Way::Lift)
         }) {
-            let (centre, radius) = proxies.bounding_sphere(cluster, &self.moves);
+            let (centre, radius) = proxies.bounding_sphere(cluster, &self.skinning);
             if way == Way::Lift && centre.distance(Vec3A::from(wrist)) < elbow_half {
                 continue;
             }
@@ -208,11 +215,11 @@ impl Posed<'_> {
             let centre = moved.transform_point3a(centre);
             for index in bits(cluster.colliders & body) {
                 let collider = &proxies.colliders[index];
-                if collider.is_near(entries[index].transform_point3a(centre), radius + margin_cm + FAR_CM) {
-                    let (entry, samples) = (entries[index] * moved, proxies.samples_of(cluster).iter());
+                if collider.is_near(self.to_colliders[index].transform_point3a(centre), radius + margin_cm + FAR_CM) {
+                    let (entry, samples) = (self.to_colliders[index] * moved, proxies.samples_of(cluster).iter());
                     let points = samples
                         .filter(|sample| sample.colliders >> index & 1 == 1)
-                        .map(|sample| sample.skinned(&self.moves));
+                        .map(|sample| sample.skinned(&self.skinning));
                     deepest = points
                         .map(|point| collider.depth(entry.transform_point3a(point)) + margin)
                         .fold(deepest, f32::max);

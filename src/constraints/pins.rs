@@ -1,5 +1,7 @@
 //! The goals of pins on the body's own joints, which follow by turning and never by stretching a bone.
 
+use std::sync::Arc;
+
 use glam::{Quat, Vec3};
 
 use crate::kernels::FrameBuffers;
@@ -34,7 +36,7 @@ pub(crate) fn set_goals(job: &mut Job, plan: &CompiledPlan, config: &Config) -> 
                 position: if matches!(op, Op::TwoBoneIk(_)) { wanted - free.point() } else { Vec3::ZERO },
                 ..Goal::IDENTITY
             };
-            job.goals[slot][index] = goal;
+            Arc::make_mut(&mut job.goals[slot])[index] = goal;
             pose.run_op(op, |_, _| goal);
             misses[slot] = misses[slot].max(pose.model_of(pin.node).point().distance(wanted));
         }

@@ -63,8 +63,8 @@ pub(crate) fn build_job(
             (_, Some(goals)) => goals.track(*kind),
             (_, None) => vec![Goal::IDENTITY; frames.count],
         };
-        job.goals = plan.goals.iter().map(|kind| goals(kind)[own.clone()].to_vec()).collect();
-        if !bytemuck::cast_slice::<Goal, f32>(&job.goals.concat()).iter().all(|number| number.is_finite()) {
+        job.goals = plan.goals.iter().map(|kind| Arc::new(goals(kind)[own.clone()].to_vec())).collect();
+        if !job.goals.iter().all(|goals| crate::math::are_finite(bytemuck::cast_slice(goals))) {
             return Err(Error::unsupported("the clip's positions are too large to work with"));
         }
     }

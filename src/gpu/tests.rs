@@ -147,13 +147,13 @@ fn timestamps_that_a_driver_missed_are_not_times() {
 fn loops_that_the_driver_cuts_short_are_never_a_wrong_result() {
     let mut job = sharing(1, 1, 1).remove(0);
     Arc::make_mut(&mut job.program).ops = vec![Op::Offset { node: 2, goal: 0 }; 2400];
-    job.goals = vec![vec![Goal::IDENTITY]];
+    job.goals = vec![vec![Goal::IDENTITY].into()];
     assert!(Parity::with_reference(&job, &GPU.run(&[job.clone()]).unwrap().poses[0], LEG_LENGTH).passes());
 
     let ops = &mut Arc::make_mut(&mut job.program).ops;
     *ops = vec![ops[0]; 70_000];
     ops.push(Op::Offset { node: 2, goal: 1 });
-    job.goals.push(vec![Goal { position: glam::Vec3::ONE, ..Goal::IDENTITY }]);
+    job.goals.push(vec![Goal { position: glam::Vec3::ONE, ..Goal::IDENTITY }].into());
     match GPU.run(&[job.clone()]) {
         Ok(batch) => assert!(Parity::with_reference(&job, &batch.poses[0], LEG_LENGTH).passes()),
         Err(error) => assert!(error.cause().contains("long loops"), "{error}"),

@@ -70,7 +70,7 @@ pub(crate) fn straight_leg_job(seed: u64) -> Job {
     let program = Program { source, target, translations: vec![], ops, rotated: vec![1, 2, 3, 4], translated: vec![] };
     let frames = Frames { count, first_key: 0.0, last_key: (count - 1) as f64, rate: 30.0 };
     let mut job = job_of(rng, Arc::new(program), Arc::new(motion), frames);
-    job.goals[0].iter_mut().for_each(|goal| goal.position *= 0.1_f32.powi(rng.i32(0..6)));
+    Arc::make_mut(&mut job.goals[0]).iter_mut().for_each(|goal| goal.position *= 0.1_f32.powi(rng.i32(0..6)));
     job
 }
 
@@ -89,7 +89,7 @@ pub(crate) fn job_of(rng: &mut Rng, program: Arc<Program>, motion: Arc<Motion>, 
             swivel: rng.f32() - 0.5,
         },
     };
-    let goals = program.ops.iter().map(|_| (0..frames.count).map(&mut goal).collect()).collect();
+    let goals = program.ops.iter().map(|_| Arc::new((0..frames.count).map(&mut goal).collect())).collect();
     let placement = Placement { source_rotation: random_rotation(rng), root_offset: random_vector(rng, 1.0) };
     Job { program, motion, frames, placement, goals }
 }

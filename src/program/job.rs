@@ -81,7 +81,8 @@ impl Goal {
     pub(crate) const IDENTITY: Self = Self { rotation: Quat::IDENTITY, position: Vec3::ZERO, swivel: 0.0 };
 }
 
-/// One clip onto one target. Jobs that take a clip onto several targets share its `motion`.
+/// One clip onto one target. Jobs that take a clip onto several targets share its `motion`, and a clone copies
+/// no keys or goals.
 #[derive(Clone, Debug)]
 pub(crate) struct Job {
     pub(crate) program: Arc<Program>,
@@ -89,7 +90,7 @@ pub(crate) struct Job {
     pub(crate) frames: Frames,
     pub(crate) placement: Placement,
     /// For each slot that the program's ops name, one goal per frame.
-    pub(crate) goals: Vec<Vec<Goal>>,
+    pub(crate) goals: Vec<Arc<Vec<Goal>>>,
 }
 
 impl Job {
