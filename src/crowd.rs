@@ -62,7 +62,7 @@ impl Instance {
 /// A crowd never submits, polls, reads back or waits, and leaves the device's callbacks and error scopes alone.
 #[derive(Debug)]
 pub struct Crowd {
-    /// Its pairs are by clip, then by target.
+    /// Its clip-target pairs are ordered by clip, then by target.
     buffers: CrowdBuffers,
     clips: usize,
     targets: usize,
@@ -74,7 +74,7 @@ impl Crowd {
     /// A clip's keys are shared between targets. The upload goes with the queue's next submission.
     ///
     /// Fails if a clip does not fit a target, if skinning matrices are asked of a target with no skin or local
-    /// poses of one whose joints hang loose, or if the crowd is past the device's limits. WebGPU's default limits will do.
+    /// poses of one with detached joints, or if the crowd is past the device's limits. WebGPU's default limits will do.
     pub fn new(
         device: &wgpu::Device,
         queue: &wgpu::Queue,
@@ -152,7 +152,7 @@ fn elements(target: &Target, layout: Layout) -> Result<Vec<SkinBone>> {
         Layout::LocalPoses
             if character.repaired.as_ref().is_some_and(|repaired| !repaired.from_file.moved().is_empty()) =>
         {
-            let cause = "its joints hang loose, so a crowd can give only skinning matrices of it";
+            let cause = "it has detached joints, so a crowd can give only skinning matrices of it";
             Err(Error::unsupported(cause).in_file(&target.asset().path))
         }
         Layout::LocalPoses => Ok(joints.map(|joint| bone((joint, Mat4::IDENTITY))).collect()),

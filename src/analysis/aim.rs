@@ -25,9 +25,9 @@ pub(crate) struct Aim {
 
 /// What aiming changes at one key.
 struct AimChange {
-    /// Of the bone's start, in its own space.
+    /// The rotation added to the bone's start joint, in that joint's space.
     rotation: Quat,
-    /// Of the bone's end, in its parent's space.
+    /// The rotation that undoes it for the bone's end joint, in its parent's space.
     counter_rotation: Quat,
     /// The bone's length over its length in the reference pose.
     stretch: f32,
@@ -94,7 +94,7 @@ impl Aim {
         }
     }
 
-    /// The same for one pose, which has an entry for each of the program's source nodes.
+    /// Aims the bone in one pose. `locals` has an entry for each of the program's source nodes.
     pub(crate) fn rotate_pose(&self, program: &Program, locals: &mut [Rigid]) {
         // Every joint of a limb has a node.
         let node = |joint: usize| program.source_node(joint).unwrap_or_default();

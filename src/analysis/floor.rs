@@ -21,7 +21,7 @@ const MOST_STEPS: usize = 48;
 /// How a clip's height was set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum HeightBasis {
-    /// The two rests alone, so that every clip of the rig gets the same.
+    /// From the two rest poses alone, so that every clip of the rig gets the same height.
     Rigs,
     PlantedFeet,
     Stated,
@@ -29,12 +29,12 @@ pub(crate) enum HeightBasis {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Height {
-    /// Added to the pelvis, in the target's units.
+    /// The vertical offset added to the pelvis, in the target's units.
     pub(crate) offset: f32,
     /// The height in the source's world, in its units, that becomes the target's floor.
     pub(crate) source_floor: f32,
     pub(crate) basis: HeightBasis,
-    /// How far above the floor that its rest states a clip was found to stand, where that is more than noise.
+    /// How far above its rest pose's floor the clip stands, if that is more than noise.
     overruled_cm: Option<f32>,
 }
 
@@ -45,7 +45,7 @@ impl Height {
     }
 }
 
-/// The target's units of height for each of the source's.
+/// The ratio of vertical translation in the target's units to that in the source's.
 pub(crate) fn vertical_scale(plan: &CompiledPlan) -> f32 {
     plan.program.translations.first().map_or(plan.scale, |translation| translation.scale.y)
 }

@@ -30,7 +30,7 @@ pub(crate) struct ChosenReference {
     pub(crate) states_floor: bool,
 }
 
-/// What a file shows of its reference pose.
+/// The evidence that a file gives about its reference pose.
 pub(crate) struct ReferenceClues<'a> {
     pub(crate) rig: &'a Rig,
     pub(crate) detected: &'a RigAnalysis,
@@ -83,13 +83,13 @@ pub(crate) fn choose_reference(
         (RestOrigin::Nodes, base)
     };
 
-    let stage = Axes::CANONICAL.tipped_to(up);
+    let tipped = Axes::CANONICAL.tipped_to(up);
     let Some(humanoid) = humanoid.filter(|_| config.aligns()) else {
-        let rotation = if config.aligns() { stage.to_canonical() } else { Quat::IDENTITY };
+        let rotation = if config.aligns() { tipped.to_canonical() } else { Quat::IDENTITY };
         return Ok(ChosenReference {
             origin,
             pose: pose.moved(skeleton, Rigid::new(rotation, Vec3::ZERO)),
-            world: stage,
+            world: tipped,
             states_floor: false,
         });
     };
@@ -103,7 +103,7 @@ pub(crate) fn choose_reference(
     Ok(ChosenReference {
         origin,
         pose: if states_floor { pose } else { stood_at_origin(skeleton, humanoid, &pose) },
-        world: if has_own_world { axes.tipped_to(up) } else { stage },
+        world: if has_own_world { axes.tipped_to(up) } else { tipped },
         states_floor,
     })
 }

@@ -22,7 +22,7 @@ const CONTACT_TOLERANCE_MILLIMETRES: f32 = 1.0;
 pub(super) struct Expected(HashMap<usize, ItemResult>);
 
 impl Expected {
-    /// Computes what the pile's items still lack.
+    /// Computes the reference results that the workload's items still lack.
     pub(super) fn complete(workload: &mut Workload<'_>) -> Result<()> {
         let originals = workload.items.iter().step_by(workload.targets.len()).take(workload.clips.len());
         let new: Vec<&Item> = originals.filter(|item| !workload.expected.0.contains_key(&item.clip)).collect();
@@ -31,7 +31,7 @@ impl Expected {
         Ok(())
     }
 
-    /// Keeps what the reference made of these items.
+    /// Stores the reference back end's results for these items.
     pub(super) fn remember<'a>(&mut self, items: impl IntoIterator<Item = &'a Item>, results: &[ItemResult]) {
         for (item, made) in items.into_iter().zip(results) {
             self.0.entry(item.clip).or_insert_with(|| made.clone());
@@ -66,7 +66,7 @@ pub(crate) struct Agreement {
 }
 
 impl Agreement {
-    /// The pile must hold an item, and its `expected` be complete.
+    /// The workload must hold an item, and its `expected` must be complete.
     pub(super) fn of(workload: &Workload<'_>, results: &[ItemResult], tolerance_share: f32) -> Self {
         let compare = |(item, made): (&Item, &ItemResult)| {
             let (expected, target) = (&workload.expected.0[&item.clip], &workload.targets[item.target].0);

@@ -34,7 +34,7 @@ pub(super) struct Dataset {
     pub(super) sources: Vec<Asset>,
     pub(super) character: Asset,
     pub(super) settings: Settings,
-    /// The length of the built-in clips, if nothing is the user's.
+    /// The length of the built-in clips, if the user gave no clips and no character.
     made_frames: Option<usize>,
 }
 
@@ -67,7 +67,7 @@ impl Dataset {
         }
     }
 
-    /// The same cast with few joints and with many. A user's rigs come in one size only.
+    /// The same data set with few joints and with many. A user's rigs come in one size only.
     pub(super) fn of_other_sizes(&self) -> impl Iterator<Item = Self> {
         let sizes = self.made_frames.into_iter().flat_map(|frames| SIZES.map(|size| (size, frames)));
         sizes.map(|((fingers, spine), frames)| Self::made(fingers, spine, frames, self.settings.clone()))
@@ -78,13 +78,13 @@ impl Dataset {
     }
 }
 
-/// Every made motion.
+/// A performer with a clip of every built-in action.
 fn performance(build: Build, frames: usize) -> Asset {
     let performer = Humanoid::new(build);
     performer.asset(Action::ALL.map(|motion| captured(&performer, motion, frames)).into())
 }
 
-/// A made clip in which every joint trembles, as in a capture. A joint that is still would cost `cpu` nothing.
+/// A built-in clip in which every joint trembles, as in a capture. A joint that is still would cost `cpu` nothing.
 pub(super) fn captured(performer: &Humanoid, motion: Action, frames: usize) -> Clip {
     let clip = performer.clip(motion, (frames - 1) as f64 / CLIP_RATE, CLIP_RATE);
     let (skeleton, mut locals) = (clip.rest().skeleton(), Vec::new());

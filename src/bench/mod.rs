@@ -57,7 +57,7 @@ pub(crate) struct BenchOptions {
     pub(crate) tolerance_share: f32,
 }
 
-/// Tells each figure as it is measured. An error means that the input is wrong, or that a GPU failed.
+/// Reports each result as it is measured. An error means that the input is wrong, or that a GPU failed.
 pub(crate) fn run(options: &BenchOptions, mut tell: impl FnMut(&BenchEvent)) -> Result<BenchSummary> {
     let (started, mut notices) = (Instant::now(), Vec::new());
     let dataset = Dataset::new(options, &mut notices)?;

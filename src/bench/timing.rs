@@ -11,7 +11,7 @@ use crate::gpu::{Gpu, Timings};
 use crate::program::{Motion, Poses};
 use crate::quality::{Penetration, compute_and_collide};
 
-/// What a stage makes of one item.
+/// A stage's result for one item.
 #[derive(Clone, Debug)]
 pub(super) struct ItemResult {
     pub(super) poses: Poses,
@@ -24,11 +24,11 @@ pub(super) struct Best {
     pub(super) time: Duration,
     pub(super) runs: usize,
     pub(super) gpu: Option<Timings>,
-    /// Of the last run.
+    /// The results of the last run.
     pub(super) results: Vec<ItemResult>,
 }
 
-/// Runs the whole pile until `share` has passed, and at least twice on a GPU, which compiles and allocates in the first.
+/// Repeats the workload until `share` has passed, and at least twice on a GPU, whose first run compiles and allocates.
 pub(super) fn best_of(engine: &Engine, workload: &Workload<'_>, share: Duration) -> Result<Best> {
     let items: Vec<&Item> = workload.items.iter().collect();
     let least_runs = if engine.gpu().is_some() { 2 } else { 1 };
@@ -57,7 +57,7 @@ pub(super) fn run(engine: &Engine, workload: &Workload<'_>, items: &[&Item]) -> 
         .zip(penetrations)
         .map(|(poses, penetrations)| ItemResult { poses, penetrations })
         .collect();
-    // A GPU has already tested the poses where they lay.
+    // A GPU has already tested its poses on the device.
     let untested = results.iter_mut().zip(batch).filter(|(made, _)| made.penetrations.is_none());
     let untested: Vec<_> = untested.filter_map(|(made, (prepared, judge))| Some((made, prepared, judge?))).collect();
     untested.into_par_iter().try_for_each(|(made, prepared, judge)| {

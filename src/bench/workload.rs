@@ -1,4 +1,4 @@
-//! A batch for one stage, which grows by going round the clips.
+//! A batch for one stage, which grows by cycling through the clips.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -30,7 +30,7 @@ pub(super) struct Item {
 
 pub(super) struct Workload<'a> {
     pub(super) stage: Stage,
-    /// Those that go onto the character.
+    /// The clips that can be retargeted onto the character.
     pub(super) clips: Vec<(&'a Asset, &'a Clip)>,
     /// The character several times over. They share nothing, as different characters would not.
     pub(super) targets: Vec<(Arc<Target>, Option<Judge>)>,
@@ -40,7 +40,7 @@ pub(super) struct Workload<'a> {
 }
 
 impl<'a> Workload<'a> {
-    /// An empty one. Fails if the stage can take none of the clips onto the character.
+    /// An empty workload. Fails if the stage can take none of the clips onto the character.
     pub(super) fn new(dataset: &'a Dataset, stage: Stage, targets: usize, notices: &mut Vec<String>) -> Result<Self> {
         let mut by = |route: Route| Self::by_route(dataset, stage, route, targets, notices);
         match stage {

@@ -49,8 +49,8 @@ pub(super) fn run(args: Args) -> Result<Exit> {
     for (motion, build, format) in CLIPS {
         save(&clips, motion.name(), build, format, |actor| vec![actor.clip(motion, CLIP_SECONDS, CLIP_RATE)])?;
     }
-    let (cast, takes) = (Build::READY_MADE.len(), CLIPS.len());
-    output::text(format_args!("Made {cast} characters and {takes} clips in {}. Running:", args.out.display()));
+    let (characters, takes) = (Build::READY_MADE.len(), CLIPS.len());
+    output::text(format_args!("Made {characters} characters and {takes} clips in {}. Running:", args.out.display()));
     output::text(format_args!(
         "  {command} --route ik --with-mesh --out {} --report {}",
         quoted(&results),

@@ -51,7 +51,7 @@ pub(super) struct JudgeFlags {
     /// The files that the clips were made from, or their folders. They are paired by name, as `run` names its outputs
     #[arg(long, value_name = "PATH", num_args = 1..)]
     source: Vec<PathBuf>,
-    /// What does the mesh work. `gpu` accepts a software adapter and never falls back
+    /// What runs the collision tests. `gpu` accepts a software adapter and never falls back
     #[arg(long, value_parser = flags::backends(), default_value = "auto")]
     backend: Backend,
     #[command(flatten)]

@@ -20,7 +20,7 @@ pub(super) enum OutputStyle {
 
 pub(super) struct VerdictPrinter {
     layout: OutputStyle,
-    /// The table's, which wait to be sorted.
+    /// The table's rows, which wait to be sorted.
     lines: Vec<TableRow>,
 }
 
@@ -42,7 +42,7 @@ impl VerdictPrinter {
     }
 
     pub(super) fn add(&mut self, outcome: Outcome) {
-        let figure = |name: &str| outcome.measures.get(name).and_then(Value::as_f64);
+        let value_of = |name: &str| outcome.measures.get(name).and_then(Value::as_f64);
         let file = outcome.source.display().to_string();
         let own_name =
             outcome.clip.as_deref().filter(|clip| outcome.source.file_stem().is_none_or(|stem| stem != *clip));
@@ -67,14 +67,14 @@ impl VerdictPrinter {
                     [part(0), part(1), outcome.error.as_deref()].map(|text| as_text(text.unwrap_or_default()));
                 print_row(
                     [file, clip, result.to_owned(), number(outcome.frames.map(|frames| frames as f64))],
-                    [number(figure("penetration_frame")), part, other, reason],
-                    |measure| figure(measure.name).map_or_else(|| "unmeasured".to_owned(), |value| value.to_string()),
+                    [number(value_of("penetration_frame")), part, other, reason],
+                    |measure| value_of(measure.name).map_or_else(|| "unmeasured".to_owned(), |value| value.to_string()),
                 );
             }
-            OutputStyle::Table => self.lines.extend(figure("severity").map(|severity| {
+            OutputStyle::Table => self.lines.extend(value_of("severity").map(|severity| {
                 let mark = |name: &str| if outcome.missed.iter().any(|missed| missed == name) { "!" } else { " " };
                 let cells =
-                    MEASURES.iter().map(|measure| Some(measure.show(figure(measure.name)?) + mark(measure.name)));
+                    MEASURES.iter().map(|measure| Some(measure.show(value_of(measure.name)?) + mark(measure.name)));
                 TableRow { severity, cells: cells.collect(), name: file.clone() + &clip }
             })),
             OutputStyle::Totals => {}

@@ -23,13 +23,13 @@ pub(crate) struct Goals<'a> {
     pub(super) units_per_cm: f32,
     /// Whether the plan solves the limb.
     pub(super) is_solved: Vec<bool>,
-    /// From where the rotations alone put the limb's end to its goal, in canonical space.
+    /// The offset from the effector's position under the rotations alone to its goal, in canonical space.
     pub(super) offsets: Vec<Vec<Vec3>>,
-    /// How far the goal is fixed in the world (1) and does not move with the pelvis (0).
+    /// How firmly the goal is fixed in the world: 1 is fixed, and 0 moves with the pelvis.
     pub(super) holds: Vec<Vec<f32>>,
     /// See [`Goal::swivel`].
     pub(super) swivels: Vec<Vec<f32>>,
-    /// Of each toe in canonical space, or of a foot that has none.
+    /// The rotation added to each toe, or to a foot that has none, in canonical space.
     pub(super) toe_rotations: Vec<Vec<Quat>>,
     /// The height of the ground under each foot, over the target's floor.
     pub(super) ground: Vec<Vec<f32>>,

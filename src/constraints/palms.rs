@@ -25,7 +25,7 @@ pub(crate) struct Palm {
 
 #[derive(Clone, Debug)]
 enum PalmAim {
-    /// To its knuckles. Each chain runs from one of the outer two up to the hand.
+    /// Aim the hand at its knuckles. Each chain runs from one of the outer two up to the hand.
     Knuckles { chains: [Vec<usize>; 2], at_rest: [Vec3; 2] },
     /// Aim the hand as it rests on the forearm. The chain runs from the hand up to the forearm.
     Forearm { chain: Vec<usize>, at_rest: Quat },
@@ -65,7 +65,7 @@ impl Palm {
         (0..2).filter(|_| plan.is_aligned).filter_map(palm).collect()
     }
 
-    /// In the hand's own space, given each joint's local transform. The hand takes it, and `children` give it back.
+    /// The rotation to add to the hand, in its own space, given each joint's local transform.
     pub(crate) fn rotation(&self, local: impl Fn(usize) -> Rigid) -> Quat {
         match &self.aim {
             PalmAim::Knuckles { chains, at_rest } => align_axes(*at_rest, directions(chains, local)),

@@ -53,7 +53,7 @@ pub(crate) struct Build {
     pub(crate) girth: f32,
     pub(crate) rest: Rest,
     pub(crate) naming: Naming,
-    /// One at least.
+    /// There is at least one.
     pub(crate) spine_joints: usize,
     pub(crate) neck_joints: usize,
     pub(crate) fingers: bool,

@@ -120,7 +120,7 @@ impl Humanoid {
         self.layout.positions[joint]
     }
 
-    /// The pose with the hips at a place and these turns. A joint with no turn follows its parent.
+    /// The pose with the hips at a position and these rotations. A joint with no rotation follows its parent.
     pub(super) fn locals(&self, turns: &[Option<Quat>], hips: Vec3) -> Vec<Transform> {
         let mut locals = self.layout.locals(self.build.units, &self.t_rotations, &self.layout.inherited(turns), hips);
         for ((local, rest), turn) in locals.iter_mut().zip(self.rig.nodes.locals()).zip(turns) {

@@ -1,4 +1,4 @@
-//! One frame of motion, said as an animator would: where the hips, feet and hands are.
+//! One frame of motion, described as an animator would: where the hips, feet and hands are.
 
 use glam::{Quat, Vec3};
 
@@ -8,7 +8,7 @@ use super::{Humanoid, SIDES};
 use crate::math::{align_axes, slerp};
 use crate::model::Transform;
 
-/// A turn in degrees: to the left, then bowing forwards, then leaning to the right.
+/// A rotation in degrees: to the left, then bowing forwards, then leaning to the right.
 pub(super) fn turned(yaw: f32, pitch: f32, roll: f32) -> Quat {
     Quat::from_euler(glam::EulerRot::YXZ, yaw.to_radians(), pitch.to_radians(), roll.to_radians())
 }
@@ -27,10 +27,10 @@ pub(super) struct FootPose {
 /// An arm, in the chest's frame and as if it were the left one.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Arm {
-    /// From the shoulder, in lengths of the arm.
+    /// The wrist's offset from the shoulder, in arm lengths.
     pub(super) wrist: Vec3,
     pub(super) elbow_towards: Vec3,
-    /// The hand's turn from the T-pose, and how far it takes that rather than following the forearm.
+    /// The hand's rotation from the T-pose, and its weight against following the forearm.
     pub(super) hand: (Quat, f32),
     pub(super) finger_curl_degrees: f32,
 }
@@ -104,14 +104,14 @@ impl Humanoid {
 
     pub(super) fn pose(&self, key_pose: &KeyPose) -> Vec<Transform> {
         let parts = self.parts();
-        let mut turns = vec![None; self.rig().skeleton().len()];
-        turns[parts.hips] = Some(key_pose.hips);
+        let mut rotations = vec![None; self.rig().skeleton().len()];
+        rotations[parts.hips] = Some(key_pose.hips);
         let neck_and_head = [&parts.neck[..], &[parts.head]].concat();
         for (chain, from, to) in
             [(&parts.spine, key_pose.hips, key_pose.chest), (&neck_and_head, key_pose.chest, key_pose.head)]
         {
             for (step, &joint) in (1..).zip(chain) {
-                turns[joint] = Some(slerp(from, to, step as f32 / chain.len() as f32));
+                rotations[joint] = Some(slerp(from, to, step as f32 / chain.len() as f32));
             }
         }
         for (index, side) in parts.sides.iter().enumerate() {
@@ -120,18 +120,18 @@ impl Humanoid {
             let reach = self.ankle(foot) - self.hip_joint(key_pose, index);
             let forwards = turned(foot.heading_degrees, 0.0, 0.0) * Vec3::Z;
             let [thigh, shin] = self.bend(side.leg, Vec3::Z, reach, forwards);
-            turns[side.leg[0]] = Some(thigh);
-            turns[side.leg[1]] = Some(shin);
-            turns[side.leg[2]] = Some(turned(foot.heading_degrees, foot.roll_degrees, 0.0));
-            turns[side.toe] = Some(turned(foot.heading_degrees, toe_degrees, 0.0));
+            rotations[side.leg[0]] = Some(thigh);
+            rotations[side.leg[1]] = Some(shin);
+            rotations[side.leg[2]] = Some(turned(foot.heading_degrees, foot.roll_degrees, 0.0));
+            rotations[side.toe] = Some(turned(foot.heading_degrees, toe_degrees, 0.0));
 
             let mirror = |turn: Quat| Quat::from_xyzw(turn.x, SIDES[index] * turn.y, SIDES[index] * turn.z, turn.w);
             self.pose_arm(side, &key_pose.arms[index], |joint, turn| {
-                turns[joint] = Some(key_pose.chest * mirror(turn))
+                rotations[joint] = Some(key_pose.chest * mirror(turn))
             });
         }
         let above_centre = self.t_position(parts.hips).y - self.t_position(parts.sides[0].leg[0]).y;
-        self.locals(&turns, key_pose.centre + key_pose.hips * Vec3::Y * above_centre)
+        self.locals(&rotations, key_pose.centre + key_pose.hips * Vec3::Y * above_centre)
     }
 
     fn pose_arm(&self, side: &SideJoints, arm: &Arm, mut set: impl FnMut(usize, Quat)) {
@@ -146,8 +146,8 @@ impl Humanoid {
         }
     }
 
-    /// The turns of a limb's two bones that put its end at `reach` from its start, with the middle joint
-    /// pointing `towards`. In the T-pose it would point along `t_towards`.
+    /// The rotations of a limb's two bones that put its end at `reach` from its start, with the middle joint pointing
+    /// `towards`. In the T-pose it would point along `t_towards`.
     fn bend(&self, limb: [usize; 3], t_towards: Vec3, reach: Vec3, towards: Vec3) -> [Quat; 2] {
         let [start, middle, end] = limb.map(|joint| self.t_position(joint));
         let (upper, lower) = (start.distance(middle), middle.distance(end));

@@ -12,7 +12,7 @@ pub(super) const PALM_HALF_THICKNESS: f32 = 0.06;
 
 /// A mesh bound to `rest`, in its model space, with every joint proper as a bone.
 ///
-/// A humanoid with Mixamo's, Unreal's or SOMA's names that stands on y = 0 and faces +Z becomes a figure with a
+/// A humanoid with Mixamo's, Unreal's or SOMA's names that stands on y = 0 and faces +Z becomes a body with a
 /// trunk, a head, hands and flat soles. Any other skeleton gets a rounded rod for each bone.
 pub(crate) fn mannequin(rest: &RestPose) -> SkinnedMesh {
     mannequin_of_girth(rest, 1.0)

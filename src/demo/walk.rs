@@ -40,7 +40,7 @@ impl<'a> Walk<'a> {
         1.1 * (body.leg_metres() as f64 / 0.85).sqrt()
     }
 
-    /// The stance some cycles after a strike of the left heel.
+    /// The pose some cycles after a strike of the left heel.
     pub(super) fn key_pose(&self, cycles: f64) -> KeyPose {
         let (body, leg) = (self.body, self.body.leg_metres());
         let (place, heading) = self.path(cycles);

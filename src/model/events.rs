@@ -64,9 +64,9 @@ impl Retiming {
             return Vec::new();
         }
         // One time past the clip's end puts the unit of all under its key in doubt, so a trial finds those first.
-        let mut evaluation = Retimer::new(self, BTreeSet::new());
-        evaluation.value(&mut extras.clone(), "extras", None);
-        let mut walk = Retimer::new(self, evaluation.out_of_range);
+        let mut dry_run = Retimer::new(self, BTreeSet::new());
+        dry_run.value(&mut extras.clone(), "extras", None);
+        let mut walk = Retimer::new(self, dry_run.out_of_range);
         walk.value(extras, "extras", None);
 
         let mut notes = Vec::new();

@@ -155,7 +155,7 @@ impl RigidPose {
         self.update_models(skeleton, joint);
     }
 
-    /// Turns a joint about itself by a model-space rotation; all below it follow.
+    /// Rotates a joint about itself by a model-space rotation; its descendants follow.
     pub(crate) fn rotate(&mut self, skeleton: &Skeleton, joint: usize, rotation: Quat) {
         let parent = skeleton.parent(joint).map_or(Quat::IDENTITY, |parent| self.rotation(parent));
         self.locals[joint].rotation = (parent.conjugate() * rotation * self.rotation(joint)).normalize();

@@ -40,7 +40,7 @@ impl Tolerance {
 pub(crate) struct Spread {
     pub(crate) worst: f32,
     pub(crate) percentile_99: f32,
-    /// Of the target's skeleton, where the worst is.
+    /// The joint of the target's skeleton where the worst difference is.
     pub(crate) joint: usize,
     pub(crate) frame: usize,
 }

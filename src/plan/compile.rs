@@ -28,7 +28,7 @@ pub(crate) struct Mapping {
     pub(crate) second: Option<(usize, f32)>,
     /// If not zero, the second joint adds only its twist about this rest direction, in canonical space.
     pub(crate) twist_axis: Vec3,
-    /// If the joint translates: two source joints, whose midpoint that of two target joints follows.
+    /// If the joint translates: `[source, target]` joint pairs. The target pair's midpoint follows the source pair's.
     pub(crate) translation: Option<[[usize; 2]; 2]>,
     pub(crate) found: PairedBy,
 }
@@ -38,7 +38,7 @@ impl Mapping {
         Self { source, second: None, twist_axis: Vec3::ZERO, translation: None, found }
     }
 
-    /// The same, with the target joint following the source joint's displacement too.
+    /// The same mapping, with the target joint also following the source joint's translation.
     pub(crate) fn translating(self, target: usize) -> Self {
         Self { translation: Some([[self.source; 2], [target; 2]]), ..self }
     }
@@ -154,8 +154,8 @@ impl Compiler<'_> {
         Ok(program)
     }
 
-    /// The topmost joint that travels does so in the world. One under it moves against the driven joint above it, so
-    /// that it stays attached whatever the proportions.
+    /// The topmost translating joint moves in world space. One below it moves relative to its driven ancestor, so that
+    /// it stays attached whatever the proportions.
     fn translation(
         &self,
         joint: usize,

@@ -22,7 +22,7 @@ const STRAIGHT_SHARE: f32 = 0.02;
 struct ChainEntry {
     name: String,
     role: Option<ChainRole>,
-    /// From the body outwards.
+    /// The joints, from the body outwards.
     joints: Vec<String>,
 }
 

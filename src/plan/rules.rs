@@ -231,8 +231,8 @@ pub(super) fn check_limbs(character: &Character, config: &Config, mappings: &[Op
     Ok(warnings)
 }
 
-/// What each undriven joint holds, and which of them hold a hand pose. That comes last, and never overrides a joint
-/// that moves; but a finger that never moves in the source counts as untracked.
+/// The local transform of each undriven joint, and which of those joints take the default hand pose. The hand pose
+/// never overrides a joint that moves, but a finger that never moves in the source counts as untracked.
 pub(super) fn default_pose(
     source: &Reference,
     config: &Config,

@@ -43,7 +43,7 @@ fn a_hands_depth_is_near_the_exact_one() {
         let evaluation =
             judge.try_clip(&engine, None, &engine.retarget(&walk, judge.target()).unwrap()[0], None).unwrap();
         let (surface, proxies) = (judge.surface.as_ref().unwrap(), judge.proxies.as_ref().unwrap());
-        let part = |vertex: usize| if let Owner::HumanoidMap { part, .. } = surface.owners[vertex] { part } else { 0 };
+        let part = |vertex: usize| if let Owner::Body { part, .. } = surface.owners[vertex] { part } else { 0 };
         let (mut models, mut moves, mut pairs) = (Vec::new(), Vec::new(), Vec::new());
         // From a middling frame to the deepest. Evenly spaced ones can all fall on one phase of the walk.
         for (index, percent) in [50, 60, 70, 80, 90, 100].into_iter().enumerate() {
@@ -54,12 +54,11 @@ fn a_hands_depth_is_near_the_exact_one() {
             judge.poser().pose(&evaluation.motion, (frame, 0.0), &mut models);
             proxies.skinning_transforms(&models, &mut moves);
             let points: Vec<Vec3A> = surface.vertices.iter().map(|vertex| vertex.skinned(&moves)).collect();
-            let humanoid =
+            let in_body =
                 surface.triangles.iter().filter(|corners| !(ARMS[0]..ARMS[1] + 3).contains(&part(corners[0] as usize)));
-            let humanoid: Vec<[Vec3A; 3]> =
-                humanoid.map(|corners| corners.map(|corner| points[corner as usize])).collect();
+            let body: Vec<[Vec3A; 3]> = in_body.map(|corners| corners.map(|corner| points[corner as usize])).collect();
             let own = (0..points.len()).into_par_iter().filter(|&vertex| part(vertex) == hand);
-            let exact = own.map(|vertex| exact_depth(points[vertex], &humanoid)).reduce(|| 0.0, f32::max);
+            let exact = own.map(|vertex| exact_depth(points[vertex], &body)).reduce(|| 0.0, f32::max);
             pairs.push((penetrations[frame].depth(hand).0, exact));
         }
         #[expect(clippy::print_stdout, reason = "the figures in docs/judging.md")]

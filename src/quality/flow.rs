@@ -36,7 +36,7 @@ pub(super) fn pops(paths: &Paths, joints: &[usize]) -> Result<Measurement, Strin
     Measurement::worst_joint(timelines).ok_or_else(|| "the clip has under 4 frames".to_owned())
 }
 
-/// How far a joint keeps shaking about its path. Motion speeds up and slows down over many frames, and noise in each.
+/// Measures jitter about a joint's path. Real motion changes speed over many frames, and noise in every frame.
 pub(super) fn jitter(paths: &Paths, joints: &[usize], rate: f64) -> Result<Measurement, String> {
     let window = (SHAKE_SECONDS * rate) as usize;
     let timeline = |joint: usize, stride: usize| {
@@ -61,7 +61,7 @@ pub(super) fn jitter(paths: &Paths, joints: &[usize], rate: f64) -> Result<Measu
         .ok_or_else(|| format!("the clip has under {LEAST_FRAMES} frames, in all or in a second"))
 }
 
-/// The share of frames in which all of `joints` have their local rotations from one of the rests.
+/// The fraction of frames in which all of `joints` have the local rotations of one of the rest poses.
 pub(super) fn frozen(motion: &Motion, joints: &[usize], rests: [&[crate::model::Rigid]; 2]) -> Measurement {
     let is_same = |a: Quat, b: Quat| (Vec4::from(a) * a.dot(b).signum() - Vec4::from(b)).abs().max_element() < AT_REST;
     Measurement::share((0..motion.key_count).map(|key| {

@@ -58,7 +58,7 @@ impl<'a> Ground<'a> {
         Measurement::peak(depths.collect()).blaming(self.lowest.iter().map(|lowest| lowest.1))
     }
 
-    /// The usual height over the ground while a foot is down.
+    /// The typical height above the ground while a foot is down.
     pub(super) fn floating(&self) -> Result<Measurement, String> {
         let (mut timeline, mut counted) = (vec![0.0; self.gait.len()], Vec::new());
         for &frame in self.footing.stances.iter().flat_map(|stance| &stance.frames) {

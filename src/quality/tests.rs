@@ -189,15 +189,15 @@ fn a_wrong_turn_a_wrong_path_and_a_wrong_pose_are_told_apart() {
 
 #[test]
 fn what_is_unmeasured_fails_only_a_gate_that_asks_for_it() {
-    let mut loose = BODY.mesh();
-    let (hips, bone) = (BODY.parts().hips, loose.bones.len() as u32);
+    let mut unbound = BODY.mesh();
+    let (hips, bone) = (BODY.parts().hips, unbound.bones.len() as u32);
     // A mesh that is pressed flat on the floor gives no part a solid.
-    loose
+    unbound
         .bones
         .push(crate::model::SkinBone { joint: hips, inverse_bind: glam::Mat4::from_scale(Vec3::new(1.0, 0.0, 1.0)) });
-    loose.vertices.iter_mut().for_each(|vertex| vertex.bones = [bone; 4]);
+    unbound.vertices.iter_mut().for_each(|vertex| vertex.bones = [bone; 4]);
     let walk = BODY.clip(Action::Walk, 1.0, 30.0);
-    for (mesh, why) in [(None, "no mesh"), (Some(loose), "cover only")] {
+    for (mesh, why) in [(None, "no mesh"), (Some(unbound), "cover only")] {
         for stated in [false, true] {
             let gates = stated.then(|| ("penetration_cm".to_owned(), 50.0)).into_iter().collect();
             let verdict = judge(with_mesh(mesh.clone()), Settings { gates, ..Settings::default() })

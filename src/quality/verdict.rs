@@ -11,7 +11,7 @@ use super::gates::{Measure, PENETRATION};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reading {
     pub(crate) measure: &'static Measure,
-    /// Or why it could not be measured.
+    /// The measurement, or why it could not be taken.
     found: Result<Measurement, String>,
     limit: Option<f64>,
     /// Whether the user asked for this gate.
@@ -29,7 +29,7 @@ pub(super) struct Measurement {
 }
 
 impl Measurement {
-    /// The worst frame is the timeline's first highest.
+    /// The worst frame is the first with the highest value in `timeline`.
     pub(super) fn new(value: f32, timeline: Vec<f32>) -> Self {
         let worst = timeline.iter().enumerate().rev().max_by(|a, b| a.1.total_cmp(b.1));
         let frame = worst.filter(|(_, value)| **value > 0.0).map(|(frame, _)| frame);

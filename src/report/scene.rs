@@ -35,7 +35,7 @@ pub(super) fn character(judge: &Judge) -> Value {
     };
     let vertices =
         surface.vertices.iter().zip(&surface.owners).zip(normals(surface)).map(|((vertex, owner), normal)| {
-            let part = if let Owner::HumanoidMap { part, .. } = owner { *part as f32 } else { NO_PART };
+            let part = if let Owner::Body { part, .. } = owner { *part as f32 } else { NO_PART };
             [
                 vertex.position.extend(part).to_array(),
                 normal.extend(0.0).to_array(),

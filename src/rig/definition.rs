@@ -47,7 +47,7 @@ impl Limb {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum ChainRole {
-    /// The one joint that carries the rest, and travels.
+    /// The one joint that carries the others, and translates.
     Pelvis,
     Spine,
     Neck,

@@ -76,7 +76,7 @@ pub(super) fn mean_rotation(rotations: impl Iterator<Item = Quat>) -> Quat {
 
 /// A built-in rest pose with the same joints, which knows each bone's true direction.
 struct BuiltInRest {
-    /// By the rig's own joints.
+    /// Its positions, indexed by the rig's own joints.
     positions: Vec<Option<Vec3>>,
 }
 

@@ -173,7 +173,7 @@ pub(super) fn is_open(limb: &[usize; 3]) -> bool {
     limb[1] == limb[2]
 }
 
-/// The pair's width at its roots, its longest lead-in from the fork, and its longest remainder, by its length.
+/// Relative to the pair's length: its width at the roots, its distance from the fork, and what lies beyond its ends.
 fn proportions(shape: &Shape, pair: &LimbPair) -> (f32, f32, f32) {
     let [a, b] = pair.limbs;
     let lead = shape.distance(pair.fork, a[0]).max(shape.distance(pair.fork, b[0]));
@@ -194,7 +194,7 @@ fn as_arms(shape: &Shape, pair: &LimbPair) -> f32 {
     fingers + clavicles - (unusual(width, [0.35, 1.3]) + unusual(lead, [0.0, 0.9]) + unusual(remainder, [0.0, 0.55]))
 }
 
-/// `None` unless the arms hang from a spine that starts where the legs do.
+/// Scores legs and arms as one body. `None` unless the arms are on a spine that starts where the legs do.
 fn as_body(shape: &Shape, legs: &LimbPair, arms: &LimbPair) -> Option<f32> {
     if overlap(shape, legs, arms) || legs.limbs.iter().any(is_open) {
         return None;

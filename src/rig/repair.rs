@@ -1,8 +1,8 @@
 //! Repairs the hierarchy of a rig whose parts were held together by constraints, which no file keeps: a control rig's
 //! deforming bones, or feet that are parented to the root.
 //!
-//! Loose parts have no topology to go by, so names propose each link. The result counts only if it is a body, and a
-//! more complete one than the rig is as it stands. Arms that have no wrist are given one here too.
+//! Detached parts have no topology to go by, so names propose each link. The repair is kept only if it gives a
+//! humanoid, and a more complete one than the rig was. Arms that have no wrist are given one here too.
 
 use glam::Vec3;
 
@@ -113,9 +113,9 @@ impl RepairedRig {
         }
         let (count, first) = (moved.len(), self.rig.skeleton().name(*moved.first()?));
         Some(match count {
-            1 => format!("`{first}` hangs loose, and was joined to the body by name and place"),
+            1 => format!("`{first}` is detached, and was reparented by name and position"),
             _ => {
-                format!("{count} joints, such as `{first}`, hang loose, and were joined to the body by name and place")
+                format!("{count} joints, such as `{first}`, are detached, and were reparented by name and position")
             }
         })
     }
@@ -151,7 +151,7 @@ impl Repair {
         }
     }
 
-    /// How many joints a body would walk away from, of parts that it has no other of, such as its head or its toes.
+    /// Counts the detached joints of parts, such as the head or the toes, that have no joint attached to the body.
     /// `None` unless the rig is a body with a spine, made of members alone. `origin` gives each joint's index here.
     fn left_behind(&self, rig: &Rig, origin: impl Fn(usize) -> usize) -> Option<usize> {
         // A control rig is exported in whatever pose it was left in. Other files with no rest may hold only a heap.
@@ -166,11 +166,11 @@ impl Repair {
         }
 
         let (skeleton, name) = (rig.skeleton(), |joint: usize| &self.names[origin(joint)]);
-        let (carried, loose): (Vec<usize>, Vec<usize>) = (0..skeleton.len())
+        let (carried, detached): (Vec<usize>, Vec<usize>) = (0..skeleton.len())
             .filter(|&joint| self.is_member[origin(joint)] && name(joint).is_extremity())
             .partition(|&joint| skeleton.is_within(joint, pelvis));
         let part = |joint: usize| (name(joint).role, name(joint).side);
-        Some(loose.into_iter().filter(|&joint| carried.iter().all(|&other| part(other) != part(joint))).count())
+        Some(detached.into_iter().filter(|&joint| carried.iter().all(|&other| part(other) != part(joint))).count())
     }
 
     fn members(&self) -> impl DoubleEndedIterator<Item = usize> + '_ {
@@ -190,7 +190,7 @@ impl Repair {
         self.with_ancestors(joint).any(|above| any_of.contains(&above))
     }
 
-    /// Never makes a loop.
+    /// Makes `from` the parent of `joint`, unless that would make a cycle.
     fn attach(&mut self, joint: usize, from: usize) {
         if !self.is_within(from, &[joint]) {
             self.joints[joint].parent = Some(from);
@@ -267,11 +267,11 @@ impl Repair {
     /// Parents what is still detached to the nearest bone. A face lies nearer the neck than the head's joint, so
     /// `instead` names a joint that takes another's place.
     fn link_others(&mut self, trunk: &[usize], instead: impl Fn(usize) -> Option<usize>) {
-        let humanoid: Vec<usize> = self.members().filter(|&joint| self.is_within(joint, &trunk[..1])).collect();
+        let body: Vec<usize> = self.members().filter(|&joint| self.is_within(joint, &trunk[..1])).collect();
         let carrier = |joint: usize| self.with_ancestors(joint).skip(1).find(|&above| self.is_member[above]);
-        let joints = humanoid.iter().map(|&joint| [joint, joint]);
+        let joints = body.iter().map(|&joint| [joint, joint]);
         let bones: Vec<[usize; 2]> =
-            joints.chain(humanoid.iter().filter_map(|&joint| Some([carrier(joint)?, joint]))).collect();
+            joints.chain(body.iter().filter_map(|&joint| Some([carrier(joint)?, joint]))).collect();
         let nearest = |joint: usize| {
             let distance = |bone: &[usize; 2]| from_segment(self.pose.at(joint), bone.map(|end| self.pose.at(end)));
             let start = bones.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)))?[0];

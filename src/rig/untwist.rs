@@ -37,7 +37,7 @@ pub(super) fn untwisted_legs(
     for (side, [thigh, shin, foot]) in humanoid.legs.iter().map(|leg| leg.joints).enumerate() {
         for [above, joint] in [[humanoid.leg_carrier, thigh], [thigh, shin], [shin, foot]] {
             let rest = mended.as_ref().map_or(rest, |(rest, _)| rest);
-            // Each pose's turn of the joint against the one above it, in the rest's model space.
+            // In each pose, the joint's rotation relative to the one above it, in the rest pose's model space.
             let rotations = || {
                 poses.iter().map(|pose| {
                     rest.rotation(above)
@@ -69,7 +69,7 @@ pub(super) fn untwisted_legs(
     mended
 }
 
-/// Whether no ankle could make this turn from a foot that rests along `bone`.
+/// Whether no ankle could make this rotation, starting from a foot that rests along `bone`.
 fn is_beyond_ankle(rotation: Quat, bone: Option<Vec3>, Axes { up, forward }: Axes) -> bool {
     let is_odd = |bone: Vec3| {
         let is_sideways = bone.dot(up.cross(forward)).abs() > bone.dot(forward).abs();

@@ -152,9 +152,9 @@ pub(super) fn bytes_to_finish(prepared: &Prepared, format: Format, joints: usize
 fn has_room(bytes: u64) -> bool {
     let bytes = bytes.saturating_add(2 * SMALL_BYTES);
     // Pages that are never touched cost nothing, but a limit on address space or on commit refuses them all the same.
-    let mut probe = Vec::<u8>::new();
-    let is_granted = usize::try_from(bytes).is_ok_and(|bytes| probe.try_reserve_exact(bytes).is_ok());
-    std::hint::black_box(&probe);
+    let mut reserved = Vec::<u8>::new();
+    let is_granted = usize::try_from(bytes).is_ok_and(|bytes| reserved.try_reserve_exact(bytes).is_ok());
+    std::hint::black_box(&reserved);
     is_granted && room_in_cgroup().is_none_or(|room| bytes <= room)
 }
 

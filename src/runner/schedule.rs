@@ -17,16 +17,16 @@ use crate::error::ErrorKind;
 /// The bytes of input that one run has in hand at once, for each worker that the machine has. A file that is larger
 /// than all of that is worked on alone.
 const BYTES_IN_HAND_PER_WORKER: u64 = 12 << 20;
-/// Enough files to repay waking a thread, and few enough that another run's turn comes within milliseconds.
+/// Enough files to repay waking a thread, and few enough that another run waits only milliseconds.
 const PORTION: Portion = Portion { files: 32, bytes: 4 << 20 };
-/// On a back end that wants batches, a turn is also the most that one dispatch can hold.
+/// On a back end that wants batches, a portion is also the most that one dispatch can hold.
 const BATCHED_PORTION: Portion = Portion { files: 256, bytes: 10 << 20 };
 const PROGRESS_PERIOD: Duration = Duration::from_millis(100);
 
 /// More than the cores, so that they stay busy while some workers wait for a disk or the GPU.
 pub(super) static WORKERS: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from).saturating_mul(3).div_ceil(2));
-/// Shared by every run in the process. It is first come, first served, and a run queues for one turn at a time, so
+/// Shared by every run in the process. It is first come, first served, and a run queues for one portion at a time, so
 /// runs take turns and a small one never waits for a large one to end.
 static PORTIONS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(*WORKERS));
 
@@ -37,7 +37,7 @@ struct Portion {
     bytes: u64,
 }
 
-/// Keeps a run's totals, and tells the caller.
+/// Keeps a run's totals, and sends events to the caller.
 pub(super) struct ProgressReporter<F> {
     on_event: F,
     cancel: CancellationToken,
@@ -138,7 +138,7 @@ fn finished<T>(ended: Result<T, JoinError>) -> Option<T> {
     ended.map_err(|error| error.try_into_panic().map(std::panic::resume_unwind)).ok()
 }
 
-/// The inputs from `first` that make one turn, and their bytes. Turns shrink towards the end, so that all workers
+/// The inputs from `first` that make one portion, and their bytes. Portions shrink towards the end, so that all workers
 /// finish together.
 fn next_portion(run: &Run, first: usize) -> (Range<usize>, u64) {
     let rest = &run.inputs[first..];

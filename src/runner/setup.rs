@@ -110,7 +110,7 @@ pub(super) struct Run {
     /// Some of the clips that the `clip` setting turned down, to suggest in its place.
     pub(super) other_clips: NoteSet,
     pub(super) notices: NoteSet,
-    /// What makes the run a failure, though it is no clip's.
+    /// Errors that fail the run but belong to no clip.
     pub(super) errors: NoteSet,
     /// Subfolders on other disks that have been cleared of killed runs' unfinished files.
     swept: Mutex<BTreeSet<PathBuf>>,

@@ -132,7 +132,7 @@ pub(super) fn other_side(output: &str) -> String {
     }
 }
 
-/// Leaves an output where it is, with the proof that a run wrote it. If its clip has just failed, the error says so.
+/// Leaves an output in place, with its entry in the record. If its clip has just failed, the error says so.
 fn keep(output: OutputFile, path: &Path, entry: &mut Entry) {
     let own = entry
         .clips

@@ -204,10 +204,10 @@ impl Worker<'_> {
         asset_bytes: u64,
     ) -> Result<Vec<Prepared>> {
         let Destination { target, judge, format, .. } = destination;
-        let recipe = target.config_for(source)?;
+        let config = target.config_for(source)?;
         // The limits come first, since they say more about what is wrong.
-        Motion::check_size(clip, &recipe.limits)?;
-        let job_bytes = bytes_to_prepare(clip, &recipe);
+        Motion::check_size(clip, &config.limits)?;
+        let job_bytes = bytes_to_prepare(clip, &config);
         self.memory.admit(asset_bytes, job_bytes)?;
         let variants = target.prepare(source)?;
         let joints = target.asset().rest().skeleton().len();

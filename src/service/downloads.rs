@@ -17,7 +17,7 @@ use uuid::Uuid;
 
 use super::Service;
 use super::folder::enclosed;
-use super::job::{Status, StoredJob};
+use super::job::{JobStatus, StoredJob};
 use super::page::media_type;
 use super::problem::{Answer, Problem};
 use super::routes::JobId;
@@ -82,7 +82,7 @@ pub(super) async fn result(
     Query(extent): Query<Extent>,
 ) -> Answer<Response> {
     let job = service.blocking(move |service| service.store.job(id)).await?;
-    let is_partial = job.status == Status::Cancelled && extent.partial == Some(true);
+    let is_partial = job.status == JobStatus::Cancelled && extent.partial == Some(true);
     if is_partial {
         pack_what_was_finished(&service, id).await?;
     } else {
@@ -141,7 +141,7 @@ pub(super) async fn report_file(
 fn check_done(job: &StoredJob) -> Answer<()> {
     let why = job.tally.error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
     match job.status {
-        Status::Done => Ok(()),
+        JobStatus::Done => Ok(()),
         status => Err(Problem::new(StatusCode::CONFLICT, format!("the job's status is `{}`{why}", status.word()))),
     }
 }

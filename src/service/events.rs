@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::Service;
-use super::job::{Status, Tally};
+use super::job::{JobStatus, Tally};
 use super::problem::{Answer, Problem};
 use super::routes::JobId;
 use crate::runner::{self, Progress};
@@ -42,14 +42,14 @@ struct Subscriber {
     service: Arc<Service>,
     id: Uuid,
     after: i64,
-    status: Option<Status>,
+    status: Option<JobStatus>,
     progress: Progress,
 }
 
 impl Subscriber {
     /// Waits for news. `None` when there will be no more from this server.
     async fn next(&mut self) -> Option<Vec<Value>> {
-        while !self.status.is_some_and(Status::has_ended) {
+        while !self.status.is_some_and(JobStatus::has_ended) {
             let (id, after) = (self.id, self.after);
             // In this order, so that a job is seen to end only after all of its events.
             let read = move |service: &Arc<Service>| {
@@ -63,7 +63,7 @@ impl Subscriber {
             let Tally { files_done, files, frames, seconds, .. } = job.tally;
             let progress = Progress { files_done, files, frames, seconds };
             let is_summed_up = news.last().is_some_and(|event| event["event"] == "summary");
-            if job.status == Status::Running && progress != self.progress && !is_summed_up {
+            if job.status == JobStatus::Running && progress != self.progress && !is_summed_up {
                 self.progress = progress;
                 news.extend(serde_json::to_value(runner::Event::Progress(progress)));
             }
@@ -73,7 +73,7 @@ impl Subscriber {
             if !news.is_empty() {
                 return Some(news);
             }
-            if job.status == Status::Queued && self.service.draining.is_cancelled() {
+            if job.status == JobStatus::Queued && self.service.draining.is_cancelled() {
                 break;
             }
             tokio::time::sleep(PERIOD).await;

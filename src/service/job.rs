@@ -9,7 +9,7 @@ use crate::settings::Settings;
 /// Where a job stands. It is `done` if it ran to its end and wrote something, even if some of its clips failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Status {
+pub(super) enum JobStatus {
     Queued,
     Running,
     Done,
@@ -17,7 +17,7 @@ pub(super) enum Status {
     Cancelled,
 }
 
-impl Status {
+impl JobStatus {
     pub(super) const ALL: [Self; 5] = [Self::Queued, Self::Running, Self::Done, Self::Failed, Self::Cancelled];
 
     pub(super) fn word(self) -> &'static str {
@@ -41,7 +41,7 @@ pub(super) struct Order {
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub(super) struct StoredJob {
     pub(super) id: String,
-    pub(super) status: Status,
+    pub(super) status: JobStatus,
     /// When it was accepted.
     #[schema(format = DateTime)]
     pub(super) created: String,
@@ -88,7 +88,7 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    /// What was known before the job first ran.
+    /// Resets it to what was known before the job first ran.
     pub(super) fn afresh(self) -> Self {
         Self { target: self.target, files: self.files, warnings: self.warnings, ..Self::default() }
     }

@@ -9,7 +9,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use super::job::Status;
+use super::job::JobStatus;
 use crate::runner::{self, Outcome};
 
 pub(super) const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -47,7 +47,7 @@ impl Metrics {
         self.request_seconds.get_or_create(&[route]).observe(took.as_secs_f64());
     }
 
-    pub(super) fn count_job(&self, status: Status) {
+    pub(super) fn count_job(&self, status: JobStatus) {
         self.jobs_ended.get_or_create(&[("status", status.word())]).inc();
     }
 
@@ -63,7 +63,7 @@ impl Metrics {
 
     /// `jobs` has the count of each status that some job has.
     pub(super) fn encode(&self, jobs: &[(String, i64)]) -> String {
-        for status in Status::ALL.map(Status::word) {
+        for status in JobStatus::ALL.map(JobStatus::word) {
             let count = jobs.iter().find(|(word, _)| word == status).map_or(0, |(_, count)| *count);
             self.jobs.get_or_create(&[("status", status)]).set(count);
         }

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use super::Service;
-use super::job::{Status, Tally};
+use super::job::{JobStatus, Tally};
 use super::problem::{Answer, Problem};
 use super::upload::Upload;
 
@@ -109,10 +109,10 @@ impl Service {
             let tally = self.store.job(id)?.tally.afresh();
             if crashes >= MOST_CRASHES {
                 let error = Some(format!("the server died {crashes} times while running this job"));
-                self.store.set_status(id, Status::Failed, Some(&Tally { error, ..tally }))?;
+                self.store.set_status(id, JobStatus::Failed, Some(&Tally { error, ..tally }))?;
                 continue;
             }
-            self.store.set_status(id, Status::Queued, Some(&tally))?;
+            self.store.set_status(id, JobStatus::Queued, Some(&tally))?;
             tracing::info!(job = %id, "resumed");
             self.enqueue(id, self.store.order(id)?.clip_bytes, self.queue.join().0);
         }
@@ -142,7 +142,7 @@ impl Service {
             let record = move |service: &Arc<Self>| {
                 let _ = fs::remove_dir_all(service.data.job(id).out());
                 let Some(job) = service.store.find(id)? else { return Ok(()) };
-                service.end(id, Status::Failed, Some(&Tally { error, ..job.tally })).map(drop)
+                service.end(id, JobStatus::Failed, Some(&Tally { error, ..job.tally })).map(drop)
             };
             if self.blocking(record).await.is_ok() {
                 return;
@@ -152,7 +152,7 @@ impl Service {
     }
 
     /// False if the job had ended already.
-    pub(super) fn end(&self, id: Uuid, status: Status, tally: Option<&Tally>) -> Answer<bool> {
+    pub(super) fn end(&self, id: Uuid, status: JobStatus, tally: Option<&Tally>) -> Answer<bool> {
         let is_news = self.store.set_status(id, status, tally)?;
         if is_news {
             self.metrics.count_job(status);
@@ -164,7 +164,7 @@ impl Service {
     /// Returns once the job has stopped. One that has ended stays as it is.
     pub(super) async fn cancel(self: &Arc<Self>, id: Uuid) -> Answer<()> {
         let signal = move |service: &Arc<Self>| {
-            service.end(id, Status::Cancelled, None)?;
+            service.end(id, JobStatus::Cancelled, None)?;
             Ok(service.queue.live().get(&id).inspect(|live| live.stop.cancel()).cloned())
         };
         if let Some(live) = self.blocking(signal).await? {

@@ -18,7 +18,7 @@ use utoipa::{IntoParams, OpenApi, ToSchema};
 use uuid::Uuid;
 
 use super::guard::{self, Access};
-use super::job::{Status, StoredJob};
+use super::job::{JobStatus, StoredJob};
 use super::page::Audience;
 use super::problem::{Answer, Problem};
 use super::upload::{Binary, Form, Upload};
@@ -170,7 +170,7 @@ impl Paging {
 struct Filter {
     /// Only jobs with this status.
     #[param(inline)]
-    status: Option<Status>,
+    status: Option<JobStatus>,
 }
 
 #[derive(Serialize, ToSchema)]

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::job::{Order, Status, StoredJob, Tally};
+use super::job::{JobStatus, Order, StoredJob, Tally};
 use super::problem::{Answer, Problem};
 use crate::error::{Error, Result};
 
@@ -102,10 +102,15 @@ impl Store {
     }
 
     /// The newest jobs whose numbers are under `before`, with their numbers.
-    pub(super) fn list(&self, status: Option<Status>, before: Option<i64>, most: u32) -> Answer<Vec<(i64, StoredJob)>> {
+    pub(super) fn list(
+        &self,
+        status: Option<JobStatus>,
+        before: Option<i64>,
+        most: u32,
+    ) -> Answer<Vec<(i64, StoredJob)>> {
         let sql = "SELECT id, status, created, finished, tally, number FROM jobs
             WHERE (?1 IS NULL OR status = ?1) AND number < ?2 ORDER BY number DESC LIMIT ?3";
-        let values = params![status.map(Status::word), before.unwrap_or(i64::MAX), most];
+        let values = params![status.map(JobStatus::word), before.unwrap_or(i64::MAX), most];
         self.rows(sql, values, |row| Ok((row.get(5)?, read_job(row)?)))
     }
 
@@ -116,14 +121,14 @@ impl Store {
     /// Queues again what a dead server was running. Gives the queue in order, with the crashes that each job has seen.
     pub(super) fn recover(&self) -> Answer<Vec<(Uuid, u32)>> {
         self.change("UPDATE jobs SET status = 'queued', crashes = crashes + 1 WHERE status = 'running'", [])?;
-        // Clips are told again by the next run.
+        // The next run sends its clips' events again.
         self.change("DELETE FROM events WHERE job IN (SELECT id FROM jobs WHERE status = 'queued')", [])?;
         let sql = "SELECT id, crashes FROM jobs WHERE status = 'queued' ORDER BY number";
         self.rows(sql, [], |row| Ok((read_id(row)?, row.get(1)?)))
     }
 
     /// False if the job has ended already, or is gone.
-    pub(super) fn set_status(&self, id: Uuid, status: Status, tally: Option<&Tally>) -> Answer<bool> {
+    pub(super) fn set_status(&self, id: Uuid, status: JobStatus, tally: Option<&Tally>) -> Answer<bool> {
         let sql = format!(
             "UPDATE jobs SET status = ?, finished = iif(?, strftime({TIME}), NULL), tally = coalesce(?, tally)
              WHERE id = ? AND finished IS NULL"

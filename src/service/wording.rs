@@ -26,7 +26,7 @@ const CONTROLS: &[Control] = &[
 ];
 /// The values, of settings that only a profile can state, that messages put after a flag.
 const PROFILE_VALUES: [&str; 3] = ["none", "bind", "nodes"];
-/// What is more than a setting's name. Flags in the replacements are then reworded like any other.
+/// Phrases that need more than a setting's name replaced. Flags in the replacements are then reworded like any other.
 const PHRASES: &[(&str, &str)] = &[
     ("this needs the header `Authorization: Bearer TOKEN`", "this server needs its token; enter it on the job page"),
     ("`clips` holds no", "the Clips box holds no"),

@@ -15,7 +15,7 @@ use zip::{CompressionMethod, ZipWriter};
 
 use super::Service;
 use super::folder::Folder;
-use super::job::{Order, Status, Tally};
+use super::job::{JobStatus, Order, Tally};
 use super::problem::{Answer, Problem};
 use super::report_rows::{self, Delivered};
 use super::upload::Upload;
@@ -52,7 +52,7 @@ impl Service {
 
     /// Runs a queued job to its end, or until it is stopped.
     pub(super) fn run_job(&self, id: Uuid, stop: &CancellationToken) -> Answer<()> {
-        if !self.store.set_status(id, Status::Running, None)? {
+        if !self.store.set_status(id, JobStatus::Running, None)? {
             return Ok(());
         }
         let (folder, mut tally) = (self.data.job(id), self.store.job(id)?.tally);
@@ -89,13 +89,13 @@ impl Service {
             let _ = fs::remove_dir_all(folder.report());
         }
         tally.error = match ran {
-            Ok(summary) if summary.cancelled => return self.store.set_status(id, Status::Queued, None).map(drop),
+            Ok(summary) if summary.cancelled => return self.store.set_status(id, JobStatus::Queued, None).map(drop),
             Ok(_) if pack(&folder)? => None,
             Ok(_) => Some(format!("no clip was retargeted: {}", folder.as_uploaded(&first_error.unwrap_or_default()))),
             Err(problem) => Some(problem.error),
         };
-        self.end(id, if tally.error.is_some() { Status::Failed } else { Status::Done }, Some(&tally))?;
-        // Not before, since a restart resumes from these.
+        self.end(id, if tally.error.is_some() { JobStatus::Failed } else { JobStatus::Done }, Some(&tally))?;
+        // Remove these no earlier, since a restart resumes from them.
         let _ = fs::remove_dir_all(folder.out());
         Ok(())
     }

@@ -151,7 +151,7 @@ fn local_poses_are_the_cpus_whatever_the_settings() {
     let mut crowd = host.crowd(&targets, Layout::LocalPoses, 300).unwrap();
     let frames =
         [instances(&expected, 300, 0.0), instances(&expected, 130, 1e-6), instances(&expected, 130, 1.0 - 1e-6)];
-    // Just after a frame and just before the next, keys and cues are blended, and must be the frames' own.
+    // Just after a frame and just before the next, keys and goals are blended, and must be the frames' own.
     for (instances, buffer) in frames.iter().zip(host.frames(&mut crowd, frames.each_ref().map(Vec::as_slice))) {
         for (instance, locals) in instances.iter().zip(local_poses(&buffer, crowd.stride())) {
             let clip = &expected[instance.target][instance.clip];

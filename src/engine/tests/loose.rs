@@ -88,7 +88,7 @@ fn a_body_does_not_walk_away_from_its_head_toes_or_fingers() {
         let loose = rehung(&whole, &joints.iter().map(|&joint| [joint, "root"]).collect::<Vec<_>>());
         assert_same_motion(&expected[0], &retarget(&other, &loose, ""));
         assert_same_motion(&expected[1], &retarget(&loose, &other, ""));
-        assert!(notes(&other, &loose).contains("joined to the body"), "{joints:?}");
+        assert!(notes(&other, &loose).contains("reparented by name"), "{joints:?}");
     }
 }
 
@@ -103,7 +103,7 @@ fn single_poses_between_loose_rigs_are_those_of_a_bake_and_the_plan_says_what_wa
     plan.apply(&pose, &mut locals).unwrap();
     let applied = RigidPose::from_transforms(baked.rest().skeleton(), &locals);
     assert!(gap(&applied, &Played::of(&baked).frames[15]) < 1e-4);
-    assert!(plan.to_string().contains("in the target, 2 joints, such as `foot_l`, hang loose"), "{plan}");
+    assert!(plan.to_string().contains("in the target, 2 joints, such as `foot_l`, are detached"), "{plan}");
     assert!(plan.to_string().contains("in the source, 8 joints"), "{plan}");
 }
 

@@ -50,7 +50,7 @@ impl Proxies {
             let area = (b - a).cross(c - a).length();
             match surface.owners[triangle[0] as usize] {
                 Owner::Prop => {}
-                Owner::HumanoidMap { part, .. } if has_collider(part) => (covered, all) = (covered + area, all + area),
+                Owner::Body { part, .. } if has_collider(part) => (covered, all) = (covered + area, all + area),
                 _ => all += area,
             }
         }
@@ -62,7 +62,7 @@ impl Proxies {
         let (mut cells, mut owned) = (HashSet::new(), Vec::new());
         for (vertex, owner) in surface.vertices.iter().zip(&surface.owners) {
             let cell = (vertex.position / SAMPLE_SPACING_CM).floor().to_array().map(|axis| axis as i32);
-            if let Owner::HumanoidMap { part, .. } = *owner
+            if let Owner::Body { part, .. } = *owner
                 && cells.insert((cell, vertex.joints[0]))
             {
                 owned.push((
@@ -129,9 +129,7 @@ impl Collider {
 fn colliders(surface: &Surface, pieces: &[Piece], height: impl Fn(usize) -> f32) -> Vec<Collider> {
     let fit = |(index, piece): (usize, &Piece)| {
         let is_own = |corner: &u32| match surface.owners[*corner as usize] {
-            Owner::HumanoidMap { piece: Some(owner), .. } => {
-                owner == index || (piece.is_trunk() && pieces[owner].is_trunk())
-            }
+            Owner::Body { piece: Some(owner), .. } => owner == index || (piece.is_trunk() && pieces[owner].is_trunk()),
             _ => false,
         };
         // A triangle with one corner here may reach far into the next piece.

@@ -16,7 +16,7 @@ pub(crate) enum Owner {
     /// A sword or a book.
     Prop,
     /// Fingers have no `piece`, since they move too much to be in a rigid collider.
-    HumanoidMap { part: usize, piece: Option<usize> },
+    Body { part: usize, piece: Option<usize> },
 }
 
 #[derive(Debug)]
@@ -75,7 +75,7 @@ fn owners(
             return Owner::Prop;
         }
         let is_finger = knuckles.iter().any(|&knuckle| skeleton.is_within(bone.joint, knuckle));
-        Owner::HumanoidMap { part: pieces[piece].part, piece: (!is_finger).then_some(piece) }
+        Owner::Body { part: pieces[piece].part, piece: (!is_finger).then_some(piece) }
     };
     let of_bones: Vec<Owner> = mesh.bones.iter().zip(&boxes).map(of_bone).collect();
     let heaviest = |vertex: &crate::model::SkinVertex| {
