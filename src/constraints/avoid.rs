@@ -9,7 +9,7 @@ use glam::{Affine3A, Quat, Vec3, Vec3A};
 use super::goals::Goals;
 use crate::kernels::{self, LocalPose};
 use crate::model::{Rigid, RigidPose};
-use crate::plan::{AvoidBody, CompiledPlan, Config, GoalKind};
+use crate::plan::{AvoidBody, Character, CompiledPlan, GoalKind};
 use crate::program::{Goal, Job, Poses, Program};
 use crate::rig::ChainRole;
 use crate::rig::proxies::{ARMS, Proxies, bits};
@@ -56,15 +56,14 @@ struct Need {
 }
 
 impl Goals<'_> {
-    pub(super) fn avoid_body(&mut self, plan: &CompiledPlan, config: &Config, op: &AvoidBody) {
-        let Some(proxies) = &config.proxies else { return };
+    pub(super) fn avoid_body(&mut self, plan: &CompiledPlan, character: &Character, proxies: &Proxies, op: &AvoidBody) {
         let (before, radius) =
             ((self.offsets.clone(), self.swivels.clone()), self.paths.frames(op.ease_seconds / 2.0).max(1));
         // Rounds change only the goals, so they share one transfer.
         let program = Program { ops: Vec::new(), ..(*plan.program).clone() };
         let transferred = kernels::run(&Job { program: program.into(), ..self.paths.job.clone() });
         for way in ROUNDS {
-            let needs = self.needs(&transferred, plan, config, proxies, way, op.margin_cm);
+            let needs = self.needs(&transferred, plan, character, proxies, way, op.margin_cm);
             for side in [0, 1] {
                 let laid_out = || (0..self.paths.len()).map(|frame| needs[self.paths.own_frame(frame)][side]);
                 let angles = envelope(&laid_out().map(|need| need.radians).collect::<Vec<f32>>(), radius);
@@ -109,12 +108,12 @@ impl Goals<'_> {
         &self,
         transferred: &Poses,
         plan: &CompiledPlan,
-        config: &Config,
+        character: &Character,
         proxies: &Proxies,
         way: Way,
         margin_cm: f32,
     ) -> Vec<[Need; 2]> {
-        let (job, character) = (&self.paths.job, &config.character);
+        let job = &self.paths.job;
         let (program, skeleton) = (&*job.program, character.skeleton());
         let goals: Vec<Option<Vec<Goal>>> =
             plan.goals.iter().map(|&kind| matches!(kind, GoalKind::Limb(_)).then(|| self.track(kind))).collect();

@@ -7,8 +7,9 @@ use crate::analysis::Height;
 use crate::analysis::Trajectories;
 use crate::analysis::vertical_scale;
 use crate::model::RigidPose;
-use crate::plan::{CompiledPlan, Config, GoalKind, IkChains, Reference, Step};
+use crate::plan::{Character, CompiledPlan, GoalKind, IkChains, Reference, Retargeter, Step};
 use crate::program::Goal;
+use crate::rig::proxies::Proxies;
 use crate::rig::{Effector, RigDefinition};
 use crate::signal::{ease_between, envelope, spans};
 
@@ -46,12 +47,12 @@ impl<'a> Goals<'a> {
         feet: &Feet,
         source: &Reference,
         plan: &CompiledPlan,
-        config: &'a Config,
+        (character, proxies): (&'a Character, Option<&Proxies>),
+        stack: &Retargeter,
         height: &Height,
     ) -> Option<Self> {
-        let (stack, rest, count) = (config.retargeter.as_ref()?, &config.character.rest, paths.len());
-        let chains = stack.ik_chains()?;
-        let (rig, source_per_cm) = (config.character.definition.as_ref()?, source.definition.as_ref()?.units_per_cm());
+        let (chains, rest, count) = (stack.ik_chains()?, &character.rest, paths.len());
+        let (rig, source_per_cm) = (character.definition.as_ref()?, source.definition.as_ref()?.units_per_cm());
         let limbs = rig.effectors().count();
         let mut ground = match &feet.terrain {
             Some(terrain) => terrain.over_floor(height.source_floor / source_per_cm),
@@ -83,11 +84,13 @@ impl<'a> Goals<'a> {
                     floor = Some(op).filter(|_| feet.is_down.iter().flatten().any(|&planted| planted));
                 }
                 Step::HandGoals(op) => {
-                    if let (Ok(from), Ok(to)) = (&source.humanoid, &config.character.humanoid) {
-                        goals.place_hands((from, to), plan, height, config.character.floor_height(), op);
+                    if let (Ok(from), Ok(to)) = (&source.humanoid, &character.humanoid) {
+                        goals.place_hands((from, to), plan, height, character.floor_height(), op);
                     }
                 }
-                Step::AvoidBody(op) => goals.avoid_body(plan, config, op),
+                Step::AvoidBody(op) => {
+                    proxies.into_iter().for_each(|proxies| goals.avoid_body(plan, character, proxies, op))
+                }
                 Step::PelvisMotion(_) | Step::FkChains(_) | Step::IkChains(_) | Step::Pin(_) => {}
             }
         }

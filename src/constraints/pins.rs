@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::{Quat, Vec3};
 
 use crate::kernels::FrameBuffers;
-use crate::plan::{CompiledPlan, Config, GoalKind};
+use crate::plan::{Character, CompiledPlan, GoalKind};
 use crate::program::{Goal, Job, Op};
 
 /// A joint that ends up farther than this from where its pin puts it gets a note.
@@ -13,8 +13,8 @@ const MISSED_CM: f32 = 1.0;
 
 /// Each pin depends on all the ops before it, so this comes after their goals are set. Returns a note for each pin that
 /// cannot be met.
-pub(crate) fn set_goals(job: &mut Job, plan: &CompiledPlan, config: &Config) -> Vec<String> {
-    let (program, character) = (&*plan.program, &config.character);
+pub(crate) fn set_goals(job: &mut Job, plan: &CompiledPlan, character: &Character) -> Vec<String> {
+    let program = &*plan.program;
     let (Some(rig), true) = (&character.definition, plan.goals.iter().any(|kind| matches!(kind, GoalKind::Pin(_))))
     else {
         return Vec::new();

@@ -49,7 +49,10 @@ pub(crate) fn build_job(
         let paths = Trajectories::new(&job, &analysis.reference, &config.character, plan.root_joint);
         let op = config.retargeter.as_ref().and_then(|stack| stack.foot_planting()).unwrap_or_default();
         let feet = rigs.map(|rigs| Feet::new(&paths, rigs, analysis, &op, &frames, &height));
-        let goals = feet.as_ref().and_then(|feet| Goals::new(&paths, feet, &analysis.reference, plan, config, &height));
+        let goals = feet.as_ref().zip(config.retargeter.as_ref()).and_then(|(feet, stack)| {
+            let target = (&config.character, config.proxies.as_ref());
+            Goals::new(&paths, feet, &analysis.reference, plan, target, stack, &height)
+        });
         let plants = goals.as_ref().is_some_and(|goals| !goals.solved_feet().is_empty());
         notes.extend(feet.iter().filter(|_| plants || wants_contacts).flat_map(|feet| feet.notes(plants)));
         notes.extend(goals.iter().flat_map(Goals::note));
@@ -69,7 +72,7 @@ pub(crate) fn build_job(
         }
     }
     job.frames = kept;
-    notes.extend(pins::set_goals(&mut job, plan, config));
+    notes.extend(pins::set_goals(&mut job, plan, &config.character));
     notes.extend(analysis::left_out_note(clip, analysis, plan, config.character.skeleton()));
     let source_seconds = [timeline.kept.first_key, timeline.kept.last_key].map(|key| key / analysis.rate);
     Ok(ClipJob { job, height, contacts, source_seconds, notes })

@@ -17,7 +17,7 @@ const STEADY_SHARE: f32 = 0.25;
 const STANCE_SECONDS: f32 = 0.12;
 /// The least height of a stair.
 const STAIR_CM: f32 = 4.0;
-/// A level within this of the floor is the floor.
+/// A body that stays farther than this from the floor does not stand on it.
 const FLOOR_CM: f32 = 6.0;
 
 /// A run of frames in which one foot supports the body.
@@ -119,7 +119,7 @@ fn levels(gait: &Gait, runs: &[(usize, Range<usize>)], floor_cm: f32) -> Vec<f32
     for (index, from) in later.chain((0..anchor).rev().map(|index| (index, index + 1))) {
         let own = treads[index].height_cm - floor_cm;
         heights[index] = match is_stair(&treads[index.min(from)], &treads[index.max(from)]) {
-            _ if own.abs() < FLOOR_CM => 0.0,
+            _ if own.abs() < STAIR_CM => 0.0,
             // One misjudged stair must not excuse all the drift before it.
             true => {
                 let climbed = heights[from] + treads[index].height_cm - treads[from].height_cm;
