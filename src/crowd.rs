@@ -1,13 +1,13 @@
 //! Retargeting inside a wgpu renderer: clips go up once, and each frame's poses stay on the device.
 //!
 //! ```no_run
-//! use rigshift::crowd::{Crowd, Instance, Layout, wgpu};
+//! use rigshift::crowd::{Crowd, Instance, PoseLayout, wgpu};
 //! use rigshift::{Asset, Settings, Target};
 //!
 //! # fn host(device: &wgpu::Device, queue: &wgpu::Queue, encoder: &mut wgpu::CommandEncoder) -> rigshift::Result<()> {
 //! let library = [Asset::load("walk.bvh")?, Asset::load("wave.fbx")?];
 //! let characters = [Target::new(Asset::load("hero.glb")?, Settings::default())?];
-//! let mut crowd = Crowd::new(device, queue, &library, &characters, Layout::SkinningMatrices, 1000)?;
+//! let mut crowd = Crowd::new(device, queue, &library, &characters, PoseLayout::SkinningMatrices, 1000)?;
 //!
 //! // Each frame, before the passes that read `crowd.buffer()`:
 //! crowd.record(encoder, &[Instance::new(0, 0.25, 0), Instance::new(1, 1.5, 0)])?;
@@ -28,7 +28,7 @@ use crate::model::SkinBone;
 /// What the elements of [`Crowd::buffer`] are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub enum Layout {
+pub enum PoseLayout {
     /// For each joint of the character's skeleton, its transform in its parent's space, in 48 bytes:
     /// `struct { rotation: vec4f, translation: vec3f, scale: vec3f }`. A rotation is x, y, z, w, of either sign.
     LocalPoses,
@@ -36,6 +36,11 @@ pub enum Layout {
     /// character's model space: the joint's model matrix times the bone's inverse bind matrix.
     SkinningMatrices,
 }
+
+/// Deprecated: the former name of [`PoseLayout`].
+// A type alias would warn its users, but its variants could not be imported.
+#[doc(no_inline)]
+pub use PoseLayout as Layout;
 
 /// One character at one moment of one clip.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -80,7 +85,7 @@ impl Crowd {
         queue: &wgpu::Queue,
         sources: &[Asset],
         targets: &[Target],
-        layout: Layout,
+        layout: PoseLayout,
         capacity: usize,
     ) -> Result<Self> {
         let clips =
@@ -98,7 +103,7 @@ impl Crowd {
             .map(|(Prepared { job, plan, .. }, character)| ClipOnTarget { job, output: &plan.output, character })
             .collect();
         let buffers =
-            CrowdBuffers::new((device, queue), &pairs, &characters, layout == Layout::SkinningMatrices, capacity)?;
+            CrowdBuffers::new((device, queue), &pairs, &characters, layout == PoseLayout::SkinningMatrices, capacity)?;
         Ok(Self { buffers, clips: clips.len(), targets: targets.len(), capacity })
     }
 
@@ -144,19 +149,19 @@ fn pair(clip: usize, clips: usize, target: usize, targets: usize) -> Result<usiz
     }
 }
 
-fn elements(target: &Target, layout: Layout) -> Result<Vec<SkinBone>> {
+fn elements(target: &Target, layout: PoseLayout) -> Result<Vec<SkinBone>> {
     let joints = 0..target.asset().rest().skeleton().len();
     let character = target.character();
     let bone = |(joint, inverse_bind): (usize, Mat4)| SkinBone { joint: character.joint_of(joint), inverse_bind };
     match layout {
-        Layout::LocalPoses
+        PoseLayout::LocalPoses
             if character.repaired.as_ref().is_some_and(|repaired| !repaired.from_file.moved().is_empty()) =>
         {
             let cause = "it has detached joints, so a crowd can give only skinning matrices of it";
             Err(Error::unsupported(cause).in_file(&target.asset().path))
         }
-        Layout::LocalPoses => Ok(joints.map(|joint| bone((joint, Mat4::IDENTITY))).collect()),
-        Layout::SkinningMatrices => Ok(Skin::of(target)?.bones.into_iter().map(bone).collect()),
+        PoseLayout::LocalPoses => Ok(joints.map(|joint| bone((joint, Mat4::IDENTITY))).collect()),
+        PoseLayout::SkinningMatrices => Ok(Skin::of(target)?.bones.into_iter().map(bone).collect()),
     }
 }
 

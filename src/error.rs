@@ -1,7 +1,9 @@
 //! The one error type: a kind for programs, and a file and a cause for people.
 
 use std::fmt;
+use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -31,20 +33,32 @@ pub enum ErrorKind {
 }
 
 /// A failure, with its cause in words and the file that it concerns.
-#[derive(Clone, Debug, PartialEq, Eq)]
+///
+/// Its text names [`Settings`](crate::Settings) by their keys. `source` gives the error of the system, a parser or a
+/// resolver that lies behind it, which comparisons leave out.
+#[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,
     file: Option<PathBuf>,
     cause: String,
+    /// The cause for the command line, where it names a flag in place of a setting.
+    flag_cause: Option<Box<str>>,
+    /// Never changed, so a panic cannot leave it broken.
+    source: Option<Arc<AssertUnwindSafe<Box<dyn std::error::Error + Send + Sync>>>>,
 }
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, cause: impl fmt::Display) -> Self {
-        Self { kind, file: None, cause: cause.to_string() }
+        Self { kind, file: None, cause: cause.to_string(), flag_cause: None, source: None }
     }
 
     pub(crate) fn io(file: &Path, cause: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Io, cause).in_file(file)
+    }
+
+    /// A file that the system could not read or write.
+    pub(crate) fn of_system(file: &Path, source: std::io::Error) -> Self {
+        Self::io(file, &source).caused_by(source)
     }
 
     pub(crate) fn malformed(cause: impl fmt::Display) -> Self {
@@ -67,6 +81,42 @@ impl Error {
     pub(crate) fn in_file(mut self, file: &Path) -> Self {
         self.file.get_or_insert_with(|| file.to_owned());
         self
+    }
+
+    pub(crate) fn caused_by(self, source: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self { source: Some(Arc::new(AssertUnwindSafe(source.into()))), ..self }
+    }
+
+    /// The same error, with words before its cause.
+    pub(crate) fn prefixed(self, words: impl fmt::Display) -> Self {
+        let flag_cause = self.flag_cause.map(|cause| format!("{words}{cause}").into());
+        Self { cause: format!("{words}{}", self.cause), flag_cause, ..self }
+    }
+
+    /// Ends the cause with what to do about it: in a program, and on the command line.
+    pub(crate) fn with_advice(self, in_program: impl fmt::Display, with_flags: impl fmt::Display) -> Self {
+        let flag_cause = Some(format!("{}; {with_flags}", self.flag_cause()).into());
+        Self { cause: format!("{}; {in_program}", self.cause), flag_cause, ..self }
+    }
+
+    /// Has the command line show a flag where the cause last says "`key`" or "`key = value`", if it does.
+    pub(crate) fn with_flag(self, key: &str) -> Self {
+        let mention = self.flag_cause().rsplit_once(&format!("`{key}")).and_then(|(before, rest)| {
+            let (value, after) = rest.split_once('`')?;
+            let value = value.replacen(" = ", " ", 1).replace('"', "");
+            Some(format!("{before}--{}{value}{after}", key.replace('_', "-")).into())
+        });
+        Self { flag_cause: mention.or(self.flag_cause), ..self }
+    }
+
+    /// The cause as the command line shows it.
+    pub(crate) fn flag_cause(&self) -> &str {
+        self.flag_cause.as_deref().unwrap_or(&self.cause)
+    }
+
+    /// The error as the command line shows it.
+    pub(crate) fn for_command_line(&self) -> Self {
+        Self { cause: self.flag_cause().to_owned(), ..self.clone() }
     }
 
     /// What sort of failure this is.
@@ -94,7 +144,19 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&*self.source.as_ref()?.0)
+    }
+}
+
+impl PartialEq for Error {
+    fn eq(&self, other: &Self) -> bool {
+        (self.kind, &self.file, &self.cause) == (other.kind, &other.file, &other.cause)
+    }
+}
+
+impl Eq for Error {}
 
 /// "; did you mean `x`?" for the candidate nearest to a misspelt word, or nothing if none is near.
 pub(crate) fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
@@ -111,4 +173,17 @@ pub(crate) fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'
         .filter(|(likeness, _)| *likeness >= 0.4)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map_or_else(String::new, |(_, candidate)| format!("; did you mean `{candidate}`?"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_command_line_shows_flags_where_a_program_sees_settings() {
+        let error = Error::settings("`root_motion = \"strip\"` needs `fps`").with_flag("root_motion").with_flag("fps");
+        let error = error.with_advice("set `clip`", "give --clip").prefixed("in `fps`, ");
+        assert_eq!(error.cause(), "in `fps`, `root_motion = \"strip\"` needs `fps`; set `clip`");
+        assert_eq!(error.for_command_line().cause(), "in `fps`, --root-motion strip needs --fps; give --clip");
+    }
 }

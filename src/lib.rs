@@ -8,7 +8,9 @@
 //!
 //! // `Asset::load` reads BVH, glTF, VRM, FBX and NPZ files.
 //! let (source, character) = (Asset::demo_clips(), Asset::demo_character(1));
-//! let hero = Target::new(character, Settings::from_json(r#"{"route": "ik"}"#)?)?;
+//! let mut settings = Settings::default();
+//! settings.route = Some(rigshift::settings::Route::Ik);
+//! let hero = Target::new(character, settings)?;
 //! let clips = Engine::new(Backend::Auto)?.retarget(&source, &hero)?;
 //! let glb = hero.encode(&clips)?;
 //! assert!(glb.starts_with(b"glTF"));
@@ -17,6 +19,7 @@
 //!
 //! | to | use |
 //! |---|---|
+//! | work with no files | [`Asset::from_rest`], [`Asset::from_bytes_with_resolver`], [`Target::builder`], [`Engine::bake_batch`] |
 //! | retarget live poses | [`Target::plan`], then [`Plan::apply`] |
 //! | run the bare formula on your own map and rest poses | [`JointMap`] and [`Retarget`] |
 //! | measure results | [`quality`] |
@@ -29,10 +32,10 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod analysis;
-#[cfg(feature = "cli")]
+#[cfg(feature = "commands")]
 #[doc(hidden)]
 pub mod bench;
-#[cfg(feature = "cli")]
+#[cfg(feature = "commands")]
 #[doc(hidden)]
 pub mod cli;
 mod constraints;
@@ -60,17 +63,21 @@ mod report;
 mod rig;
 #[cfg(feature = "runner")]
 pub mod runner;
-#[cfg(feature = "cli")]
+#[cfg(feature = "service")]
 mod service;
 pub mod settings;
 mod signal;
 mod timeline;
 
-pub use engine::{Backend, Engine, Plan, Target};
+pub use engine::{Backend, Engine, Plan, Target, TargetBuilder};
 pub use error::{Error, ErrorKind, Result};
 pub use formats::{Asset, Format};
 pub use glam;
 pub use limits::Limits;
 pub use model::{Clip, Joint, Pose, RestPose, Skeleton, Transform};
-pub use plan::{JointMap, Retarget, Scratch};
-pub use settings::{Mode, Settings};
+pub use plan::{JointMap, Retarget, RetargetScratch};
+pub use settings::{JointMode, Mode, Settings};
+
+/// Deprecated: the former name of [`RetargetScratch`].
+#[doc(no_inline)]
+pub use plan::RetargetScratch as Scratch;

@@ -3,7 +3,7 @@
 use crate::error::{Error, ErrorKind, Result};
 
 /// How large an input may be. The defaults are well above real use.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Limits {
@@ -51,7 +51,7 @@ impl Limits {
 
     /// Whether a larger `unpacked_bytes` might mend this error, as its advice says.
     pub(crate) fn is_about_unpacked_bytes(error: &Error) -> bool {
-        error.kind() == ErrorKind::Limit && error.cause().contains("unpacked_bytes=")
+        error.kind() == ErrorKind::Limit && error.cause().contains("`limits.unpacked_bytes`")
     }
 
     pub(crate) fn check_joints(&self, joints: usize) -> Result<()> {
@@ -84,10 +84,10 @@ impl Limits {
         times.windows(2).try_for_each(|pair| {
             let gap = ((pair[1] - pair[0]) * rate).round() as u64;
             check(gap, self.frames_between_keys, "frames between keys", "frames_between_keys").map_err(|error| {
-                let (from, to, over) = (pair[0], pair[1], error.cause());
-                let cause =
-                    format!("clip `{clip}` has no key from {from:.2} s to {to:.2} s, as if one had strayed: {over}");
-                Error::new(ErrorKind::Limit, cause)
+                let (from, to) = (pair[0], pair[1]);
+                error.prefixed(format!(
+                    "clip `{clip}` has no key from {from:.2} s to {to:.2} s, as if one had strayed: "
+                ))
             })
         })
     }
@@ -97,8 +97,13 @@ fn check(count: u64, limit: u64, what: &str, key: &str) -> Result<()> {
     if count <= limit {
         return Ok(());
     }
-    Err(Error::new(
-        ErrorKind::Limit,
-        format!("{count} {what} is over the limit of {limit}; if that is real, raise it with --limit {key}=N"),
-    ))
+    Err(over_limit(format!("{count} {what} is over the limit of {limit}"), key))
+}
+
+/// The error for passing the limit with this key.
+pub(crate) fn over_limit(cause: String, key: &str) -> Error {
+    Error::new(ErrorKind::Limit, cause).with_advice(
+        format_args!("if that is real, raise `limits.{key}`"),
+        format_args!("if that is real, raise it with --limit {key}=N"),
+    )
 }

@@ -53,7 +53,10 @@ fn frames(analysis: &SourceAnalysis, trim: Option<Trim>, fps: Option<f64>) -> Re
         };
         if key(trim.start_seconds) >= last {
             let lasts = (last - first) / analysis.rate;
-            return Err(Error::mismatch(format!("--trim {trim} leaves nothing of a clip that lasts {lasts:.3} s")));
+            return Err(Error::mismatch(format!(
+                "`trim = \"{trim}\"` leaves nothing of a clip that lasts {lasts:.3} s"
+            ))
+            .with_flag("trim"));
         }
         (first, last) = (key(trim.start_seconds), key(trim.end_seconds).min(last));
     }

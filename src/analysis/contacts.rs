@@ -12,9 +12,9 @@ use super::{Height, SourceAnalysis};
 use crate::gait::{Foot, Gait};
 use crate::math::percentile;
 use crate::model::Contacts;
-use crate::plan::FootPlanting;
 use crate::program::Frames;
 use crate::rig::RigDefinition;
+use crate::settings::ops::FootPlanting;
 use crate::signal::{smoothed, spans};
 
 /// A contact ends only when its point exceeds the starting speed or height threshold by this factor.

@@ -14,7 +14,7 @@ use super::upright::{find_up, long_axis, spread};
 use crate::math::{degrees_apart, percentile};
 use crate::model::{Rig, RigidPose};
 use crate::rig::{Axes, HumanoidMap};
-use crate::settings::{Axis, Frozen, Settings};
+use crate::settings::{Axis, Frozen, SourceOptions};
 
 /// Offsets match if they differ by less than this fraction of the longest, which is about 4 mm.
 const SAME_OFFSET_SHARE: f32 = 0.01;
@@ -58,7 +58,7 @@ pub(crate) fn skeleton_misfit(frozen: &Frozen, rig: &Rig) -> Option<String> {
 /// `analysis` was made with those values, `stated` are the user's own settings, and `rest` is the file's rest pose.
 pub(crate) fn check_motion(
     frozen: &Frozen,
-    stated: &Settings,
+    stated: &SourceOptions,
     analysis: &SourceAnalysis,
     rig: &Rig,
     rest: Option<&RigidPose>,

@@ -1,19 +1,17 @@
 //! Chooses the reference pose, which a clip's motion is measured from.
 
-use std::collections::BTreeMap;
-
 use glam::{Quat, Vec3, Vec4};
 
 use super::footsteps::Footsteps;
 use crate::error::{Error, Result};
 use crate::math::{degrees_apart, swing};
 use crate::model::{Rig, Rigid, RigidPose, Skeleton};
-use crate::plan::Config;
+use crate::plan::SourceConfig;
 use crate::program::Motion;
 use crate::rig::{
     Axes, HumanoidMap, RestOrigin, RigAnalysis, infer_rest, is_restful, stands_on_floor, stood_at_origin,
 };
-use crate::settings::Settings;
+use crate::settings::SourceOptions;
 
 /// Planted soles that tilt sideways by more than this show that the feet rest splayed with the legs.
 const ROLLED_DEGREES: f32 = 10.0;
@@ -42,8 +40,8 @@ pub(crate) struct ReferenceClues<'a> {
 /// Prefers the user's choice, then the file's rest pose, a known layout, a calibration frame, and last inference.
 pub(crate) fn choose_reference(
     &ReferenceClues { rig, detected, motion, poses, up }: &ReferenceClues,
-    settings: &Settings,
-    config: &Config,
+    options: &SourceOptions,
+    config: &SourceConfig,
     warnings: &mut Vec<String>,
 ) -> Result<ChosenReference> {
     let (skeleton, humanoid) = (rig.skeleton(), detected.humanoid.as_ref().ok());
@@ -57,10 +55,13 @@ pub(crate) fn choose_reference(
             Some((provider.rest.path.clone(), provider.rest.pose_of(skeleton, humanoid, &base).ok()?))
         })
     };
-    let (origin, pose) = if let Some(file) = &config.source_rest {
+    let (origin, pose) = if let Some(file) = &config.rest {
         (RestOrigin::File(file.path.clone()), file.pose_of(skeleton, humanoid, &base)?)
-    } else if !settings.reference.is_empty() {
-        (RestOrigin::Profile, with_rotations(skeleton, base, &settings.reference)?)
+    } else if !options.reference.is_empty() {
+        (
+            RestOrigin::Profile,
+            with_rotations(skeleton, base, options.reference.iter().map(|(joint, rotation)| (joint, &rotation.0)))?,
+        )
     } else if let Some((origin, _)) = &detected.rest {
         (origin.clone(), base)
     } else if let Some((path, pose)) = provided() {
@@ -124,10 +125,10 @@ fn with_clip_lengths(skeleton: &Skeleton, humanoid: &HumanoidMap, mut pose: Rigi
 }
 
 /// `base` with the local rotations that a profile gives.
-pub(crate) fn with_rotations(
+pub(crate) fn with_rotations<'a>(
     skeleton: &Skeleton,
     base: RigidPose,
-    rotations: &BTreeMap<String, [f32; 4]>,
+    rotations: impl IntoIterator<Item = (&'a String, &'a [f32; 4])>,
 ) -> Result<RigidPose> {
     let mut locals = base.locals;
     for (name, rotation) in rotations {

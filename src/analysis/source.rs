@@ -15,10 +15,10 @@ use super::upright::{find_up, opens_with_calibration, spread};
 use crate::error::Result;
 use crate::formats::Asset;
 use crate::model::{Clip, Contacts, Rig, Rigid, RigidPose, Track};
-use crate::plan::{Config, Reference};
+use crate::plan::{Reference, SourceConfig};
 use crate::program::Motion;
 use crate::rig::{Axes, RepairedRig, RestOrigin, RigAnalysis, RigDefinition};
-use crate::settings::{Axis, CalibrationFrame, Settings};
+use crate::settings::{Axis, CalibrationFrame, SourceOptions};
 
 /// How many poses of a clip are looked at: few where the file has a rest pose, more where one is to be inferred.
 const POSES_WITH_REST: usize = 6;
@@ -108,20 +108,17 @@ pub(crate) struct SourceAnalysis {
 
 impl SourceAnalysis {
     /// What a profile froze is applied only to the rig that it was saved from.
-    pub(crate) fn new(asset: &Asset, clip: &Clip, config: &Config, rigs: &RigCache) -> Result<Self> {
-        let under = |settings: &Settings| Self::under(settings, asset, clip, config, rigs);
-        let settings = &config.settings;
-        let Some(frozen) = settings.frozen.as_ref().filter(|frozen| !frozen.holds_nothing()) else {
-            return under(settings);
-        };
+    pub(crate) fn new(asset: &Asset, clip: &Clip, config: &SourceConfig, rigs: &RigCache) -> Result<Self> {
+        let under = |options: &SourceOptions| Self::under(options, asset, clip, config, rigs);
+        let Some((frozen, with_frozen)) = &config.frozen else { return under(&config.options) };
         let repaired = rigs.repaired.get(&asset.rig, RepairedRig::of);
         let rig = RepairedRig::rig_or(repaired.as_deref(), &asset.rig);
         let mut misfit = frozen::skeleton_misfit(frozen, rig);
         if misfit.is_none() {
-            let (mut analysis, afresh) = (under(&settings.with_frozen())?, settings.without_frozen());
+            let mut analysis = under(with_frozen)?;
             let detected = rigs.at_rest.get(rig, RigAnalysis::at_rest);
             let rest = detected.as_ref().and_then(|detected| detected.rest.as_ref()).map(|(_, rest)| rest);
-            match frozen::check_motion(frozen, &afresh, &analysis, rig, rest) {
+            match frozen::check_motion(frozen, &config.options, &analysis, rig, rest) {
                 Ok(warning) => {
                     analysis.warnings.extend(warning);
                     return Ok(Self { is_frozen: true, ..analysis });
@@ -129,13 +126,19 @@ impl SourceAnalysis {
                 Err(why) => misfit = Some(why),
             }
         }
-        let mut analysis = under(&settings.without_frozen())?;
+        let mut analysis = under(&config.options)?;
         analysis.notes.extend(misfit.map(|why| frozen::note(frozen, &why)));
         Ok(analysis)
     }
 
-    /// `settings` take the place of the recipe's own.
-    fn under(settings: &Settings, asset: &Asset, clip: &Clip, config: &Config, rigs: &RigCache) -> Result<Self> {
+    /// `options` take the place of the config's own.
+    fn under(
+        options: &SourceOptions,
+        asset: &Asset,
+        clip: &Clip,
+        config: &SourceConfig,
+        rigs: &RigCache,
+    ) -> Result<Self> {
         asset.rest().check_accepts(clip.rest(), "the clip")?;
         let repaired = rigs.repaired.get(&asset.rig, RepairedRig::of);
         let repaired_clip = repaired.as_ref().map(|repaired| repaired.clip(clip, &config.limits)).transpose()?;
@@ -143,11 +146,11 @@ impl SourceAnalysis {
             (RepairedRig::rig_or(repaired.as_deref(), &asset.rig), repaired_clip.as_ref().unwrap_or(clip));
         let skeleton = rig.skeleton();
         let mut motion = Motion::of_clip(clip, &config.limits)?;
-        let rate = settings.source_fps.unwrap_or(clip.rate());
-        let stated = config.source_rig.as_ref().map(|ik_rig| ik_rig.stated_on(rig));
+        let rate = options.fps.map_or(clip.rate(), |fps| fps.0);
+        let stated = config.ik_rig.as_ref().map(|ik_rig| ik_rig.stated_on(rig));
         let rig = stated.as_ref().unwrap_or(rig);
 
-        let creature = config.source_rig.as_ref().filter(|ik_rig| !ik_rig.is_humanoid());
+        let creature = config.ik_rig.as_ref().filter(|ik_rig| !ik_rig.is_humanoid());
         let at_rest = match creature {
             Some(_) => Some(Arc::new(RigAnalysis::of_creature(rig))),
             None => rigs.at_rest.get(rig, RigAnalysis::at_rest),
@@ -163,11 +166,11 @@ impl SourceAnalysis {
         let mut notes = Vec::from_iter(repaired.as_deref().and_then(RepairedRig::note).iter().map(in_source));
         let mut warnings = Vec::from_iter(detected.warnings.iter().map(in_source));
 
-        let drops_first = match settings.calibration_frame.unwrap_or_default() {
+        let drops_first = match options.calibration_frame {
             CalibrationFrame::Auto => humanoid.is_some_and(|humanoid| opens_with_calibration(rig, humanoid, &motion)),
             choice => choice == CalibrationFrame::Drop && motion.key_count > 1,
         };
-        if drops_first && settings.calibration_frame != Some(CalibrationFrame::Drop) {
+        if drops_first && options.calibration_frame != CalibrationFrame::Drop {
             notes.push("dropped the first frame, a calibration pose; --calibration-frame keep keeps it".to_owned());
         }
         let is_squashed = |joint: &usize| {
@@ -183,7 +186,7 @@ impl SourceAnalysis {
             ));
         }
         let first_key = usize::from(drops_first);
-        let up = match (settings.up, humanoid) {
+        let up = match (options.up, humanoid) {
             (Some(up), _) => up.direction(),
             (None, Some(humanoid)) => {
                 let (up, warning) =
@@ -196,16 +199,17 @@ impl SourceAnalysis {
 
         let ChosenReference { origin, mut pose, mut world, states_floor } = choose_reference(
             &ReferenceClues { rig, detected: &detected, motion: &motion, poses: &poses, up },
-            settings,
+            options,
             config,
             &mut warnings,
         )?;
-        if let Some(facing) = settings.facing.map(Axis::direction) {
+        if let Some(facing) = options.facing.map(Axis::direction) {
             world.forward = facing.reject_from(up).try_normalize().ok_or_else(|| {
                 crate::error::Error::settings(format!(
-                    "--facing lies along the up axis, which is {}",
+                    "`facing` lies along the up axis, which is {}",
                     Axis::nearest(up)
                 ))
+                .with_flag("facing")
             })?;
         }
         let mut world_rotation = world.to_canonical();
@@ -240,8 +244,8 @@ impl SourceAnalysis {
                 (pose, reference_is_fitted) = (level, true);
             }
         }
-        if !config.aligns() {
-            world_rotation = config.character.to_canonical();
+        if let Some(rotation) = config.unaligned_rotation {
+            world_rotation = rotation.0;
             pose = pose.moved(skeleton, Rigid::new(world_rotation, Vec3::ZERO));
         }
 
@@ -277,7 +281,7 @@ impl SourceAnalysis {
             world,
             world_rotation,
             states_floor,
-            stated_floor: settings.floor,
+            stated_floor: options.floor.map(|floor| floor.0),
             is_frozen: false,
             aims,
             travel_scale,

@@ -45,7 +45,7 @@ impl Dataset {
         let frames = if *is_quick { QUICK_CLIP_FRAMES } else { CLIP_FRAMES };
         Ok(Self {
             character: match &settings.target {
-                Some(path) => Asset::load_within(path, &limits)?,
+                Some(path) => Asset::load_with_limits(path, &limits)?,
                 None => Humanoid::new(CHARACTER).asset(Vec::new()),
             },
             sources: match clips.is_empty() {
@@ -108,7 +108,7 @@ fn read(paths: &[PathBuf], wanted: Option<&str>, limits: &Limits, notices: &mut 
             notices.push(format!("only the first {} files are used; `run --verify` checks them all", sources.len()));
             break;
         }
-        match input.fault.map_or_else(|| Asset::load_within(&input.path, limits), |fault| Err(*fault)) {
+        match input.fault.map_or_else(|| Asset::load_with_limits(&input.path, limits), |fault| Err(*fault)) {
             Ok(mut source) => {
                 let clips = std::mem::take(&mut source.clips);
                 source.clips = clips.into_iter().filter(|clip| is_chosen(wanted, &source, clip)).collect();
@@ -116,7 +116,7 @@ fn read(paths: &[PathBuf], wanted: Option<&str>, limits: &Limits, notices: &mut 
                 sources.extend((!source.clips.is_empty()).then_some(source));
             }
             Err(error) if input.is_named => return Err(error),
-            Err(error) => notices.push(format!("a file is left out: {error}")),
+            Err(error) => notices.push(format!("a file is left out: {}", error.for_command_line())),
         }
     }
     match sources.is_empty() {

@@ -24,11 +24,11 @@ pub(super) fn run(args: Args) -> Result<Exit> {
     if args.file.metadata().map_err(|cause| Error::io(&args.file, cause))?.is_dir() {
         return Err(Error::settings("this is a folder; give one of its files").in_file(&args.file));
     }
-    match Asset::load_within(&args.file, &args.limits.over(None)?) {
+    match Asset::load_with_limits(&args.file, &args.limits.over(None)?) {
         Ok(asset) if args.json => output::json(&inspect(&asset)),
         Ok(asset) => output::text(inspect(&asset)),
         Err(error) => {
-            output::error(error);
+            output::error(error.for_command_line());
             return Ok(Exit::Failure);
         }
     }

@@ -150,7 +150,7 @@ impl JudgeContext<'_> {
     }
 
     fn load(&self, path: &Path) -> Result<Asset> {
-        Asset::load_within(path, &self.judge.target().settings().limits.clone().unwrap_or_default())
+        Asset::load_with_limits(path, &self.judge.target().settings().limits.clone().unwrap_or_default())
     }
 
     /// `index` counts the clips of all the file's performers.

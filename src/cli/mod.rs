@@ -10,6 +10,7 @@ mod plan;
 mod progress;
 mod rig;
 mod run;
+#[cfg(feature = "service")]
 mod serve;
 mod sources;
 mod verdicts;
@@ -58,6 +59,7 @@ enum Command {
     /// Measure the parity and throughput of the back ends
     Bench(bench::Args),
     /// Take jobs over HTTP
+    #[cfg(feature = "service")]
     Serve(serve::Args),
     /// Print a completion script for a shell
     #[command(
@@ -97,13 +99,14 @@ pub fn main() -> ExitCode {
         Command::Judge(args) => judge::run(args),
         Command::View(args) => view::run(args),
         Command::Bench(args) => bench::run(args),
+        #[cfg(feature = "service")]
         Command::Serve(args) => serve::run(args),
         Command::Completions { shell } => completions(shell),
     };
     match ended.and_then(|exit| output::check_written().map(|()| exit)) {
         Ok(exit) => ExitCode::from(exit as u8),
         Err(error) => {
-            output::error(error);
+            output::error(error.for_command_line());
             ExitCode::from(2)
         }
     }

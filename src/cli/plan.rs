@@ -42,7 +42,7 @@ pub(super) fn run(args: Args) -> Result<Exit> {
     match plan(&args, &target) {
         // As in a run, a clip that cannot be retargeted is a failure, and not a wrong call.
         Err(error) if error.kind() != ErrorKind::Settings => {
-            output::error(error.in_file(&args.source));
+            output::error(error.in_file(&args.source).for_command_line());
             Ok(Exit::Failure)
         }
         ended => ended.map(|()| Exit::Success),
@@ -51,7 +51,7 @@ pub(super) fn run(args: Args) -> Result<Exit> {
 
 fn plan(args: &Args, target: &Target) -> Result<()> {
     let settings = target.settings();
-    let asset = Asset::load_within(&args.source, &settings.limits.clone().unwrap_or_default())?;
+    let asset = Asset::load_with_limits(&args.source, &settings.limits.clone().unwrap_or_default())?;
     let source = match asset.all_clips().find(|(performer, clip)| settings.takes(performer, clip)) {
         Some((performer, clip)) => Source::new(performer, Some(clip)),
         None => {
@@ -77,7 +77,7 @@ fn plan(args: &Args, target: &Target) -> Result<()> {
     if let Some(file) = &args.save {
         let inputs = target.files().into_iter().chain([args.source.clone()]).chain(asset.companions.clone());
         Protected::new(inputs.collect()).check(file)?;
-        write_whole(file, explanation.profile(file)?.as_bytes())?;
+        write_whole(file, target.profile(&source, file)?.as_bytes())?;
         say_how_to_run(file);
     }
     Ok(())

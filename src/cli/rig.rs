@@ -56,7 +56,7 @@ struct Create {
 
 pub(super) fn run(Args { command: RigCommand::Create(args) }: Args) -> Result<Exit> {
     let limits = args.limits.over(None)?;
-    let from = args.from.as_ref().map(|file| Asset::load_within(file, &limits)).transpose()?;
+    let from = args.from.as_ref().map(|file| Asset::load_with_limits(file, &limits)).transpose()?;
     let limits = Some(limits).filter(|limits| *limits != Default::default());
     let settings = Settings { target: Some(args.target), target_rest: args.target_rest, limits, ..Settings::default() };
     let target = Target::load(settings)?;

@@ -9,10 +9,11 @@ use glam::{Affine3A, Quat, Vec3, Vec3A};
 use super::goals::Goals;
 use crate::kernels::{self, LocalPose};
 use crate::model::{Rigid, RigidPose};
-use crate::plan::{AvoidBody, Character, CompiledPlan, GoalKind};
+use crate::plan::{Character, CompiledPlan, GoalKind};
 use crate::program::{Goal, Job, Poses, Program};
 use crate::rig::ChainRole;
 use crate::rig::proxies::{ARMS, Proxies, bits};
+use crate::settings::ops::AvoidBody;
 use crate::signal::{envelope, smoothed};
 
 /// Later rounds mend what easing and the solver left.

@@ -7,10 +7,11 @@ use crate::analysis::Height;
 use crate::analysis::Trajectories;
 use crate::analysis::vertical_scale;
 use crate::model::RigidPose;
-use crate::plan::{Character, CompiledPlan, GoalKind, IkChains, Reference, Retargeter, Step};
+use crate::plan::{Character, CompiledPlan, GoalKind, Reference, Retargeter};
 use crate::program::Goal;
 use crate::rig::proxies::Proxies;
 use crate::rig::{Effector, RigDefinition};
+use crate::settings::ops::{IkChains, RetargetOp};
 use crate::signal::{ease_between, envelope, spans};
 
 /// A quarter of the time that the pelvis takes to come down.
@@ -77,21 +78,24 @@ impl<'a> Goals<'a> {
         let mut floor = None;
         for step in &stack.ops {
             match step {
-                Step::FootPlanting(op) => goals.plant_feet(feet, op),
-                Step::Floor(op) => {
+                RetargetOp::FootPlanting(op) => goals.plant_feet(feet, op),
+                RetargetOp::Floor(op) => {
                     goals.ground_feet(feet, op);
                     // A swimmer has no floor to keep out of.
                     floor = Some(op).filter(|_| feet.is_down.iter().flatten().any(|&planted| planted));
                 }
-                Step::HandGoals(op) => {
+                RetargetOp::HandGoals(op) => {
                     if let (Ok(from), Ok(to)) = (&source.humanoid, &character.humanoid) {
                         goals.place_hands((from, to), plan, height, character.floor_height(), op);
                     }
                 }
-                Step::AvoidBody(op) => {
+                RetargetOp::AvoidBody(op) => {
                     proxies.into_iter().for_each(|proxies| goals.avoid_body(plan, character, proxies, op))
                 }
-                Step::PelvisMotion(_) | Step::FkChains(_) | Step::IkChains(_) | Step::Pin(_) => {}
+                RetargetOp::PelvisMotion(_)
+                | RetargetOp::FkChains(_)
+                | RetargetOp::IkChains(_)
+                | RetargetOp::Pin(_) => {}
             }
         }
         goals.lower_pelvis(&chains);

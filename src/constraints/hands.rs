@@ -5,8 +5,9 @@ use glam::Vec3;
 use super::goals::Goals;
 use crate::analysis::Height;
 use crate::model::{Rigid, RigidPose};
-use crate::plan::{CompiledPlan, HandGoals};
+use crate::plan::CompiledPlan;
 use crate::rig::HumanoidMap;
+use crate::settings::ops::HandGoals;
 use crate::signal::{ramp, smoothed};
 
 /// Palms nearer than the first distance are meeting. The effect fades out by the second.

@@ -6,7 +6,7 @@ use super::goals::Goals;
 use crate::analysis::Feet;
 use crate::analysis::MOST_CORRECTION_CM;
 use crate::math::{percentile, swing};
-use crate::plan::{Floor, FootPlanting};
+use crate::settings::ops::{Floor, FootPlanting};
 use crate::signal::{ease_between, envelope, spans};
 
 /// A planted foot slips rather than being pulled farther than this from where the rotations put it.

@@ -10,9 +10,10 @@ use crate::formats::{Asset, Document, Format, Writer};
 use crate::layouts;
 use crate::limits::Limits;
 use crate::model::{RestPose, Rig, RigidPose, Transform};
-use crate::plan::{CUSTOM, Character, HandGoals, IkRig, Retargeter, SOMA};
+use crate::plan::{CUSTOM, Character, IkRig, Retargeter, SOMA};
 use crate::rig::{HumanoidMap, stands_on_floor, stood_at_origin};
 use crate::settings::Settings;
+use crate::settings::ops::HandGoals;
 
 const IK_RIG_HEADING: &str =
     "# An IK rig: a skeleton's chains, from the body outwards, and the limbs that have goals.\n";

@@ -1,11 +1,9 @@
 //! What a run would do with a source, in words and as a profile.
 
 use std::fmt;
-use std::path::Path;
 
 use serde::Serialize;
 
-use super::saved::profile_text;
 use super::target::{Prepared, Source, Target};
 use crate::analysis::HeightBasis;
 use crate::error::{Error, Result};
@@ -13,7 +11,7 @@ use crate::formats::Asset;
 use crate::model::{JointKind, RigidPose};
 use crate::plan::{Mapping, PairedBy};
 use crate::rig::{HumanoidMap, RepairedRig, RestGap, RestOrigin};
-use crate::settings::{Axis, Mode};
+use crate::settings::{Axis, JointMode};
 
 /// Bodies whose thighs, hips or arms differ by more than this share, legs being equal, slide and miss on the direct route.
 const UNLIKE_PROPORTIONS: f32 = 0.2;
@@ -42,8 +40,6 @@ pub(crate) struct Explanation {
     fps: f64,
     notes: Vec<String>,
     advice: Option<String>,
-    #[serde(skip)]
-    pub(super) saved: super::saved::Saved,
 }
 
 #[derive(Debug, Serialize)]
@@ -51,16 +47,22 @@ struct Pair {
     target: String,
     /// `None` for a joint that follows another of the target's, or holds a hand pose.
     source: Option<String>,
-    mode: Mode,
+    mode: JointMode,
     part: Option<String>,
     found: String,
 }
 
 impl Target {
     pub(crate) fn explain(&self, source: &Source) -> Result<Explanation> {
-        let prepared =
-            self.prepare(source)?.into_iter().next().ok_or_else(|| Error::mismatch("there is no clip to plan"))?;
-        let Prepared { plan, analysis, config, .. } = &prepared;
+        Ok(self.explain_prepared(source.asset, &self.prepare_first(source)?))
+    }
+
+    pub(super) fn prepare_first(&self, source: &Source) -> Result<Prepared> {
+        self.prepare(source)?.into_iter().next().ok_or_else(|| Error::mismatch("there is no clip to plan"))
+    }
+
+    pub(super) fn explain_prepared(&self, source: &Asset, prepared: &Prepared) -> Explanation {
+        let Prepared { plan, analysis, config, .. } = prepared;
         let (character, theirs) = (&config.character, &analysis.reference.skeleton);
         let (ours, parts) = (
             character.skeleton(),
@@ -70,14 +72,19 @@ impl Target {
             let part = parts.iter().find(|(other, _)| *other == joint).map(|(_, part)| part.clone());
             let (source, mode, found) =
                 match (plan.mappings[joint], plan.pins.iter().find(|(pinned, _)| *pinned == joint)) {
-                    (_, Some((_, to))) => (None, Mode::RotationTranslation, format!("follows `{}`", ours.name(*to))),
+                    (_, Some((_, to))) => {
+                        (None, JointMode::RotationTranslation, format!("follows `{}`", ours.name(*to)))
+                    }
                     (Some(mapping), None) => {
-                        let mode =
-                            if mapping.translation.is_some() { Mode::RotationTranslation } else { Mode::Rotation };
-                        (Some(theirs.name(mapping.source).to_owned()), mode, how_found(&mapping, joint, &prepared))
+                        let mode = if mapping.translation.is_some() {
+                            JointMode::RotationTranslation
+                        } else {
+                            JointMode::Rotation
+                        };
+                        (Some(theirs.name(mapping.source).to_owned()), mode, how_found(&mapping, joint, prepared))
                     }
                     (None, None) if plan.filled.contains(&joint) => {
-                        (None, Mode::Rotation, "holds the hand pose".to_owned())
+                        (None, JointMode::Rotation, "holds the hand pose".to_owned())
                     }
                     (None, None) => return None,
                 };
@@ -109,16 +116,16 @@ impl Target {
             .ok()
             .zip(character.humanoid.as_ref().ok())
             .filter(|_| config.retargeter.is_none());
-        Ok(Explanation {
+        Explanation {
             route: config.sentence(&self.asset().path),
-            source: source.asset.path.display().to_string(),
+            source: source.path.display().to_string(),
             clip: prepared.name.clone(),
             unmapped_target: unmapped(ours, &|joint| pairs[joint].is_some()),
             unmapped_source: unmapped(theirs, &mappings),
             pairs: pairs.into_iter().flatten().collect(),
-            source_reference: origin(source.asset, &analysis.origin),
+            source_reference: origin(source, &analysis.origin),
             target_rest: origin(self.asset(), &character.origin),
-            source_bind_gap: gap(source.asset, analysis.repaired.as_deref(), &analysis.reference.humanoid),
+            source_bind_gap: gap(source, analysis.repaired.as_deref(), &analysis.reference.humanoid),
             target_bind_gap: gap(self.asset(), character.repaired.as_deref(), &character.humanoid),
             up: Axis::nearest(analysis.world.up),
             facing: Axis::nearest(analysis.world.forward),
@@ -133,10 +140,9 @@ impl Target {
             },
             frames: prepared.job.frames.count,
             fps: prepared.job.frames.rate,
-            notes: source.asset.warnings.iter().chain(&self.asset().warnings).chain(&prepared.notes).cloned().collect(),
+            notes: source.warnings.iter().chain(&self.asset().warnings).chain(&prepared.notes).cloned().collect(),
             advice: humanoids.and_then(|(from, to)| advice((from, &plan.reference), (to, &character.rest))),
-            saved: self.frozen(source, &prepared)?,
-        })
+        }
     }
 }
 
@@ -189,13 +195,6 @@ fn advice(source: (&HumanoidMap, &RigidPose), target: (&HumanoidMap, &RigidPose)
     })
 }
 
-impl Explanation {
-    /// The TOML of a profile that, stored at `saved_at`, makes the same decisions.
-    pub(crate) fn profile(&self, saved_at: &Path) -> Result<String> {
-        profile_text(self, saved_at)
-    }
-}
-
 impl fmt::Display for RestGap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { joint, degrees, pelvis_distance, .. } = self;
@@ -220,7 +219,7 @@ impl fmt::Display for Explanation {
             [width(|pair| Some(&pair.target)), width(|pair| pair.source.as_ref()), width(|pair| pair.part.as_ref())];
         for Pair { target, source, mode, part, found } in &self.pairs {
             let [source, part] = [source, part].map(|text| text.as_deref().unwrap_or(""));
-            let translates = if *mode == Mode::RotationTranslation { "; also translates" } else { "" };
+            let translates = if *mode == JointMode::RotationTranslation { "; also translates" } else { "" };
             writeln!(
                 f,
                 "  {target:0$} <- {source:1$}  {part:2$}  {found}{translates}",

@@ -74,7 +74,7 @@ pub(crate) fn inspect(asset: &Asset) -> Inspection {
         RepairedRig::rig_or(character.as_ref().ok().and_then(|character| character.repaired.as_deref()), rig);
     let humanoid = character
         .as_ref()
-        .map_err(|error| error.cause().to_owned())
+        .map_err(|error| error.flag_cause().to_owned())
         .and_then(|character| Ok((character.humanoid.clone()?, character)));
     let known = humanoid.as_ref().ok();
     let parts = known.map(|(humanoid, _)| HumanoidMap::parts(humanoid)).unwrap_or_default();

@@ -1,5 +1,7 @@
 //! The synchronous front door.
 
+mod bake;
+mod builder;
 mod compute;
 mod create;
 mod embedded;
@@ -16,6 +18,7 @@ mod tests;
 mod units;
 mod writer;
 
+pub use builder::TargetBuilder;
 #[cfg(feature = "gpu")]
 pub(crate) use compute::Offered;
 pub use compute::{Backend, Engine};

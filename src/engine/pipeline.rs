@@ -32,7 +32,7 @@ pub(crate) fn build_job(
 ) -> Result<ClipJob> {
     check_something_moves(analysis, plan)?;
     let clip = analysis.repaired_clip.as_ref().unwrap_or(clip);
-    let timeline = Timeline::new(analysis, config.settings.trim, config.settings.fps, !plan.goals.is_empty())?;
+    let timeline = Timeline::new(analysis, config.options.trim, config.options.fps, !plan.goals.is_empty())?;
     let (frames, own) = (timeline.whole, &timeline.own);
     config.limits.check_frames(frames.count as u64, plan.program.target.len())?;
     let height = analysis::height(analysis, plan, &config.character);
@@ -59,8 +59,7 @@ pub(crate) fn build_job(
         contacts = feet.map(|feet| feet.contacts(paths.own.start + own.start..paths.own.start + own.end));
         let goals = |kind: &GoalKind| match (kind, &goals) {
             (GoalKind::Strip | GoalKind::Extract, _) if let Some(pelvis) = plan.root_joint => {
-                let follows =
-                    [config.settings.root_heading, config.settings.root_height].map(|flag| flag == Some(true));
+                let follows = [config.options.root_heading, config.options.root_height].map(|flag| flag == Some(true));
                 root_motion::goals(&paths, *kind, &config.character, pelvis, follows)
             }
             (_, Some(goals)) => goals.track(*kind),

@@ -14,7 +14,7 @@ use crate::rig::{RepairedRig, RestOrigin};
 use crate::settings::{Axis, Frozen, Mirror, Settings};
 
 #[derive(Debug)]
-pub(super) struct Saved {
+struct Saved {
     /// The target's settings, with all that was fitted to one clip now frozen.
     settings: Settings,
     /// Names of target joints, each with that of the source joint which drives it.
@@ -22,15 +22,26 @@ pub(super) struct Saved {
 }
 
 impl Target {
-    pub(super) fn frozen(&self, source: &Source, prepared: &Prepared) -> Result<Saved> {
+    /// The TOML of a profile that, stored at `saved_at`, makes the decisions that are made for this source.
+    pub(crate) fn profile(&self, source: &Source, saved_at: &Path) -> Result<String> {
+        let prepared = self.prepare_first(source)?;
+        profile_text(&self.explain_prepared(source.asset, &prepared), self.frozen(source, &prepared)?, saved_at)
+    }
+
+    fn frozen(&self, source: &Source, prepared: &Prepared) -> Result<Saved> {
         let mut settings = self.settings().without_frozen();
         (settings.version, settings.target) = (Some(Settings::VERSION), Some(self.asset().path.clone()));
         // Decisions are stored for the clip as it is, whether or not it is then mirrored.
         let unmirrored = |settings: &Settings| {
-            let variant = Variant::new(self.asset(), &Settings { mirror: Some(Mirror::Off), ..settings.clone() }, &[])?;
+            let variant = Variant::new(
+                self.asset(),
+                &Settings { mirror: Some(Mirror::Off), ..settings.clone() },
+                &[],
+                &self.given,
+            )?;
             self.prepare_under(source, &variant)?.pop().ok_or_else(|| Error::mismatch("there is no clip to plan"))
         };
-        let own = &prepared.config.settings;
+        let own = &self.variant_for(source)?.settings;
         let plain = prepared.analysis.reference.is_mirrored.then(|| unmirrored(own)).transpose()?;
         let prepared = plain.as_ref().unwrap_or(prepared);
         let (analysis, pairs) = (&*prepared.analysis, named_pairs(prepared));
@@ -85,8 +96,7 @@ fn named_rotations(analysis: &SourceAnalysis, rig: &Rig) -> BTreeMap<String, [f3
     (0..skeleton.len()).filter(is_stored).map(rotation).collect()
 }
 
-pub(super) fn profile_text(plan: &Explanation, saved_at: &Path) -> Result<String> {
-    let mut settings = plan.saved.settings.clone();
+fn profile_text(plan: &Explanation, Saved { mut settings, pairs }: Saved, saved_at: &Path) -> Result<String> {
     let folder = saved_at.parent().unwrap_or(Path::new(""));
     for file in settings.files_mut() {
         *file = relative_to(file, folder)?;
@@ -97,6 +107,7 @@ pub(super) fn profile_text(plan: &Explanation, saved_at: &Path) -> Result<String
         std::mem::take(&mut settings.clips),
     );
     let (gates, limits, frozen) = (std::mem::take(&mut settings.gates), settings.limits.take(), settings.frozen.take());
+    let ops = settings.ops.take();
     let mut text =
         String::from("# A rigshift profile: `rigshift run CLIPS --profile FILE`. Paths are relative to this file.\n");
     text += &to_toml(&settings)?;
@@ -135,12 +146,12 @@ pub(super) fn profile_text(plan: &Explanation, saved_at: &Path) -> Result<String
         let rule = toml::Value::try_from(rule).map_err(Error::settings)?;
         let _ = writeln!(text, "{} = {rule}", quoted(joint));
     }
-    for [target, source] in plan.saved.pairs.iter().filter(|[target, _]| !joints.contains_key(target)) {
+    for [target, source] in pairs.iter().filter(|[target, _]| !joints.contains_key(target)) {
         let _ = writeln!(text, "# {} = {}", quoted(target), quoted(source));
     }
     write_table(&mut text, "reference", "The source's reference pose: local rotations as x, y, z, w.", &reference);
     text += "\n# Settings for the clips whose name or path matches a glob:\n# [[clips]]\n# match = \"*swim*\"\n# floor = 0.0\n";
-    let tables = to_toml(&Settings { gates, limits, clips, ..Settings::default() })?;
+    let tables = to_toml(&Settings { ops, gates, limits, clips, ..Settings::default() })?;
     if !tables.is_empty() {
         let _ = write!(text, "\n{tables}");
     }
@@ -178,7 +189,7 @@ fn quoted(text: &str) -> String {
 pub(super) fn relative_to(file: &Path, folder: &Path) -> Result<PathBuf> {
     // Links are resolved as far as the path exists, since `..` goes up from where a link leads.
     let resolved = |path: &Path| -> Result<PathBuf> {
-        let path = std::path::absolute(Path::new(".").join(path)).map_err(|cause| Error::io(path, cause))?;
+        let path = std::path::absolute(Path::new(".").join(path)).map_err(|cause| Error::of_system(path, cause))?;
         let real = path
             .ancestors()
             .find_map(|existing| Some(existing.canonicalize().ok()?.join(path.strip_prefix(existing).ok()?)));

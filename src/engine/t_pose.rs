@@ -11,7 +11,7 @@ use crate::rig::stated::vrm_bones;
 use crate::rig::{HumanoidMap, t_posed};
 
 pub(super) fn t_pose(asset: &Asset, character: &Character) -> Result<TPose> {
-    let needs = |what: &str| Error::settings(format!("VRMA needs {what}; choose another --format"));
+    let needs = |what: &str| Error::settings(format!("VRMA needs {what}; choose another `format`")).with_flag("format");
     let humanoid =
         character.humanoid.as_ref().map_err(|why| needs(&format!("a humanoid, and the target is none ({why})")))?;
     if humanoid.spine.is_empty() || humanoid.head.is_none() {

@@ -1,26 +1,24 @@
 //! A character with its settings: where clips become jobs.
 
 use std::collections::HashMap;
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use globset::{GlobBuilder, GlobMatcher};
-use xxhash_rust::xxh3::Xxh3Default;
+use xxhash_rust::xxh3::{Xxh3Default, Xxh3DefaultBuilder};
 
-use super::Engine;
 use super::events::carry_events;
 use super::pipeline::{ClipJob, build_job};
 use super::writer::{output_note, writer_for};
 use crate::analysis::{RigCache, SourceAnalysis};
 use crate::error::{Error, Result};
-use crate::formats::{Asset, Format, Writer};
+use crate::formats::{Asset, Writer};
 use crate::model::{Clip, Contacts, JointTracks};
-use crate::plan::{Character, CompiledPlan, Config, Reference};
+use crate::plan::{Character, CompiledPlan, Config, GivenPoses, Reference};
 use crate::program::{Job, Poses};
 use crate::settings::{Mirror, Settings};
 
-const MIRROR_SUFFIX: &str = "_mirrored";
 /// The cache of plans is emptied at this size, since an inferred reference gives every clip a plan of its own.
 const MOST_PLANS: usize = 128;
 
@@ -38,13 +36,17 @@ pub struct Target {
     /// By the tables that a clip matches.
     variants: Mutex<HashMap<Vec<usize>, Arc<Variant>>>,
     rigs: RigCache,
+    pub(super) given: GivenPoses,
+    /// Prepared by the first `encode`.
+    writer: OnceLock<Writer>,
 }
 
 /// The settings that some clips have, with the plans made under them.
 #[derive(Debug)]
 pub(super) struct Variant {
-    pub(super) config: Arc<Config>,
-    /// Equal for settings under which a source is understood in the same way.
+    pub(super) settings: Settings,
+    config: Arc<Config>,
+    /// The hash of `config.source`.
     source_key: u64,
     plans: Mutex<HashMap<u64, Arc<CompiledPlan>>>,
 }
@@ -81,31 +83,33 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Target {
     /// Reads the character that `settings.target` names. See [`new`](Self::new).
     pub fn load(settings: Settings) -> Result<Self> {
-        let path = settings
-            .target
-            .as_ref()
-            .ok_or_else(|| Error::settings("there is no target; give --target, or `target` in the profile"))?;
-        Self::new(Asset::load_within(path, &settings.limits.clone().unwrap_or_default())?, settings)
+        let path = settings.target.as_ref().ok_or_else(|| {
+            Error::settings("there is no target")
+                .with_advice("set `target`", "give --target, or `target` in the profile")
+        })?;
+        Self::new(Asset::load_with_limits(path, &settings.limits.clone().unwrap_or_default())?, settings)
     }
 
     /// Reads every other file that the settings name, and fails on all that is wrong with them or with the character.
     pub fn new(character: Asset, settings: Settings) -> Result<Self> {
-        settings.check()?;
-        let character = match &settings.target_performer {
-            Some(wanted) => character.into_performer(wanted)?,
-            None => character,
-        };
+        Self::builder(character, settings).build()
+    }
+
+    /// `character` is the performer that the settings choose.
+    pub(super) fn with_given(character: Asset, settings: Settings, given: GivenPoses) -> Result<Self> {
         let pattern = |clips: &Settings| {
             let glob = GlobBuilder::new(clips.pattern.as_deref().unwrap_or_default()).literal_separator(true).build();
             glob.map(|glob| glob.compile_matcher())
-                .map_err(|error| Error::settings(format!("in a [[clips]] table, {error}")))
+                .map_err(|error| Error::settings(format!("in a [[clips]] table, {error}")).caused_by(error))
         };
         let target = Self {
             patterns: settings.clips.iter().map(pattern).collect::<Result<_>>()?,
-            base: Arc::new(Variant::new(&character, &settings, &[])?),
+            base: Arc::new(Variant::new(&character, &settings, &[], &given)?),
             variants: Mutex::default(),
             rigs: RigCache::default(),
+            writer: OnceLock::new(),
             asset: character,
+            given,
             settings,
         };
         (0..target.patterns.len()).try_for_each(|table| target.variant(vec![table]).map(drop))?;
@@ -123,8 +127,14 @@ impl Target {
     }
 
     /// The way that clips take, as one sentence.
-    pub fn route(&self) -> String {
+    pub fn describe(&self) -> String {
         self.base.config.sentence(&self.asset.path)
+    }
+
+    /// The former name of [`describe`](Self::describe).
+    #[deprecated(note = "renamed to `describe`")]
+    pub fn route(&self) -> String {
+        self.describe()
     }
 
     /// A file's bytes for clips on this character, in the settings' format. Only GLB and FBX hold several.
@@ -132,7 +142,11 @@ impl Target {
         clips
             .iter()
             .try_for_each(|clip| self.asset.rest().check_accepts(clip.rest(), &format!("clip `{}`", clip.name())))?;
-        self.writer()?.encode(clips)
+        let writer = match self.writer.get() {
+            Some(writer) => writer,
+            None => self.writer().map(|made| self.writer.get_or_init(|| made))?,
+        };
+        writer.encode(clips)
     }
 
     /// The character as it is understood, under the settings that hold for every clip.
@@ -150,11 +164,9 @@ impl Target {
 
     /// Every file that was read for it.
     pub(crate) fn files(&self) -> Vec<PathBuf> {
-        let of_tables: Vec<PathBuf> =
-            locked(&self.variants).values().flat_map(|variant| variant.config.files()).collect();
+        let of_tables: Vec<PathBuf> = locked(&self.variants).values().flat_map(|variant| variant.files()).collect();
         let mut files =
-            [vec![self.asset.path.clone()], self.asset.companions.clone(), self.base.config.files(), of_tables]
-                .concat();
+            [vec![self.asset.path.clone()], self.asset.companions.clone(), self.base.files(), of_tables].concat();
         files.sort();
         files.dedup();
         files
@@ -186,24 +198,20 @@ impl Target {
             }
         };
         let known = locked(&source.analyses).get(&variant.source_key).cloned();
-        let analysis =
-            known.map_or_else(|| SourceAnalysis::new(source.asset, clip, config, &self.rigs).map(Arc::new), Ok)?;
+        let analysis = known
+            .map_or_else(|| SourceAnalysis::new(source.asset, clip, &config.source, &self.rigs).map(Arc::new), Ok)?;
         locked(&source.analyses).insert(variant.source_key, analysis.clone());
 
         let mirrored = || Arc::new(analysis.mirrored());
-        let analyses = match config.settings.mirror.unwrap_or_default() {
+        let analyses = match config.options.mirror.unwrap_or_default() {
             Mirror::Off => vec![(analysis.clone(), "")],
             Mirror::Only => vec![(mirrored(), "")],
-            Mirror::Both => vec![
-                (analysis.clone(), ""),
-                (mirrored(), config.settings.mirror_suffix.as_deref().unwrap_or(MIRROR_SUFFIX)),
-            ],
+            Mirror::Both => vec![(analysis.clone(), ""), (mirrored(), config.output.mirror_suffix.as_str())],
         };
-        let wants_contacts = self.settings.format == Some(Format::Npz);
         let prepare = |(analysis, suffix): (Arc<SourceAnalysis>, &str)| {
             let plan = variant.plan(&analysis.reference)?;
-            let built = build_job(clip, &analysis, &plan, config, wants_contacts)?;
-            let (events, of_events) = carry_events(clip, &analysis, &built, self.settings.format.unwrap_or_default());
+            let built = build_job(clip, &analysis, &plan, config, config.output.with_contacts)?;
+            let (events, of_events) = carry_events(clip, &analysis, &built, config.output.format);
             let ClipJob { job, height, contacts, source_seconds, notes } = built;
             let of_source =
                 [&clip.notes, &analysis.notes, &analysis.warnings, &plan.warnings].into_iter().flatten().cloned();
@@ -239,7 +247,7 @@ impl Target {
     }
 
     /// A glob matches a clip's name, or any ending of its file's path.
-    fn variant_for(&self, source: &Source) -> Result<Arc<Variant>> {
+    pub(super) fn variant_for(&self, source: &Source) -> Result<Arc<Variant>> {
         let matches = |pattern: &GlobMatcher| {
             let mut components = source.asset.path.components();
             let endings = std::iter::from_fn(|| Some(components.as_path()).filter(|_| components.next().is_some()));
@@ -256,48 +264,27 @@ impl Target {
         if let Some(known) = variants.get(&tables) {
             return Ok(known.clone());
         }
-        let variant = Arc::new(Variant::new(&self.asset, &self.settings, &tables)?);
+        let variant = Arc::new(Variant::new(&self.asset, &self.settings, &tables, &self.given)?);
         variants.insert(tables, variant.clone());
         Ok(variant)
     }
 }
 
 impl Variant {
-    pub(super) fn new(character: &Asset, all: &Settings, tables: &[usize]) -> Result<Self> {
+    pub(super) fn new(character: &Asset, all: &Settings, tables: &[usize], given: &GivenPoses) -> Result<Self> {
         let mut settings =
             tables.iter().fold(all.clone(), |settings, &table| settings.overridden_by(&all.clips[table]));
         (settings.clips, settings.pattern) = (Vec::new(), None);
         settings.check()?;
-        let config = Config::new(character, settings)?;
-        let Settings {
-            source_fps,
-            source_rest,
-            calibration_frame,
-            up,
-            facing,
-            reference,
-            provider_rig,
-            limits,
-            floor,
-            frozen,
-            ..
-        } = &config.settings;
-        let bare_rotation = (!config.aligns()).then(|| config.character.to_canonical());
-        let of_source = (
-            source_fps,
-            source_rest,
-            calibration_frame,
-            up,
-            facing,
-            reference,
-            provider_rig,
-            limits,
-            &config.source_rig,
-            bare_rotation,
-            (floor, frozen),
-        );
-        let source_key = xxhash_rust::xxh3::xxh3_64(format!("{of_source:?}").as_bytes());
-        Ok(Self { config: Arc::new(config), source_key, plans: Mutex::default() })
+        let config = Arc::new(Config::new(character, &settings, given)?);
+        let source_key = Xxh3DefaultBuilder.hash_one(&config.source);
+        Ok(Self { settings, config, source_key, plans: Mutex::default() })
+    }
+
+    /// The files that were read, the character's aside.
+    fn files(&self) -> Vec<PathBuf> {
+        let rigs = self.config.retargeter.iter().flat_map(|stack| stack.source_rig.iter().chain(&stack.target_rig));
+        self.settings.clone().files_mut().into_iter().map(|file| file.clone()).chain(rigs.cloned()).collect()
     }
 
     fn plan(&self, reference: &Reference) -> Result<Arc<CompiledPlan>> {
@@ -342,31 +329,5 @@ impl Prepared {
             Some(repaired) => repaired.to_file.clip(&clip),
             None => Ok(clip),
         }
-    }
-}
-
-impl Engine {
-    /// Every clip of each of a file's performers, on the target. The settings `clip` and `performer` take only some.
-    ///
-    /// ```no_run
-    /// use rigshift::{Asset, Backend, Engine, Settings, Target};
-    ///
-    /// let hero = Target::new(Asset::load("hero.glb")?, Settings::default())?;
-    /// let clips = Engine::new(Backend::Auto)?.retarget(&Asset::load("walk.bvh")?, &hero)?;
-    /// std::fs::write("walk.glb", hero.encode(&clips)?)?;
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub fn retarget(&self, source: &Asset, target: &Target) -> Result<Vec<Clip>> {
-        source.check_has_clips().map_err(|error| error.in_file(&source.path))?;
-        let mut prepared = Vec::new();
-        for (performer, clip) in source.all_clips().filter(|(performer, clip)| target.settings.takes(performer, clip)) {
-            prepared.extend(target.prepare(&Source::new(performer, Some(clip)))?);
-        }
-        if prepared.is_empty() {
-            let cause = target.settings.why_none_taken(source);
-            return Err(Error::new(crate::ErrorKind::NoMotion, cause).in_file(&source.path));
-        }
-        let jobs: Vec<Job> = prepared.iter().map(|prepared| prepared.job.clone()).collect();
-        prepared.iter().zip(self.compute(&jobs)?.poses).map(|(prepared, poses)| prepared.finish(poses)).collect()
     }
 }

@@ -38,16 +38,19 @@ pub struct Asset {
 }
 
 /// Gives an asset for each performer, the likeliest first.
-type Reader = fn(&[u8], &Path, &Limits) -> Result<Vec<Asset>>;
+type Reader = fn(&[u8], &Path, &Limits, Option<Resolver>) -> Result<Vec<Asset>>;
+
+/// Gives the bytes of a side file by its relative path, in place of the disk.
+pub(crate) type Resolver<'a> = &'a dyn Fn(&str) -> std::io::Result<Vec<u8>>;
 
 const READERS: [(&str, Reader); 7] = [
-    ("bvh", bvh::read),
+    ("bvh", |bytes, path, limits, _| bvh::read(bytes, path, limits)),
     ("glb", gltf::read),
     ("gltf", gltf::read),
     ("vrm", gltf::read),
     ("vrma", gltf::read),
-    ("fbx", fbx::read),
-    ("npz", npz::read),
+    ("fbx", |bytes, path, limits, _| fbx::read(bytes, path, limits)),
+    ("npz", |bytes, path, limits, _| npz::read(bytes, path, limits)),
 ];
 
 fn reader_for(path: &Path) -> Option<Reader> {
@@ -62,7 +65,7 @@ pub(crate) fn is_clip_file(path: &Path) -> bool {
 
 /// A whole file, if it is within the limit.
 pub(crate) fn read_file(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
-    let failed = |cause: std::io::Error| Error::io(path, cause);
+    let failed = |cause| Error::of_system(path, cause);
     // Asked before opening, since opening a named pipe waits for a writer.
     let metadata = path.metadata().map_err(failed)?;
     if !metadata.is_file() {
@@ -75,18 +78,42 @@ pub(crate) fn read_file(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
 impl Asset {
     /// Reads a BVH, glTF, GLB, VRM, VRMA, FBX or NPZ file, as its extension says.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Self::load_within(path, &Limits::default())
+        Self::load_with_limits(path, &Limits::default())
     }
 
     /// As [`load`](Self::load), with other limits.
-    pub fn load_within(path: impl AsRef<Path>, limits: &Limits) -> Result<Self> {
+    pub fn load_with_limits(path: impl AsRef<Path>, limits: &Limits) -> Result<Self> {
         Self::from_bytes(&read_file(path.as_ref(), limits)?, path, limits)
+    }
+
+    /// The former name of [`load_with_limits`](Self::load_with_limits).
+    #[deprecated(note = "renamed to `load_with_limits`")]
+    pub fn load_within(path: impl AsRef<Path>, limits: &Limits) -> Result<Self> {
+        Self::load_with_limits(path, limits)
     }
 
     /// Reads a file that is already in memory. `path` gives its format, its name, and the folder of any
     /// files that it refers to.
     pub fn from_bytes(bytes: &[u8], path: impl AsRef<Path>, limits: &Limits) -> Result<Self> {
-        let path = path.as_ref();
+        Self::read(bytes, path.as_ref(), limits, None)
+    }
+
+    /// As [`from_bytes`](Self::from_bytes), but nothing is read from disk, now or later. `resolver` gives the bytes of
+    /// each side file, such as a glTF's buffers and images, by its relative path: decoded, and with forward slashes.
+    ///
+    /// It is never asked for an address, nor for a path that leaves the file's folder unless the limits allow that.
+    /// Its error is the `source` of this one's; for an image, it is only a warning until the mesh is written.
+    pub fn from_bytes_with_resolver(
+        bytes: &[u8],
+        name: impl AsRef<Path>,
+        limits: &Limits,
+        resolver: impl FnMut(&str) -> std::io::Result<Vec<u8>>,
+    ) -> Result<Self> {
+        let resolver = std::cell::RefCell::new(resolver);
+        Self::read(bytes, name.as_ref(), limits, Some(&|name| resolver.borrow_mut()(name)))
+    }
+
+    fn read(bytes: &[u8], path: &Path, limits: &Limits, resolver: Option<Resolver>) -> Result<Self> {
         let read = || {
             let reader = reader_for(path).ok_or_else(|| {
                 let known = READERS.map(|(extension, _)| extension).join(", ");
@@ -96,7 +123,7 @@ impl Asset {
             if bytes.is_empty() {
                 return Err(Error::malformed("the file is empty"));
             }
-            let mut performers = reader(bytes, path, limits)?;
+            let mut performers = reader(bytes, path, limits, resolver)?;
             performers.iter_mut().for_each(|asset| asset.warnings.extend(asset.jointless.clone()));
             Self::of_performers(performers).ok_or_else(|| Error::new(ErrorKind::NoMotion, "the file has no skeleton"))
         };
@@ -120,10 +147,11 @@ impl Asset {
 
     /// Fails, with the reason, if no performer has a clip.
     pub(crate) fn check_has_clips(&self) -> Result<()> {
-        let usual = "it has a skeleton but no animation; a character goes after --target";
-        match self.all_clips().next() {
-            Some(_) => Ok(()),
-            None => Err(Error::new(ErrorKind::NoMotion, self.jointless.as_deref().unwrap_or(usual))),
+        match (self.all_clips().next(), &self.jointless) {
+            (Some(_), _) => Ok(()),
+            (None, Some(why)) => Err(Error::new(ErrorKind::NoMotion, why)),
+            (None, None) => Err(Error::new(ErrorKind::NoMotion, "it has a skeleton but no animation")
+                .with_advice("a character is a target, not a source", "a character goes after --target")),
         }
     }
 

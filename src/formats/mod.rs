@@ -9,6 +9,7 @@ mod extent;
 mod fbx;
 mod flat;
 mod gltf;
+mod in_memory;
 mod left_out;
 mod npz;
 mod performers;
@@ -19,7 +20,7 @@ mod usda;
 mod writer;
 
 pub use asset::Asset;
-pub(crate) use asset::{Document, is_clip_file, read_file};
+pub(crate) use asset::{Document, Resolver, is_clip_file, read_file};
 pub(crate) use conversion::Conversion;
 pub(crate) use npz::is_side_file;
 pub(crate) use spool::Spool;

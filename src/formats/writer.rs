@@ -48,9 +48,11 @@ impl Format {
         match self {
             Self::Glb => Ok(()),
             _ => Err(Error::settings(format!(
-                "{} output holds animation only; leave out --with-mesh, or use --format glb for the character",
+                "{} output holds animation only; leave out `with_mesh`, or use `format = \"glb\"` for the character",
                 self.extension()
-            ))),
+            ))
+            .with_flag("with_mesh")
+            .with_flag("format")),
         }
     }
 
@@ -198,9 +200,8 @@ fn entries<'a, T>(clips: &'a [SpooledClip], own: impl Fn(&Outline) -> Option<&T>
 }
 
 fn not_one_clip(count: usize) -> Error {
-    Error::settings(format!(
-        "this format holds one clip to a file, and there are {count}; give a folder to --out, or pick one with --clip"
-    ))
+    Error::settings(format!("this format holds one clip to a file, and there are {count}"))
+        .with_advice("write each to its own", "give a folder to --out, or pick one with --clip")
 }
 
 #[cfg(test)]

@@ -105,7 +105,7 @@ impl Gpu {
     }
 
     /// Where the time of the latest batch went, whoever asked for it.
-    #[cfg(feature = "cli")]
+    #[cfg(feature = "commands")]
     pub(crate) fn last_timings(&self) -> Result<Timings> {
         self.call(|_, stream| Ok(stream.last_timings))
     }

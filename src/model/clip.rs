@@ -1,9 +1,11 @@
 //! An animation: tracks for the joints of one skeleton.
 
+use std::borrow::Cow;
+
 use glam::{Quat, Vec3};
 
 use super::{Interpolation, KeyTimes, Keyable, Pose, RestPose, Track, Transform, snap_rate};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::math::are_finite;
 
 /// The rate that a clip is sampled at when its own keys give none.
@@ -178,6 +180,65 @@ impl Clip {
             *local = tracks.sample(seconds, rest);
         }
         Ok(())
+    }
+
+    /// A joint's local rotation in each of the [frames](Self::frame_count). `None` if it has no such track and so keeps
+    /// its rest's, or if there is no such joint. Keys that are already one to a frame are not copied.
+    pub fn rotations(&self, joint: usize) -> Option<Cow<'_, [Quat]>> {
+        Some(self.per_frame(self.tracks.get(joint)?.rotation.as_ref()?))
+    }
+
+    /// As [`rotations`](Self::rotations), for its translation.
+    pub fn translations(&self, joint: usize) -> Option<Cow<'_, [Vec3]>> {
+        Some(self.per_frame(self.tracks.get(joint)?.translation.as_ref()?))
+    }
+
+    /// As [`rotations`](Self::rotations), for its scale.
+    pub fn scales(&self, joint: usize) -> Option<Cow<'_, [Vec3]>> {
+        Some(self.per_frame(self.tracks.get(joint)?.scale.as_ref()?))
+    }
+
+    /// One local transform per joint for each frame in turn, as [`from_frames`](Self::from_frames) takes them.
+    /// Fails if there is not the memory.
+    pub fn to_frames(&self) -> Result<Vec<Transform>> {
+        let (count, joints, mut frames) = (self.frame_count(), self.tracks.len(), Vec::new());
+        frames.try_reserve_exact(count.saturating_mul(joints)).map_err(|cause| {
+            Error::new(ErrorKind::Limit, format!("the {count} frames of clip `{}` do not fit in memory", self.name))
+                .caused_by(cause)
+        })?;
+        let tracks = |joint: usize| (self.translations(joint), self.rotations(joint), self.scales(joint));
+        let tracks: Vec<_> = (0..joints).map(tracks).collect();
+        for frame in 0..count {
+            frames.extend(tracks.iter().zip(self.rest.locals()).map(|((translations, rotations, scales), rest)| {
+                Transform {
+                    translation: translations.as_ref().map_or(rest.translation, |values| values[frame]),
+                    rotation: rotations.as_ref().map_or(rest.rotation, |values| values[frame]),
+                    scale: scales.as_ref().map_or(rest.scale, |values| values[frame]),
+                }
+            }));
+        }
+        Ok(frames)
+    }
+
+    fn per_frame<'a, T: Keyable>(&self, track: &'a Track<T>) -> Cow<'a, [T]> {
+        let count = self.frame_count();
+        match track.timeline == (KeyTimes::Even { rate: self.rate, count }) && track.values_per_key() == 1 {
+            true => Cow::Borrowed(&track.values),
+            false => (0..count).map(|frame| track.sample(self.frame_seconds(frame))).collect(),
+        }
+    }
+
+    /// Whether each contact point is on the ground: [`contacts_per_frame`](Self::contacts_per_frame) flags for each
+    /// frame in turn. They are the heel and then the toe of each foot, a humanoid's left foot first.
+    ///
+    /// Empty unless the clip's file states them, or it was baked on the IK route or with `with_contacts`.
+    pub fn contacts(&self) -> &[bool] {
+        self.contacts.as_ref().map_or(&[], |contacts| &contacts.flags)
+    }
+
+    /// How many contact points a frame has. Zero if the clip has no contacts.
+    pub fn contacts_per_frame(&self) -> usize {
+        self.contacts.as_ref().map_or(0, |contacts| contacts.point_count)
     }
 
     /// Every joint's local transform at a time.

@@ -2,6 +2,8 @@
 
 use glam::{Mat4, Vec3};
 
+use super::RestPose;
+
 /// A joint as one skin binds it. Several skins can bind the same joint differently.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct SkinBone {
@@ -48,6 +50,51 @@ pub(crate) struct SkinnedMesh {
 }
 
 impl SkinnedMesh {
+    /// From a program's own arrays, with one bone for each joint; or what is wrong with them.
+    pub(crate) fn bound_at(
+        rest: &RestPose,
+        positions: &[Vec3],
+        joints: &[[u32; 4]],
+        weights: &[[f32; 4]],
+        triangles: &[[u32; 3]],
+    ) -> Result<Self, String> {
+        let count = positions.len();
+        if joints.len() != count || weights.len() != count {
+            return Err(format!(
+                "{count} positions have {} sets of joints and {} of weights",
+                joints.len(),
+                weights.len()
+            ));
+        }
+        match triangles.iter().flatten().max() {
+            None => return Err("there is no triangle".to_owned()),
+            Some(&last) if last as usize >= count => return Err(format!("a triangle has vertex {last} of {count}")),
+            Some(_) => {}
+        }
+        let bone = |(joint, model): (usize, Mat4)| match model.as_dmat4().inverse().as_mat4() {
+            inverse_bind if inverse_bind.is_finite() => Ok(SkinBone { joint, inverse_bind }),
+            _ => Err(format!("`{}` has no size at rest, so nothing can be bound", rest.skeleton().name(joint))),
+        };
+        let bones: Vec<SkinBone> =
+            rest.model_matrices(&[]).into_iter().enumerate().map(bone).collect::<Result<_, _>>()?;
+        let vertex = |index: usize| {
+            let mut pulls: Vec<(u32, f32)> =
+                joints[index].into_iter().zip(weights[index]).filter(|&(_, weight)| weight != 0.0).collect();
+            if !positions[index].is_finite() || pulls.iter().any(|(_, weight)| !(0.0..f32::INFINITY).contains(weight)) {
+                return Err(format!("vertex {index} has a number that is not finite, or a weight below zero"));
+            }
+            match pulls.iter().map(|&(joint, _)| joint).max() {
+                None => Err(format!("vertex {index} has no weight")),
+                Some(last) if last as usize >= bones.len() => {
+                    Err(format!("vertex {index} has joint {last} of {}", bones.len()))
+                }
+                Some(last) => Ok(SkinVertex::pulled(positions[index], &mut pulls, last)),
+            }
+        };
+        let vertices = (0..count).map(vertex).collect::<Result<_, _>>()?;
+        Ok(Self { bones, vertices, triangles: triangles.to_vec() })
+    }
+
     /// Without the vertices whose heaviest bone is [foreign](SkinBone::FOREIGN). `None` if no triangle is left.
     pub(crate) fn own_part(mut self) -> Option<Self> {
         if self.bones.iter().any(|bone| bone.joint == SkinBone::FOREIGN) {

@@ -45,7 +45,7 @@ pub(crate) struct Character {
 impl Character {
     /// Analyses the file with default settings.
     pub(crate) fn of(asset: &Asset) -> Result<Self> {
-        Self::new(asset, RepairedRig::of(&asset.rig), None, None, false, &Limits::default())
+        Self::new(asset, RepairedRig::of(&asset.rig), None, None, None, false)
     }
 
     /// With `finds_floor`, a rest that has no place of its own is stood on y = 0.
@@ -53,9 +53,9 @@ impl Character {
         asset: &Asset,
         repaired: Option<RepairedRig>,
         choice: Option<&TargetRest>,
+        named_rest: Option<&RestFile>,
         ik_rig: Option<&IkRig>,
         finds_floor: bool,
-        limits: &Limits,
     ) -> Result<Self> {
         let rig = RepairedRig::rig_or(repaired.as_ref(), &asset.rig);
         let creature = ik_rig.filter(|ik_rig| !ik_rig.is_humanoid());
@@ -71,11 +71,14 @@ impl Character {
         let humanoid = detected.humanoid.as_ref().ok();
         let (origin, mut pose) = match (choice, detected.rest.take(), humanoid) {
             (Some(TargetRest::Bind), ..) => {
-                let missing = || Error::settings("--target-rest bind needs a skin, and this file has none");
+                let missing = || {
+                    Error::settings("`target_rest = \"bind\"` needs a skin, and this file has none")
+                        .with_flag("target_rest")
+                };
                 (RestOrigin::Bind, bind_pose(rig, &nodes, humanoid).ok_or_else(missing)?)
             }
-            (Some(TargetRest::File(file)), ..) => {
-                (RestOrigin::File(file.clone()), RestFile::load(file, limits)?.pose_of(skeleton, humanoid, &nodes)?)
+            _ if let Some(rest) = named_rest => {
+                (RestOrigin::File(rest.path.clone()), rest.pose_of(skeleton, humanoid, &nodes)?)
             }
             (None, Some(rest), _) => rest,
             (None, None, Some(humanoid)) => {
@@ -91,9 +94,11 @@ impl Character {
                 turned.place(skeleton, humanoid.pelvis, Rigid::new(upright, Vec3::ZERO) * pose.models[humanoid.pelvis]);
                 (origin, turned)
             }
-            (Some(TargetRest::Nodes), ..) | (None, None, None) => (RestOrigin::Nodes, nodes.clone()),
+            (Some(_), ..) | (None, None, None) => (RestOrigin::Nodes, nodes.clone()),
         };
-        if choice.is_some() && humanoid.is_some_and(|humanoid| !crate::rig::is_restful(humanoid, &pose)) {
+        if (choice.is_some() || named_rest.is_some())
+            && humanoid.is_some_and(|humanoid| !crate::rig::is_restful(humanoid, &pose))
+        {
             detected.warnings.push(
                 "the pose that --target-rest names is not upright and symmetric, so results will lean as it does"
                     .to_owned(),
@@ -185,10 +190,13 @@ fn own_poses(asset: &Asset, repaired: Option<&RepairedRig>) -> Option<Vec<RigidP
 
 /// Loads a file for one pose, and repairs its hierarchy if need be. Only its first clip is kept.
 pub(super) fn load_repaired(path: &Path, limits: &Limits) -> Result<Asset> {
-    let asset = Asset::load_within(path, limits)?;
+    repaired_asset(Asset::load_with_limits(path, limits)?, limits)
+}
+
+pub(super) fn repaired_asset(asset: Asset, limits: &Limits) -> Result<Asset> {
     let Some(repaired) = RepairedRig::of(&asset.rig) else { return Ok(asset) };
     let clips = asset.clips.iter().take(1).map(|clip| repaired.clip(clip, limits)).collect::<Result<Vec<Clip>>>();
-    Ok(Asset::new(path, repaired.rig, clips.map_err(|error| error.in_file(path))?, Document::Plain(None)))
+    Ok(Asset::new(&asset.path, repaired.rig, clips.map_err(|error| error.in_file(&asset.path))?, Document::Plain(None)))
 }
 
 /// A file that the user names for its pose.

@@ -24,7 +24,7 @@ const LEAST_FLAT_JOINTS: usize = 12;
 /// the user. A map that a profile states is the user's responsibility.
 pub(super) fn check_map(source: &Reference, config: &Config, mappings: &[Option<Mapping>]) -> Result<Option<String>> {
     let character = &config.character;
-    let is_stated = character.definition.is_some() || config.settings.joints.values().any(|rule| rule.source.is_some());
+    let is_stated = character.definition.is_some() || config.options.joints.values().any(|rule| rule.source.is_some());
     let (Err(why), false) = (&character.humanoid, is_stated) else { return Ok(None) };
     let map = NameMap { source, target: character.skeleton(), rest: &character.rest, mappings };
     let humanoid = source.humanoid.as_ref().ok();
@@ -36,7 +36,8 @@ pub(super) fn check_map(source: &Reference, config: &Config, mappings: &[Option<
         return Err(Error::mismatch(format!(
             "the target is not a humanoid ({why}), so joints are paired by name, but {fault}; \
              to pair the joints yourself, list them under [joints] in a profile"
-        )));
+        ))
+        .with_flag("align"));
     }
     Ok(humanoid.map(|_| {
         format!("the target is not a humanoid ({why}), so joints are paired by name, with no alignment and no floor")
@@ -119,7 +120,7 @@ impl NameMap<'_> {
                     return Some(format!("the bone of its `{name}` has no length"));
                 }
                 (degrees > MOST_REST_DEGREES).then(|| {
-                    format!("its `{name}` rests {degrees:.0}° from the source's, and would be that far off in every frame (--align none accepts this)")
+                    format!("its `{name}` rests {degrees:.0}° from the source's, and would be that far off in every frame (`align = \"none\"` accepts this)")
                 })
             })
         })

@@ -4,27 +4,38 @@ use std::path::{Path, PathBuf};
 
 use glam::{Mat4, Vec3};
 
+use super::character::{load_repaired, repaired_asset};
 use super::hand_pose::DefaultHandPose;
-use super::retargeter::{AvoidBody, HandGoals, IkChains, Step};
-use super::{Character, IkRig, Provider, RestFile, Retargeter};
+use super::{Character, IkRig, Provider, RestFile, Retargeter, SourceConfig};
 use crate::error::{Error, Result};
 use crate::formats::Asset;
 use crate::limits::Limits;
 use crate::model::SkinnedMesh;
 use crate::rig::RepairedRig;
 use crate::rig::proxies::{Proxies, Surface};
-use crate::settings::{Align, RootMotion, Route, Settings};
+use crate::settings::ops::{AvoidBody, HandGoals, IkChains, RetargetOp};
+use crate::settings::{
+    Align, ByBits, GateOptions, OutputOptions, RetargetOptions, RootMotion, Route, Settings, TargetRest,
+};
+
+/// Poses that a program gives in place of the files that the settings of the same names would name.
+#[derive(Debug, Default)]
+pub(crate) struct GivenPoses {
+    pub(crate) source_rest: Option<Asset>,
+    pub(crate) target_rest: Option<Asset>,
+    pub(crate) hand_pose: Option<Asset>,
+}
 
 #[derive(Debug)]
 pub(crate) struct Config {
-    pub(crate) settings: Settings,
+    pub(crate) source: SourceConfig,
+    pub(crate) options: RetargetOptions,
+    pub(crate) output: OutputOptions,
+    pub(crate) gates: GateOptions,
     pub(crate) limits: Limits,
     pub(crate) character: Character,
-    pub(crate) source_rest: Option<RestFile>,
-    pub(crate) provider: Option<Provider>,
     /// `None` on the direct route.
     pub(crate) retargeter: Option<Retargeter>,
-    pub(crate) source_rig: Option<IkRig>,
     target_rig: Option<IkRig>,
     pub(super) fill: Option<DefaultHandPose>,
     /// Fitted only if the stack keeps hands out of the body.
@@ -32,13 +43,18 @@ pub(crate) struct Config {
 }
 
 impl Config {
-    pub(crate) fn new(asset: &Asset, settings: Settings) -> Result<Self> {
-        let limits = settings.limits.clone().unwrap_or_default();
-        let retargeter = retargeter(&settings)?;
-        let provider = settings
+    pub(crate) fn new(asset: &Asset, all: &Settings, given: &GivenPoses) -> Result<Self> {
+        let limits = all.limits.clone().unwrap_or_default();
+        let (of_source, options, output, gates) = all.without_frozen().split();
+        let posed = |file: Option<&PathBuf>, given: &Option<Asset>| match file {
+            Some(file) => load_repaired(file, &limits).map(Some),
+            None => given.clone().map(|asset| repaired_asset(asset, &limits)).transpose(),
+        };
+        let retargeter = retargeter(&options, of_source.provider_rig.as_deref())?;
+        let provider = of_source
             .provider_rig
             .as_deref()
-            .map(|path| Provider::load(path, settings.provider.as_deref(), &limits))
+            .map(|path| Provider::load(path, of_source.provider.as_deref(), &limits))
             .transpose()?;
         let ik_rig =
             |path: Option<&PathBuf>, skeleton, whose| path.map(|path| IkRig::load(path, skeleton, whose)).transpose();
@@ -53,39 +69,47 @@ impl Config {
         )?;
 
         let in_target = |error: Error| error.in_file(&asset.path);
-        let (rest, aligns) = (settings.target_rest.as_ref(), settings.align.unwrap_or_default() == Align::Auto);
-        let character =
-            Character::new(asset, repaired, rest, target_rig.as_ref(), aligns, &limits).map_err(in_target)?;
-        check_character(&character, &settings, retargeter.as_ref()).map_err(in_target)?;
-        let fill = match (&settings.hand_pose, &character.humanoid) {
-            (Some(pose), _) => Some(DefaultHandPose::load(pose, &character, &limits)?),
+        let target_rest = match &options.target_rest {
+            Some(TargetRest::File(file)) => posed(Some(file), &None)?,
+            Some(_) => None,
+            None => posed(None, &given.target_rest)?,
+        };
+        let target_rest = target_rest.as_ref().map(RestFile::of);
+        let (choice, aligns) = (options.target_rest.as_ref(), options.align.unwrap_or_default() == Align::Auto);
+        let character = Character::new(asset, repaired, choice, target_rest.as_ref(), target_rig.as_ref(), aligns)
+            .map_err(in_target)?;
+        check_character(&character, &options, retargeter.as_ref()).map_err(in_target)?;
+        let hand_pose = options.hand_pose.as_ref();
+        let fill = match (posed(hand_pose.map(|pose| &pose.file), &given.hand_pose)?, &character.humanoid) {
+            (Some(asset), _) => {
+                Some(DefaultHandPose::of(&asset, hand_pose.map_or(0.0, |pose| pose.seconds), &character)?)
+            }
             (None, Ok(humanoid)) if provider.is_some() => Some(DefaultHandPose::relaxed_hands(&character, humanoid)),
             (None, _) => None,
         };
-        let source_rest = settings.source_rest.as_deref().map(|path| RestFile::load(path, &limits)).transpose()?;
-        let avoids_body = retargeter.iter().flat_map(|stack| &stack.ops).any(|step| matches!(step, Step::AvoidBody(_)));
-        let proxies = avoids_body.then(|| proxies(asset, &character, &limits).map_err(in_target)).transpose()?;
-        Ok(Self {
-            settings,
-            limits,
-            character,
-            source_rest,
+        let frozen = all.frozen.clone().filter(|frozen| !frozen.holds_nothing());
+        let source = SourceConfig {
+            frozen: frozen.map(|frozen| (frozen, all.with_frozen().split().0)),
+            rest: posed(of_source.rest.as_ref(), &given.source_rest)?.as_ref().map(RestFile::of),
+            ik_rig: source_rig,
+            unaligned_rotation: (!aligns).then(|| ByBits(character.to_canonical())),
+            limits: limits.clone(),
+            options: of_source,
             provider,
-            retargeter,
-            source_rig,
-            target_rig,
-            fill,
-            proxies,
-        })
+        };
+        let avoids_body =
+            retargeter.iter().flat_map(|stack| &stack.ops).any(|step| matches!(step, RetargetOp::AvoidBody(_)));
+        let proxies = avoids_body.then(|| proxies(asset, &character, &limits).map_err(in_target)).transpose()?;
+        Ok(Self { source, options, output, gates, limits, character, retargeter, target_rig, fill, proxies })
     }
 
     /// Whether the IK rigs let a chain be solved.
     pub(super) fn has_goal(&self, chain: &str) -> bool {
-        self.source_rig.iter().chain(&self.target_rig).all(|rig| rig.has_goal(chain))
+        self.source.ik_rig.iter().chain(&self.target_rig).all(|rig| rig.has_goal(chain))
     }
 
     pub(crate) fn aligns(&self) -> bool {
-        self.settings.align.unwrap_or_default() == Align::Auto
+        self.source.aligns()
     }
 
     /// The route as one sentence.
@@ -94,15 +118,13 @@ impl Config {
         if self.retargeter.is_none() {
             return format!("Clips import straight onto {}.", name(target));
         }
-        let rig = self.settings.provider_rig.as_deref().map_or_else(|| "their own skeletons".to_owned(), name);
-        let stack = self.settings.retargeter.as_deref().map_or_else(|| "the default retargeter".to_owned(), name);
+        let rig = self.source.options.provider_rig.as_deref().map_or_else(|| "their own skeletons".to_owned(), name);
+        let stack = match (&self.options.ops, &self.options.retargeter) {
+            (Some(_), _) => "the stated ops".to_owned(),
+            (None, Some(file)) => name(file),
+            (None, None) => "the default retargeter".to_owned(),
+        };
         format!("Clips arrive on {rig}, then go through {stack} onto {}.", name(target))
-    }
-
-    /// The files that were read, the character's aside.
-    pub(crate) fn files(&self) -> Vec<PathBuf> {
-        let rigs = self.retargeter.iter().flat_map(|stack| stack.source_rig.iter().chain(&stack.target_rig)).cloned();
-        self.settings.clone().files_mut().into_iter().map(|file| file.clone()).chain(rigs).collect()
     }
 }
 
@@ -138,9 +160,10 @@ fn proxies(asset: &Asset, character: &Character, limits: &Limits) -> Result<Prox
 }
 
 /// `provider_rig` alone decides the route, and anything that contradicts it is refused.
-fn retargeter(settings: &Settings) -> Result<Option<Retargeter>> {
-    let mut stack = match (&settings.provider_rig, &settings.retargeter, settings.route) {
-        (Some(rig), None, _) => {
+fn retargeter(options: &RetargetOptions, provider_rig: Option<&Path>) -> Result<Option<Retargeter>> {
+    let route = options.route.or(options.ops.as_ref().map(|_| Route::Ik));
+    let mut stack = match (provider_rig, &options.retargeter, route) {
+        (Some(rig), None, _) if options.ops.is_none() => {
             return Err(Error::settings(format!(
                 "this is a route that stops short: clips would arrive on the provider rig {} and go no further, since \
                  there is no `retargeter`; add `retargeter = \"FILE\"` to the profile (`rigshift rig create` writes \
@@ -150,31 +173,38 @@ fn retargeter(settings: &Settings) -> Result<Option<Retargeter>> {
         }
         (Some(_), _, Some(Route::Direct)) => {
             return Err(Error::settings(
-                "the profile's `provider_rig` chooses the IK route; remove it, or leave out --route direct",
-            ));
+                "the profile's `provider_rig` chooses the IK route; remove it, or leave out `route = \"direct\"`",
+            )
+            .with_flag("route"));
         }
         (Some(_), Some(file), _) | (None, Some(file), Some(Route::Ik)) => Retargeter::load(file)?,
-        (None, None, Some(Route::Ik)) => Retargeter::new(Some(HandGoals::default())),
-        (None, ..) if settings.avoid_body == Some(true) => {
-            return Err(Error::settings("keeping hands out of the body is an op of the IK route; add --route ik"));
+        (_, None, Some(Route::Ik)) => Retargeter::new(Some(HandGoals::default())),
+        _ if options.avoid_body == Some(true) => {
+            return Err(Error::settings(
+                "keeping hands out of the body is an op of the IK route; add `route = \"ik\"`",
+            )
+            .with_flag("route"));
         }
-        (None, ..) => return Ok(None),
+        _ => return Ok(None),
     };
-    if settings.avoid_body == Some(true) && !stack.ops.iter().any(|step| matches!(step, Step::AvoidBody(_))) {
+    if let Some(ops) = &options.ops {
+        stack = stack.with_ops(ops.clone())?;
+    }
+    if options.avoid_body == Some(true) && !stack.ops.iter().any(|step| matches!(step, RetargetOp::AvoidBody(_))) {
         if stack.ik_chains().is_none() {
-            stack.ops.push(Step::IkChains(IkChains::default()));
+            stack.ops.push(RetargetOp::IkChains(IkChains::default()));
         }
-        let last = stack.ops.iter().rposition(Step::sets_goals).map_or(0, |index| index + 1);
-        stack.ops.insert(last, Step::AvoidBody(AvoidBody::default()));
+        let last = stack.ops.iter().rposition(RetargetOp::sets_goals).map_or(0, |index| index + 1);
+        stack.ops.insert(last, RetargetOp::AvoidBody(AvoidBody::default()));
     }
     Ok(Some(stack))
 }
 
-fn check_character(character: &Character, settings: &Settings, retargeter: Option<&Retargeter>) -> Result<()> {
+fn check_character(character: &Character, options: &RetargetOptions, retargeter: Option<&Retargeter>) -> Result<()> {
     let skeleton = character.skeleton();
-    settings.joints.keys().try_for_each(|name| skeleton.require(name, "target").map(drop))?;
+    options.joints.keys().try_for_each(|name| skeleton.require(name, "target").map(drop))?;
     for step in retargeter.iter().flat_map(|stack| &stack.ops) {
-        if let Step::Pin(pin) = step
+        if let RetargetOp::Pin(pin) = step
             && skeleton.is_within(skeleton.require(&pin.to, "target")?, skeleton.require(&pin.joint, "target")?)
         {
             return Err(Error::settings(format!("`{}` cannot be pinned to `{}`, which it carries", pin.joint, pin.to)));
@@ -182,14 +212,14 @@ fn check_character(character: &Character, settings: &Settings, retargeter: Optio
     }
     match &character.humanoid {
         Err(why) if retargeter.is_some() && character.definition.is_none() => Err(Error::settings(format!(
-            "the IK route needs a humanoid target, and this is none: {why}; use --route direct, or define its chains in an IK rig"
-        ))),
+            "the IK route needs a humanoid target, and this is none: {why}; use `route = \"direct\"`, or define its chains in an IK rig"
+        )).with_flag("route")),
         Err(_) => Ok(()),
         Ok(humanoid) => {
             for (joint, _) in humanoid.parts() {
                 character.scales[joint].check_uniform(skeleton.name(joint))?;
             }
-            match settings.root_motion {
+            match options.root_motion {
                 Some(RootMotion::Extract) => root_of(character, humanoid.pelvis).map(drop),
                 _ => Ok(()),
             }
@@ -200,8 +230,8 @@ fn check_character(character: &Character, settings: &Settings, retargeter: Optio
 pub(super) fn root_of(character: &Character, pelvis: usize) -> Result<usize> {
     character.root_above(pelvis).ok_or_else(|| {
         Error::settings(format!(
-            "--root-motion extract needs a root joint above `{}`, and the target has none; add one, or use keep or strip",
+            "`root_motion = \"extract\"` needs a root joint above `{}`, and the target has none; add one, or use keep or strip",
             character.skeleton().name(pelvis)
-        ))
+        )).with_flag("root_motion")
     })
 }

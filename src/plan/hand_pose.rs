@@ -4,13 +4,12 @@ use std::path::PathBuf;
 
 use glam::Quat;
 
-use super::character::{Character, load_repaired};
+use super::character::Character;
 use crate::error::{Error, Result};
-use crate::limits::Limits;
+use crate::formats::Asset;
 use crate::math::degrees_between;
 use crate::model::RigidPose;
 use crate::rig::{HumanoidMap, relaxed_fingers};
-use crate::settings::HandPose;
 
 /// Rests that differ by more than this would visibly claw a hand.
 const SAME_REST_DEGREES: f64 = 1.0;
@@ -36,18 +35,14 @@ impl DefaultHandPose {
     }
 
     /// Fails at once if the pose's fingers are not the character's. Other joints are checked if they come to be filled.
-    pub(super) fn load(choice: &HandPose, character: &Character, limits: &Limits) -> Result<Self> {
-        let asset = load_repaired(&choice.file, limits)?;
+    pub(super) fn of(asset: &Asset, seconds: f64, character: &Character) -> Result<Self> {
         let posed = match asset.clips.first() {
-            Some(clip) if choice.seconds > clip.duration_seconds() + 0.5 / clip.rate() => {
-                let cause = format!(
-                    "the hand pose is at {} s, but the clip lasts {:.3} s",
-                    choice.seconds,
-                    clip.duration_seconds()
-                );
-                return Err(Error::settings(cause).in_file(&choice.file));
+            Some(clip) if seconds > clip.duration_seconds() + 0.5 / clip.rate() => {
+                let cause =
+                    format!("the hand pose is at {} s, but the clip lasts {:.3} s", seconds, clip.duration_seconds());
+                return Err(Error::settings(cause).in_file(&asset.path));
             }
-            Some(clip) => clip.locals_at(choice.seconds),
+            Some(clip) => clip.locals_at(seconds),
             None => asset.rest().locals().to_vec(),
         };
         let (ours, theirs) = (character.skeleton(), asset.rig.skeleton());
@@ -79,7 +74,7 @@ impl DefaultHandPose {
                 },
             )
         };
-        let fill = Self { file: Some(choice.file.clone()), rotations: (0..ours.len()).map(rotation).collect() };
+        let fill = Self { file: Some(asset.path.clone()), rotations: (0..ours.len()).map(rotation).collect() };
         if fill.rotations.iter().all(Option::is_none) {
             return Err(fill.refusal("it has none of the target's joints"));
         }
@@ -94,8 +89,9 @@ impl DefaultHandPose {
     fn refusal(&self, why: &str) -> Error {
         let error = Error::settings(format!(
             "this hand pose is not on the target's skeleton, and would claw its hands: {why}; \
-             retarget it onto the target first, and give that result to --hand-pose"
-        ));
+             retarget it onto the target first, and give that result to `hand_pose`"
+        ))
+        .with_flag("hand_pose");
         self.file.iter().fold(error, |error, file| error.in_file(file))
     }
 }

@@ -17,7 +17,7 @@ const HUMANOID_LIMBS: [&str; 4] = ["left_leg", "right_leg", "left_arm", "right_a
 /// A limb rests straight if its middle joint is within this fraction of its length of the line through its ends.
 const STRAIGHT_SHARE: f32 = 0.02;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ChainEntry {
     name: String,
@@ -26,14 +26,14 @@ struct ChainEntry {
     joints: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct GoalEntry {
     name: String,
     chain: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct IkRig {
     version: Option<u32>,

@@ -1,11 +1,16 @@
 //! A joint map that a program builds for itself.
 
+use std::collections::BTreeMap;
+
+use super::Character;
 use super::compile::{Mapping, PairedBy};
+use super::ops::helper_pins;
 use super::pairing::{modes_for, pair_bodies};
 use crate::error::{Error, Result};
+use crate::formats::Asset;
 use crate::model::{JointKind, RestPose, Rig, RigidPose, Skeleton};
 use crate::rig::{HumanoidMap, RepairedRig, RigAnalysis, aligned};
-use crate::settings::Mode;
+use crate::settings::{JointMode, JointRule};
 
 /// Which source joint drives each target joint, and how.
 #[derive(Clone, Debug, PartialEq)]
@@ -53,7 +58,7 @@ impl JointMap {
     }
 
     /// Makes the source joint drive the target joint. An unknown name is an error with a suggestion.
-    pub fn set(&mut self, target_joint: &str, source_joint: &str, mode: Mode) -> Result<()> {
+    pub fn set(&mut self, target_joint: &str, source_joint: &str, mode: JointMode) -> Result<()> {
         let (target, source) =
             (self.target.require(target_joint, "target")?, self.source.require(source_joint, "source")?);
         self.mappings[target] = drive_in(mode, source, target, PairedBy::Stated);
@@ -62,17 +67,56 @@ impl JointMap {
 
     /// The index of the source joint that drives the target joint with this index, and how; `None` if it is ignored.
     /// For a joint that is shared between two, this is the first.
-    pub fn get(&self, target_joint: usize) -> Option<(usize, Mode)> {
+    pub fn get(&self, target_joint: usize) -> Option<(usize, JointMode)> {
         let mapping = (*self.mappings.get(target_joint)?)?;
-        Some((mapping.source, if mapping.translation.is_some() { Mode::RotationTranslation } else { Mode::Rotation }))
+        Some((
+            mapping.source,
+            if mapping.translation.is_some() { JointMode::RotationTranslation } else { JointMode::Rotation },
+        ))
+    }
+
+    /// Writes the map into a profile's `[joints]`, whose offsets stay. Those go by name, so a mapped joint needs its own.
+    pub(crate) fn state_in(&self, rules: &mut BTreeMap<String, JointRule>, asset: &Asset) -> Result<()> {
+        let (target, character) = (asset.rig.skeleton(), Character::of(asset)?);
+        let helpers: Vec<usize> = helper_pins(&character).map(|pin| pin.joint).collect();
+        let is_helper = |joint: usize| helpers.contains(&character.joint_of(joint));
+        if let Some(difference) = self.target.difference_from(target) {
+            return Err(Error::mismatch(format!("the joint map is for another target: {difference}")));
+        }
+        let own_name = |skeleton: &Skeleton, joint: usize| {
+            let name = skeleton.name(joint);
+            match skeleton.joints().iter().filter(|other| other.name() == name).count() {
+                1 => Ok(name.to_owned()),
+                count => {
+                    Err(Error::mismatch(format!("the joint map has `{name}`, which is the name of {count} joints")))
+                }
+            }
+        };
+        for (joint, mapping) in self.mappings.iter().enumerate() {
+            let (name, source, mode) = match (mapping, own_name(target, joint)) {
+                (Some(mapping), name) => {
+                    // With no mode, a pair that is also found keeps its share of a bend or a roll.
+                    let is_stated = matches!(mapping.found, PairedBy::Stated | PairedBy::Name);
+                    let mode = self.get(joint).filter(|_| is_stated).map(|(_, mode)| mode);
+                    (name?, Some(own_name(&self.source, mapping.source)?), mode)
+                }
+                (None, Ok(name)) if target.kind(joint) == JointKind::Bone && !is_helper(joint) => {
+                    (name, None, Some(JointMode::Ignored))
+                }
+                (None, _) => continue,
+            };
+            let rule = rules.entry(name).or_default();
+            (rule.source, rule.mode) = (source, mode);
+        }
+        Ok(())
     }
 }
 
-pub(super) fn drive_in(mode: Mode, source: usize, target: usize, found: PairedBy) -> Option<Mapping> {
+pub(super) fn drive_in(mode: JointMode, source: usize, target: usize, found: PairedBy) -> Option<Mapping> {
     match mode {
-        Mode::Ignored => None,
-        Mode::Rotation => Some(Mapping::new(source, found)),
-        Mode::RotationTranslation => Some(Mapping::new(source, found).translating(target)),
+        JointMode::Ignored => None,
+        JointMode::Rotation => Some(Mapping::new(source, found)),
+        JointMode::RotationTranslation => Some(Mapping::new(source, found).translating(target)),
     }
 }
 

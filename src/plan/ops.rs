@@ -4,13 +4,13 @@ use glam::Vec3;
 
 use super::compile::Mapping;
 use super::config::root_of;
-use super::retargeter::{IkChains, Step};
 use super::route::Follow;
 use super::{Character, Config, GoalKind};
 use crate::error::{Error, Result};
 use crate::model::{Rigid, Skeleton};
 use crate::program::{Op, Program, TwoBoneIk};
-use crate::rig::{Effector, HumanoidMap, Name, RigDefinition};
+use crate::rig::{Effector, Name, RigDefinition};
+use crate::settings::ops::{IkChains, RetargetOp};
 use crate::settings::{JointRule, RootMotion};
 
 /// One target joint following another.
@@ -23,44 +23,39 @@ pub(super) struct Pinned {
     is_early: bool,
 }
 
-/// Unreal's `ik_foot_*` and `ik_hand_*` joints follow the limbs that they mirror, and strays those that they lie on.
-/// Then come the stack's own pins.
-pub(super) fn pins(config: &Config, mappings: &[Option<Mapping>]) -> Result<Vec<Pinned>> {
-    let (character, skeleton) = (&config.character, config.character.skeleton());
-    // A rule that names a source but drives nothing only repeats a pair that this clip does not use.
-    let leaves_free =
-        |rule: &JointRule| rule.mode.is_none() && rule.source.as_ref().is_some_and(|name| !name.is_empty());
-    let is_free = |joint: usize| {
-        mappings[joint].is_none() && config.settings.joints.get(skeleton.name(joint)).is_none_or(leaves_free)
-    };
-    let helper = |humanoid: &HumanoidMap, joint: usize| {
-        let name = Name::parse(skeleton.name(joint));
+/// Unreal's `ik_foot_*` and `ik_hand_*` joints follow the limbs that they mirror, and detached joints those that they
+/// lie on.
+pub(super) fn helper_pins(character: &Character) -> impl Iterator<Item = Pinned> {
+    let skeleton = character.skeleton();
+    let pin = |keep_offset| move |(joint, to)| Pinned { joint, to, weight: 1.0, keep_offset, is_early: false };
+    let helper = move |joint: usize| {
+        let (humanoid, name) = (character.humanoid.as_ref().ok()?, Name::parse(skeleton.name(joint)));
         let to = match (name.stem.as_str(), name.side) {
             ("ikfoot", Some(side)) => humanoid.feet()[side],
             ("ikhand", Some(side)) => humanoid.hands()[side],
             ("ikhandgun", _) => humanoid.hands()[1],
             _ => return None,
         };
-        (is_free(joint) && !skeleton.is_within(to, joint)).then_some(Pinned {
-            joint,
-            to,
-            weight: 1.0,
-            keep_offset: false,
-            is_early: false,
-        })
+        (!skeleton.is_within(to, joint)).then_some((joint, to))
     };
-    let mut pins: Vec<Pinned> = character
-        .humanoid
-        .iter()
-        .flat_map(|humanoid| (0..skeleton.len()).filter_map(move |joint| helper(humanoid, joint)))
-        .collect();
-    let detached = character.detached.iter().filter(|(joint, _)| is_free(*joint));
-    pins.extend(detached.map(|&(joint, to)| Pinned { joint, to, weight: 1.0, keep_offset: true, is_early: false }));
+    (0..skeleton.len()).filter_map(helper).map(pin(false)).chain(character.detached.iter().copied().map(pin(true)))
+}
+
+/// The pins of the helpers that nothing else drives, and then the stack's own.
+pub(super) fn pins(config: &Config, mappings: &[Option<Mapping>]) -> Result<Vec<Pinned>> {
+    let (character, skeleton) = (&config.character, config.character.skeleton());
+    // A rule that names a source but drives nothing only repeats a pair that this clip does not use.
+    let leaves_free =
+        |rule: &JointRule| rule.mode.is_none() && rule.source.as_ref().is_some_and(|name| !name.is_empty());
+    let is_free = |joint: usize| {
+        mappings[joint].is_none() && config.options.joints.get(skeleton.name(joint)).is_none_or(leaves_free)
+    };
+    let mut pins: Vec<Pinned> = helper_pins(character).filter(|pin| is_free(pin.joint)).collect();
     let steps = config.retargeter.as_ref().map_or(&[][..], |stack| &stack.ops);
     for (index, step) in steps.iter().enumerate() {
-        if let Step::Pin(pin) = step {
+        if let RetargetOp::Pin(pin) = step {
             let (joint, to) = (skeleton.require(&pin.joint, "target")?, skeleton.require(&pin.to, "target")?);
-            let is_early = steps[index..].iter().any(|later| matches!(later, Step::IkChains(_)));
+            let is_early = steps[index..].iter().any(|later| matches!(later, RetargetOp::IkChains(_)));
             pins.retain(|earlier| earlier.joint != joint || pin.weight < 1.0);
             pins.push(Pinned { joint, to, weight: pin.weight, keep_offset: pin.keep_offset, is_early });
         }
@@ -82,10 +77,12 @@ impl Ops<'_> {
         {
             self.solve(rig, &chains, &stack.ops, |chain| config.has_goal(chain));
         }
-        let root_motion = config.settings.root_motion.unwrap_or_default();
+        let root_motion = config.options.root_motion.unwrap_or_default();
         if root_motion != RootMotion::Keep {
-            let pelvis = root_joint
-                .ok_or_else(|| Error::settings(format!("--root-motion {root_motion} needs a joint that translates")))?;
+            let pelvis = root_joint.ok_or_else(|| {
+                Error::settings(format!("`root_motion = \"{root_motion}\"` needs a joint that translates"))
+                    .with_flag("root_motion")
+            })?;
             let op = match root_motion {
                 RootMotion::Extract => {
                     let root = self.moved(root_of(self.character, pelvis)?);
@@ -99,12 +96,12 @@ impl Ops<'_> {
         Ok(())
     }
 
-    fn solve(&mut self, rig: &RigDefinition, chains: &IkChains, steps: &[Step], has_goal: impl Fn(&str) -> bool) {
-        let has = |wanted: fn(&Step) -> bool| steps.iter().any(wanted);
-        let keeps_floor = has(|step| matches!(step, Step::Floor(_)));
-        let legs = keeps_floor || has(|step| matches!(step, Step::FootPlanting(_)));
-        let avoids_body = has(|step| matches!(step, Step::AvoidBody(_)));
-        let arms = has(|step| matches!(step, Step::HandGoals(_)));
+    fn solve(&mut self, rig: &RigDefinition, chains: &IkChains, steps: &[RetargetOp], has_goal: impl Fn(&str) -> bool) {
+        let has = |wanted: fn(&RetargetOp) -> bool| steps.iter().any(wanted);
+        let keeps_floor = has(|step| matches!(step, RetargetOp::Floor(_)));
+        let legs = keeps_floor || has(|step| matches!(step, RetargetOp::FootPlanting(_)));
+        let avoids_body = has(|step| matches!(step, RetargetOp::AvoidBody(_)));
+        let arms = has(|step| matches!(step, RetargetOp::HandGoals(_)));
         let drop = Op::Offset { node: self.moved(rig.root), goal: self.goal(GoalKind::Drop) };
         self.program.ops.push(drop);
 

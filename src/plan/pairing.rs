@@ -4,7 +4,7 @@ use super::compile::{Mapping, PairedBy};
 use crate::error::{Error, Result};
 use crate::model::{JointKind, RigidPose, Skeleton};
 use crate::rig::{ChainRole, Finger, HumanoidMap, Limb, Name, RigDefinition};
-use crate::settings::Mode;
+use crate::settings::JointMode;
 
 /// How much farther down a chain one last bone's middle must lie than another's to count as longer.
 const LONG_BONE_SHARE: f32 = 0.08;
@@ -204,7 +204,7 @@ pub(super) fn namesakes(source: &Skeleton, target: &Skeleton, mirrored: bool) ->
 }
 
 /// Rotation for each paired joint, and translation too for those at the top, down to where the pairs first branch.
-pub(super) fn modes_for(target: &Skeleton, sources: &[Option<usize>]) -> Vec<Mode> {
+pub(super) fn modes_for(target: &Skeleton, sources: &[Option<usize>]) -> Vec<JointMode> {
     let children = target.children();
     let mut paired_within: Vec<usize> = sources.iter().map(|source| usize::from(source.is_some())).collect();
     for joint in (0..target.len()).rev() {
@@ -212,7 +212,8 @@ pub(super) fn modes_for(target: &Skeleton, sources: &[Option<usize>]) -> Vec<Mod
             paired_within[parent] += paired_within[joint];
         }
     }
-    let mut modes: Vec<Mode> = sources.iter().map(|source| source.map_or(Mode::Ignored, |_| Mode::Rotation)).collect();
+    let mut modes: Vec<JointMode> =
+        sources.iter().map(|source| source.map_or(JointMode::Ignored, |_| JointMode::Rotation)).collect();
     // Follow the bulk of the rig, past any helpers beside it.
     let total = sources.iter().flatten().count();
     let roots: Vec<usize> = (0..target.len()).filter(|&joint| target.parent(joint).is_none()).collect();
@@ -235,7 +236,7 @@ pub(super) fn modes_for(target: &Skeleton, sources: &[Option<usize>]) -> Vec<Mod
     if trunk.first().is_some_and(|&top| 2 * paired_within[top] <= total) {
         trunk.clear();
     }
-    trunk.into_iter().for_each(|joint| modes[joint] = Mode::RotationTranslation);
+    trunk.into_iter().for_each(|joint| modes[joint] = JointMode::RotationTranslation);
     modes
 }
 

@@ -62,10 +62,10 @@ impl Provider {
     pub(crate) fn check_fit(&self, skeleton: &Skeleton, pose: &RigidPose) -> Result<()> {
         self.misfit(skeleton, pose).map_or(Ok(()), |why| {
             Err(Error::mismatch(format!(
-                "the clip does not fit the provider rig {}: {why}; use --route ik with a bare --target, \
-                 or make a provider rig for it with `rigshift rig create --from`",
-                self.rest.path.display()
-            )))
+                "the clip does not fit the provider rig {}: {why}", self.rest.path.display())).with_advice(
+                "use `route = \"ik\"` with no `provider_rig`, or give one that it fits",
+                "use --route ik with a bare --target, or make a provider rig for it with `rigshift rig create --from`",
+            ))
         })
     }
 

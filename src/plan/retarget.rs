@@ -5,13 +5,14 @@ use std::sync::Arc;
 use glam::{Quat, Vec3};
 
 use super::compile::{Compiler, Side};
+use super::live::LivePose;
 use super::map::{JointMap, RestingBody};
 use super::pairing::size_ratio;
 use crate::error::{Error, Result};
-use crate::kernels::{self, FrameBuffers};
+use crate::kernels::FrameBuffers;
 use crate::limits::Limits;
 use crate::model::{Clip, InheritedScale, Pose, RestPose, RigidPose, Transform};
-use crate::program::{Frames, Goal, Job, Motion, Output, Placement, Program};
+use crate::program::{Frames, Job, Motion, Output, Placement, Program};
 
 const DEFAULT_BAKE_RATE: f64 = 30.0;
 
@@ -48,7 +49,7 @@ pub struct Retarget {
 
 /// The working buffers of [`Retarget::apply`]. Keep one for each animator or thread.
 #[derive(Clone, Debug)]
-pub struct Scratch(FrameBuffers);
+pub struct RetargetScratch(FrameBuffers);
 
 impl Retarget {
     /// Fails if the map drives nothing, or was made for other skeletons.
@@ -103,33 +104,23 @@ impl Retarget {
     }
 
     /// Working buffers for [`apply`](Self::apply).
-    pub fn scratch(&self) -> Scratch {
-        Scratch(FrameBuffers::new(&self.program))
+    pub fn scratch(&self) -> RetargetScratch {
+        RetargetScratch(FrameBuffers::new(&self.program))
     }
 
     /// Retargets one pose into `target_locals`, which has one entry per target joint. Does not allocate.
     ///
     /// Fails if the pose belongs to another rest, or a buffer to another retarget.
-    pub fn apply(&self, source_pose: &Pose, scratch: &mut Scratch, target_locals: &mut [Transform]) -> Result<()> {
+    pub fn apply(
+        &self,
+        source_pose: &Pose,
+        scratch: &mut RetargetScratch,
+        target_locals: &mut [Transform],
+    ) -> Result<()> {
         self.source_rest.check_accepts_pose(source_pose)?;
-        let (program, frame, joints) = (&*self.program, &mut scratch.0, self.map.target.len());
-        if target_locals.len() != joints {
-            return Err(Error::mismatch(format!(
-                "the output has room for {} of the target's {joints} joints",
-                target_locals.len()
-            )));
-        }
-        if (frame.source_locals.len(), frame.target_locals.len()) != (program.source.len(), program.target.len()) {
-            return Err(Error::mismatch("the scratch buffers were made for another retarget"));
-        }
-        for (node, local) in program.source.iter().zip(&mut frame.source_locals).skip(1) {
-            let joint = node.joint as usize;
-            *local = self.source_scales[joint].fold(&source_pose.locals()[joint]);
-        }
-        frame.transfer(program, &Placement::IDENTITY);
-        frame.finish(program, |_| Goal::IDENTITY);
-        self.output.write_pose(program, &frame.target_locals, target_locals);
-        Ok(())
+        let live = LivePose { program: &self.program, output: &self.output, placement: &Placement::IDENTITY };
+        let local = |joint: usize| self.source_scales[joint].fold(&source_pose.locals()[joint]);
+        live.apply(&mut scratch.0, local, |_| (), target_locals)
     }
 
     /// Retargets a whole clip at 30 frames per second. See [`bake_at`](Self::bake_at).
@@ -139,11 +130,12 @@ impl Retarget {
 
     /// Retargets a whole clip at `rate` frames per second, both ends included: one second at 30 is 31 frames.
     ///
-    /// The result keeps the clip's name, its events and, to the nearest frame, its duration. Fails if the clip is on
+    /// The result keeps the clip's name, its notes and events and, to the nearest frame, its duration. Fails if the clip is on
     /// another skeleton or was sampled in another rest.
     pub fn bake_at(&self, clip: &Clip, rate: f64) -> Result<Clip> {
         let job = self.job(clip, rate)?;
-        let mut baked = self.output.clip(clip.name(), &self.program, kernels::run(&job), rate)?;
+        let mut baked = self.output.clip(clip.name(), &self.program, crate::cpu::run(&job), rate)?;
+        baked.notes.clone_from(&clip.notes);
         baked.events.clone_from(&clip.events);
         baked.source_seconds = Some([0.0, clip.duration_seconds()]);
         Ok(baked)

@@ -95,7 +95,7 @@ impl CompiledPlan {
         let definitions = source.definition.as_ref().zip(character.definition.as_ref());
         let by_legs = definitions.map(|(from, to)| to.leg_length / from.leg_length);
         let by_bones = || size_ratio(&reference, (character.skeleton(), &character.rest), &mappings);
-        let scale = config.settings.scale.or(by_legs).or_else(by_bones).unwrap_or(1.0);
+        let scale = config.options.scale.or(by_legs).or_else(by_bones).unwrap_or(1.0);
         let motion =
             stack.map(|stack| stack.pelvis_motion().map_or([0.0; 2], |op| [op.horizontal_scale, op.vertical_scale]));
         let [horizontal, vertical] = motion.unwrap_or([1.0; 2]);

@@ -7,12 +7,12 @@ use glam::{EulerRot, Quat};
 use super::compile::{Mapping, PairedBy};
 use super::map::{drive_in, mappings_of};
 use super::pairing::{namesakes, pair_bodies, pair_chains};
-use super::retargeter::ChainMode;
 use super::{Character, Config, Reference};
 use crate::error::{Error, Result};
 use crate::model::{JointKind, RigidPose, Skeleton, Transform};
 use crate::rig::{HumanoidMap, Name};
-use crate::settings::{JointRule, Mode};
+use crate::settings::ops::ChainMode;
+use crate::settings::{JointMode, JointRule};
 
 const WRITE_A_MAP: &str = "to pair the joints yourself, list them under [joints] in a profile";
 
@@ -37,7 +37,7 @@ pub(super) fn joint_map(source: &Reference, reference: &RigidPose, config: &Conf
 /// The profile's `[joints]`, without each `source` that has no `mode` and only repeats the automatic pair. Such a joint
 /// keeps its fraction of a bend or a roll, which one name cannot state.
 fn effective_rules(source: &Reference, reference: &RigidPose, config: &Config) -> Rules {
-    let (target, mut rules) = (config.character.skeleton(), config.settings.joints.clone());
+    let (target, mut rules) = (config.character.skeleton(), config.options.joints.clone());
     if rules.is_empty() {
         return rules;
     }
@@ -70,7 +70,7 @@ fn automatic_mappings(
 ) -> Result<Vec<Option<Mapping>>> {
     let (character, stack) = (&config.character, config.retargeter.as_ref());
     let target = character.skeleton();
-    let has_own_map = config.settings.joints.values().any(|rule| rule.source.is_some());
+    let has_own_map = config.options.joints.values().any(|rule| rule.source.is_some());
     let named = namesakes(&source.skeleton, target, source.is_mirrored);
     match (&source.humanoid, &character.humanoid) {
         (Ok(from), Ok(to)) => Ok(humanoid_mappings(&source.skeleton, (from, reference), to, config, &named, |joint| {
@@ -167,7 +167,7 @@ fn apply_rules(
         let found = mappings[joint];
         mappings[joint] = match (stated.or(found.map(|mapping| mapping.source)), rule.mode) {
             _ if rule.source.as_deref() == Some("") => None,
-            (_, Some(Mode::Ignored)) | (None, None) => None,
+            (_, Some(JointMode::Ignored)) | (None, None) => None,
             (None, Some(mode)) => {
                 return Err(Error::settings(format!(
                     "`{name}` has the mode {mode} but no source joint; give it a `source`"
@@ -176,10 +176,14 @@ fn apply_rules(
             (_, None) if stated.is_none() => found,
             (Some(from), mode) => {
                 let translation = found.and_then(|mapping| mapping.translation);
-                let mode =
-                    mode.unwrap_or(if translation.is_some() { Mode::RotationTranslation } else { Mode::Rotation });
+                let mode = mode.unwrap_or(if translation.is_some() {
+                    JointMode::RotationTranslation
+                } else {
+                    JointMode::Rotation
+                });
                 // A pelvis goes on being placed by its thighs.
-                let by_thighs = translation.filter(|[ends, _]| ends[0] != ends[1] && mode == Mode::RotationTranslation);
+                let by_thighs =
+                    translation.filter(|[ends, _]| ends[0] != ends[1] && mode == JointMode::RotationTranslation);
                 drive_in(mode, from, joint, PairedBy::Stated)
                     .map(|mapping| Mapping { translation: by_thighs.or(mapping.translation), ..mapping })
             }
@@ -219,7 +223,7 @@ pub(super) fn check_limbs(character: &Character, config: &Config, mappings: &[Op
             humanoid.arms.iter().chain(&humanoid.legs).any(|limb| limb.joints[..2].contains(&joint)),
         );
         if is_limb && mappings[joint].is_none() {
-            if !config.settings.joints.contains_key(name) {
+            if !config.options.joints.contains_key(name) {
                 return Err(Error::mismatch(format!(
                     "nothing drives `{name}`, the target's {part}, so that limb would be frozen at rest; \
                      give it a source under [joints], or set its mode to \"ignored\" if that is meant"

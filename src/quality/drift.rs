@@ -99,7 +99,7 @@ impl<'a> Original<'a> {
             path.push(((ours.root - starts[1]) - (theirs.root - starts[0]) * stride).with_y(0.0).length());
             heading.push(yaw.abs().to_degrees());
         }
-        let path = match config.settings.root_motion {
+        let path = match config.options.root_motion {
             Some(RootMotion::Strip) => Err("the root's travel is stripped".to_owned()),
             _ => Ok(Measurement::peak(path)),
         };

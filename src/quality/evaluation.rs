@@ -79,7 +79,7 @@ impl<'a> Evaluation<'a> {
             let surface_cm =
                 penetrations.as_ref().map(|penetrations| penetrations.iter().map(Penetration::lowest_cm).collect());
             let ground = Ground::new((rig, &judge.rest, &paths), (&gait, &footing), judge.floor_cm, surface_cm);
-            let root_motion = source.as_ref().and_then(|source| source.prepared.config.settings.root_motion);
+            let root_motion = source.as_ref().and_then(|source| source.prepared.config.options.root_motion);
             let found = [Ok(ground.sinking()), ground.floating(), ground.skate(root_motion == Some(RootMotion::Strip))];
             planted = footing.planted;
             found

@@ -128,8 +128,10 @@ impl Judge {
             let (name, file) = (clip.name(), source.path.display());
             return Err(Error::mismatch(format!(
                 "clip `{name}` lasts {ours:.2} s and its source in {file} {theirs:.2} s, so they cannot be compared; \
-                 give the --trim or --source-fps that it was made with"
-            )));
+                 give the `trim` or `source_fps` that it was made with"
+            ))
+            .with_flag("trim")
+            .with_flag("source_fps"));
         }
         Ok(prepared)
     }
@@ -148,7 +150,8 @@ impl Judge {
         };
         let motion = rebind::rebind(clip, self.target.character(), &config.limits)?;
         let (penetrations, notice) = self.collide(engine, &motion)?;
-        let mut evaluation = Evaluation::new(self, motion, clip.rate(), penetrations, source, &config.settings.gates)?;
+        let mut evaluation =
+            Evaluation::new(self, motion, clip.rate(), penetrations, source, &config.gates.thresholds)?;
         evaluation.verdict.notice = notice;
         Ok(evaluation)
     }
@@ -171,7 +174,7 @@ impl Judge {
             prepared.job.frames.rate,
             penetrations,
             Some(prepared),
-            &prepared.config.settings.gates,
+            &prepared.config.gates.thresholds,
         )
     }
 

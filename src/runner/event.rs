@@ -137,6 +137,7 @@ impl Outcome {
 
     /// The message always starts with the source, even when another file is the cause.
     pub(crate) fn fail(&mut self, error: &Error) {
+        let error = &error.for_command_line();
         self.missed.clear();
         (self.status, self.error_kind) = (Status::Failed, Some(error.kind()));
         self.internal_error = error.kind() == ErrorKind::Internal;

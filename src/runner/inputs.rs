@@ -103,10 +103,12 @@ impl Listing {
         let root: Arc<Path> = real_path(folder).into();
         if out == Some(&root) {
             return Err(Error::settings(format!(
-                "this is both an input and the output folder, so the next run would take the outputs for clips; \
-                 give them a folder of their own, such as --out {}",
-                folder.join("retargeted").display()
+                "this is both an input and the output folder, so the next run would take the outputs for clips"
             ))
+            .with_advice(
+                "give `out` a folder of its own",
+                format!("give them a folder of their own, such as --out {}", folder.join("retargeted").display()),
+            )
             .in_file(folder));
         }
         // The output folders around the entry in hand, outermost first.

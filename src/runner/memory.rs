@@ -120,15 +120,15 @@ impl Drop for Reservation<'_> {
 
 /// Roughly what it takes to make a clip's jobs: a key for each frame of each joint, and what is found for each frame.
 pub(super) fn bytes_to_prepare(clip: &Clip, config: &Config) -> u64 {
-    let Config { settings, limits, .. } = config;
-    let frames = (clip.frame_count() as f64).max(clip.duration_seconds() * settings.fps.unwrap_or(0.0));
-    let is_mirrored = settings.mirror.is_some_and(|mirror| mirror != Mirror::Off);
+    let Config { options, limits, .. } = config;
+    let frames = (clip.frame_count() as f64).max(clip.duration_seconds() * options.fps.unwrap_or(0.0));
+    let is_mirrored = options.mirror.is_some_and(|mirror| mirror != Mirror::Off);
     let keys =
         |tracks: &JointTracks| u64::from(tracks.rotation.is_some()) * 16 + u64::from(tracks.translation.is_some()) * 12;
     // Goals and contacts are found from the trajectories of both rigs' joints.
     let has_trajectories = config.retargeter.is_some()
-        || settings.root_motion.is_some_and(|root_motion| root_motion != RootMotion::Keep)
-        || settings.format == Some(Format::Npz);
+        || options.root_motion.is_some_and(|root_motion| root_motion != RootMotion::Keep)
+        || config.output.with_contacts;
     let frame_bytes = clip.tracks().iter().map(keys).sum::<u64>() + if has_trajectories { 3072 } else { 768 };
     (frames as u64).min(limits.frames).saturating_mul(frame_bytes << u8::from(is_mirrored))
 }

@@ -75,7 +75,7 @@ pub async fn run(
     let mut reporter = ProgressReporter::new(on_event, cancel.clone());
 
     let run = Arc::new(reporter.wait_for(|| Run::new(engine, options, cancel)).await.ok_or_else(shut_down)??);
-    let routes: Vec<String> = run.destinations.iter().map(|destination| destination.target.route()).collect();
+    let routes: Vec<String> = run.destinations.iter().map(|destination| destination.target.describe()).collect();
     let files = run.inputs.len() as u64;
     reporter.progress.files = files;
     reporter.tell(&Event::Start(Start { routes: routes.clone(), backend: run.engine.description(), files }));
@@ -155,5 +155,5 @@ pub(crate) fn no_such_clip<'a>(wanted: &str, others: impl IntoIterator<Item = &'
     Error::settings(format!("no clip is named `{wanted}`{advice}"))
 }
 
-#[cfg(feature = "cli")]
+#[cfg(feature = "commands")]
 pub(crate) use {setup::format_of_one_file, worker::guarded, worker::is_chosen};

@@ -121,7 +121,9 @@ impl Run {
         let out = &options.out;
         let one_file = format_of_one_file(out)?;
         if one_file.is_some() && options.shard.is_some() {
-            return Err(Error::settings("shards cannot share one file; give a folder to --out").in_file(out));
+            return Err(Error::settings("shards cannot share one file; give a folder to `out`")
+                .with_flag("out")
+                .in_file(out));
         }
         let destinations = destinations(&options, one_file, &engine)?;
         let mut listing = Listing::of_sources(&options.inputs, one_file.is_none().then_some(out))?;
@@ -164,7 +166,8 @@ impl Run {
         engine.expect(Work { vertex_frames: judges().map(|judge| judge.vertex_frames(frames)).sum() });
         let sink = if one_file.is_some() {
             let name = out.file_name().and_then(|name| name.to_str());
-            let name = name.ok_or_else(|| Error::settings("the name of --out FILE must be Unicode").in_file(out))?;
+            let name =
+                name.ok_or_else(|| Error::settings("the name of `out` must be Unicode").with_flag("out").in_file(out))?;
             let files: Vec<String> = destinations.iter().map(|each| format!("{}{name}", each.folder)).collect();
             files.iter().try_for_each(|file| outputs.protected.check(&folder.join(file)))?;
             Sink::File(Bundle::new(out, files, is_among_inputs)?)
@@ -259,7 +262,8 @@ pub(crate) fn format_of_one_file(out: &Path) -> Result<Option<Format>> {
     match Format::of_path(out) {
         None if is_clip_file(out) || out.is_file() => {
             let known = Format::ALL.map(Format::extension).join(", ");
-            Err(Error::settings(format!("--out takes a folder, or a file whose name ends in one of {known}"))
+            Err(Error::settings(format!("`out` takes a folder, or a file whose name ends in one of {known}"))
+                .with_flag("out")
                 .in_file(out))
         }
         format => Ok(format),
@@ -268,7 +272,8 @@ pub(crate) fn format_of_one_file(out: &Path) -> Result<Option<Format>> {
 
 fn destinations(options: &Options, one_file: Option<Format>, engine: &Engine) -> Result<Vec<Destination>> {
     if options.targets.is_empty() {
-        return Err(Error::settings("there is no character to retarget onto; give --target RIG or --profile FILE"));
+        return Err(Error::settings("there is no character to retarget onto")
+            .with_advice("add one to `targets`", "give --target RIG or --profile FILE"));
     }
     let stem = |path: &Option<PathBuf>| Some(file_name(&path.as_ref()?.file_stem()?.to_string_lossy()));
     let stems: Vec<_> = options.targets.iter().map(|settings| stem(&settings.target)).collect();
@@ -279,7 +284,8 @@ fn destinations(options: &Options, one_file: Option<Format>, engine: &Engine) ->
         if let Some(format) = one_file {
             if let Some(other) = settings.format.replace(format).filter(|other| *other != format) {
                 let (format, other) = (format.extension(), other.extension());
-                return Err(Error::settings(format!("--out names a .{format} file, but the format is set to {other}")));
+                return Err(Error::settings(format!("`out` names a .{format} file, but the format is set to {other}"))
+                    .with_flag("out"));
             }
             settings.with_mesh.get_or_insert(format == Format::Glb);
         }

@@ -129,7 +129,7 @@ impl Worker<'_> {
                 self.prepare(input, &asset, asset_bytes, &stale);
             }
             Err(error) if error.kind() == ErrorKind::NoMotion && (!input.is_named || is_side_file(&error)) => {
-                stale.into_iter().for_each(|task| self.pass_over(task, error.cause()));
+                stale.into_iter().for_each(|task| self.pass_over(task, error.flag_cause()));
             }
             Err(error) => {
                 for task in stale {

@@ -35,7 +35,8 @@ impl Service {
                 target.writer()?;
                 if target.settings().judge == Some(true) { Judge::new(target).map(drop) } else { Ok(()) }
             });
-            checked.map_err(|error| Problem::unprocessable(folder.as_uploaded(&error.to_string())))?;
+            checked
+                .map_err(|error| Problem::unprocessable(folder.as_uploaded(&error.for_command_line().to_string())))?;
             Ok(upload)
         })
         .await

@@ -47,7 +47,7 @@ impl Service {
             if stop.is_cancelled() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
         let ran = Handle::current().block_on(run);
-        ran.map_err(|error| Problem::unprocessable(folder.as_uploaded(&error.to_string())))
+        ran.map_err(|error| Problem::unprocessable(folder.as_uploaded(&error.for_command_line().to_string())))
     }
 
     /// Runs a queued job to its end, or until it is stopped.

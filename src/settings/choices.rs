@@ -143,7 +143,7 @@ words! {
 
 words! {
     /// How a source joint drives a target joint.
-    Mode {
+    JointMode {
         /// It does not: the target joint keeps its rest.
         Ignored = "ignored",
         /// By rotation alone, so that the bone keeps its length.
@@ -236,6 +236,16 @@ pub struct Trim {
     pub(crate) end_seconds: f64,
 }
 
+impl Trim {
+    /// Fails unless the start is zero or more and before the end, which may be infinite.
+    pub fn new(start_seconds: f64, end_seconds: f64) -> Result<Self> {
+        match 0.0 <= start_seconds && start_seconds < end_seconds {
+            true => Ok(Self { start_seconds, end_seconds }),
+            false => Err(Error::settings(format!("`trim` cannot run from {start_seconds} s to {end_seconds} s"))),
+        }
+    }
+}
+
 impl FromStr for Trim {
     type Err = Error;
 
@@ -243,10 +253,7 @@ impl FromStr for Trim {
         let seconds =
             |text: &str, default: f64| if text.trim().is_empty() { Some(default) } else { text.trim().parse().ok() };
         text.split_once("..")
-            .and_then(|(start, end)| {
-                Some(Self { start_seconds: seconds(start, 0.0)?, end_seconds: seconds(end, f64::INFINITY)? })
-            })
-            .filter(|trim| 0.0 <= trim.start_seconds && trim.start_seconds < trim.end_seconds)
+            .and_then(|(start, end)| Self::new(seconds(start, 0.0)?, seconds(end, f64::INFINITY)?).ok())
             .ok_or_else(|| {
                 Error::settings(format!("`{text}` is not START..END in seconds with START before END, such as 0.5..2"))
             })
@@ -264,31 +271,34 @@ impl fmt::Display for Trim {
 
 stored_as_text!(TargetRest, HandPose, Trim);
 
-/// What a profile says about one target joint: a source joint's name, or a table with these keys.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(remote = "Self", default, deny_unknown_fields)]
-pub(crate) struct JointRule {
+/// What is stated about one target joint. In a profile, a source joint's name or a table with these keys.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct JointRule {
+    /// The source joint that drives it. By default, the one that is found.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) source: Option<String>,
+    pub source: Option<String>,
+    /// How it is driven. By default, as its place in the body suggests.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) mode: Option<Mode>,
+    pub mode: Option<JointMode>,
     /// Degrees about the joint's own X, then Y, then Z, added in every frame.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) offset: Option<[f32; 3]>,
-}
-
-impl Serialize for JointRule {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        Self::serialize(self, serializer)
-    }
+    pub offset: Option<[f32; 3]>,
 }
 
 impl<'de> Deserialize<'de> for JointRule {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(remote = "JointRule", deny_unknown_fields, expecting = "a joint's name or a table")]
+        struct Table {
+            source: Option<String>,
+            mode: Option<JointMode>,
+            offset: Option<[f32; 3]>,
+        }
         // An untagged enum would hide which key of the table is wrong.
         match serde_json::Value::deserialize(deserializer)? {
             serde_json::Value::String(source) => Ok(Self { source: Some(source), ..Self::default() }),
-            table => Self::deserialize(table).map_err(serde::de::Error::custom),
+            table => Table::deserialize(table).map_err(serde::de::Error::custom),
         }
     }
 }

@@ -1,10 +1,11 @@
 //! What `plan --save` fitted to one clip, which holds only for the rig of that clip.
 
 use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Axis, Settings};
+use super::{Axis, ByBits, Settings};
 
 /// The start of a comment in every version 1 profile that `plan --save` wrote.
 const VERSION_1_HEADING: &str = "# What is stated here holds for every clip";
@@ -27,6 +28,15 @@ pub(crate) struct Frozen {
     /// By joint of the source's trunk and limbs: its offset from its parent, in the source's units.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) rig: BTreeMap<String, [f32; 3]>,
+}
+
+impl Hash for Frozen {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Self { up, facing, floor, reference, rig } = self;
+        (up, facing, floor.map(ByBits), reference.len(), rig.len()).hash(state);
+        reference.iter().for_each(|(joint, &rotation)| (joint, ByBits(rotation)).hash(state));
+        rig.iter().for_each(|(joint, &offset)| (joint, ByBits(offset)).hash(state));
+    }
 }
 
 impl Frozen {

@@ -2,14 +2,18 @@
 
 mod choices;
 mod frozen;
+pub mod ops;
+mod options;
 mod profile;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub(crate) use choices::JointRule;
-pub use choices::{Align, Axis, CalibrationFrame, HandPose, Mirror, Mode, RootMotion, Route, TargetRest, Trim};
+pub use choices::{
+    Align, Axis, CalibrationFrame, HandPose, JointMode, JointRule, Mirror, RootMotion, Route, TargetRest, Trim,
+};
 pub(crate) use frozen::Frozen;
+pub(crate) use options::{ByBits, GateOptions, OutputOptions, RetargetOptions, SourceOptions};
 pub(crate) use profile::{FORMAT_VERSION, read_toml};
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -17,6 +21,11 @@ use crate::error::{Error, Result};
 use crate::formats::{Asset, Format};
 use crate::limits::Limits;
 use crate::model::Clip;
+
+/// Deprecated: the former name of [`JointMode`].
+// A type alias would warn its users, but its variants could not be imported.
+#[doc(no_inline)]
+pub use choices::JointMode as Mode;
 
 macro_rules! settings {
     ($($(#[$meta:meta])* $vis:vis $name:ident: $kind:ty,)*) => {
@@ -33,7 +42,7 @@ macro_rules! settings {
             pub gates: BTreeMap<String, f64>,
             /// By target joint: what drives it, in place of what would be found.
             #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-            pub(crate) joints: BTreeMap<String, JointRule>,
+            pub joints: BTreeMap<String, JointRule>,
             /// By source joint: its local rotation in the reference pose, as x, y, z, w.
             #[serde(skip_serializing_if = "BTreeMap::is_empty")]
             pub(crate) reference: BTreeMap<String, [f32; 4]>,
@@ -76,7 +85,9 @@ settings! {
     pub provider_rig: PathBuf,
     /// The stack of ops that the IK route runs.
     pub retargeter: PathBuf,
-    /// Direct, unless there is a `provider_rig`.
+    /// A stack of ops stated in place, which replaces any retargeter's. Setting it chooses the IK route.
+    pub ops: Vec<ops::RetargetOp>,
+    /// Direct, unless there is a `provider_rig` or `ops`.
     pub route: Route,
     /// Whether rest poses, facing and floor are reconciled.
     pub align: Align,
@@ -126,6 +137,8 @@ settings! {
     pub format: Format,
     /// Whether each clip's file holds the character too.
     pub with_mesh: bool,
+    /// Whether results have their [contacts](Clip::contacts) on the direct route too. Those for NPZ always do.
+    pub with_contacts: bool,
     /// Whether each result is measured and held to the gates.
     pub judge: bool,
     /// Bounds on the size of inputs.
@@ -146,6 +159,14 @@ fn number_or_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<S
 }
 
 impl Settings {
+    /// These settings, with `over` for the clips whose name or path matches `glob`, as a profile's `[[clips]]` table.
+    /// Later calls win.
+    #[must_use]
+    pub fn overridden_for(mut self, glob: impl Into<String>, over: Self) -> Self {
+        self.clips.push(Self { pattern: Some(glob.into()), ..over });
+        self
+    }
+
     /// Whether `clip` and `performer` let one of a performer's clips through.
     pub(crate) fn takes(&self, performer: &Asset, clip: &Clip) -> bool {
         let names = || {

@@ -38,8 +38,8 @@ impl Settings {
 
     /// Reads settings from a JSON object with a profile's keys.
     pub fn from_json(json: &str) -> Result<Self> {
-        let settings: Self =
-            serde_json::from_str(json).map_err(|error| Error::settings(with_suggestion(&error.to_string())))?;
+        let settings: Self = serde_json::from_str(json)
+            .map_err(|error| Error::settings(with_suggestion(&error.to_string())).caused_by(error))?;
         check_version(settings.version.map(i64::from), Self::VERSION)?;
         settings.check()?;
         Ok(settings)
@@ -62,7 +62,7 @@ fn parse_toml<T: DeserializeOwned>(text: &str, newest_version: u32) -> Result<T>
     let explain = |error: toml::de::Error| {
         let line =
             error.span().map_or(1, |span| 1 + text.bytes().take(span.start).filter(|&byte| byte == b'\n').count());
-        Error::settings(format!("line {line}: {}", with_suggestion(error.message())))
+        Error::settings(format!("line {line}: {}", with_suggestion(error.message()))).caused_by(error)
     };
     // The version comes first, since a newer file's other keys may mean nothing here.
     let table: toml::Table = toml::from_str(text).map_err(explain)?;

@@ -57,7 +57,7 @@ fn no_rig_or_clip_can_panic_a_retarget() {
         let (source, character) = (pick(), pick());
         assert!(!inspect(&source).to_string().is_empty());
         let result = Target::new(character, settings(SETTINGS[round % SETTINGS.len()])).and_then(|target| {
-            target.explain(&Source::new(&source, source.clips.first()))?.profile("saved.toml".as_ref())?;
+            target.profile(&Source::new(&source, source.clips.first()), "saved.toml".as_ref())?;
             // A clip cannot hold a value that is not finite.
             target.encode(&Engine::new(Backend::Cpu)?.retarget(&source, &target)?[..1])
         });

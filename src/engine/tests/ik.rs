@@ -189,7 +189,7 @@ fn run(source: &Asset, target: &Target) -> Result<Played> {
 fn a_created_profile_takes_30_and_77_joints_alike_with_relaxed_hands() {
     let folder = created();
     assert_eq!(
-        through(folder.path(), "fk.toml").unwrap().route(),
+        through(folder.path(), "fk.toml").unwrap().describe(),
         "Clips arrive on soma.glb, then go through fk.toml onto hero.glb."
     );
     assert!(Asset::load(folder.path().join("soma.glb")).unwrap().mesh(&Default::default()).unwrap().is_some());

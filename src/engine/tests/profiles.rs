@@ -9,8 +9,8 @@ use crate::engine::Source;
 
 /// The profile that `plan --save` writes.
 fn saved_text(source: &Asset, target: &Asset, settings: Settings) -> String {
-    let plan = Target::new(target.clone(), settings).unwrap().explain(&Source::new(source, source.clips.first()));
-    plan.unwrap().profile("profile.toml".as_ref()).unwrap()
+    let target = Target::new(target.clone(), settings).unwrap();
+    target.profile(&Source::new(source, source.clips.first()), "profile.toml".as_ref()).unwrap()
 }
 
 fn from_text(text: &str) -> Settings {
@@ -43,11 +43,7 @@ fn a_take_cut_in_two_joins_under_one_saved_profile() {
             .map(|half| Played::of(&Engine::new(Backend::Cpu).unwrap().retarget(half, &target).unwrap()[0]));
         gap(&first.frames[25], &second.frames[0])
     };
-    let plan = Target::new(target.clone(), Settings::default())
-        .unwrap()
-        .explain(&Source::new(&take, take.clips.first()))
-        .unwrap();
-    let saved = loaded(&folder, &plan.profile(&folder.path().join("profile.toml")).unwrap()).unwrap();
+    let saved = loaded(&folder, &saved_text(&take, &target, Settings::default())).unwrap();
     assert!(seam(Settings::default()) > 2e-3);
     assert!(seam(saved.clone()) < 1e-5);
 
@@ -152,10 +148,6 @@ fn names_stay_text_in_a_saved_profile() {
     let folder = tempfile::tempdir().unwrap();
     let source =
         renamed(&without_rest(Build::ORDINARY, Action::Walk, 1.0), |_, name| format!("{name}\"]\nscale = 9 # \\"));
-    let plan = Target::new(character(Build::LANKY), Settings::default())
-        .unwrap()
-        .explain(&Source::new(&source, source.clips.first()))
-        .unwrap();
-    let saved = loaded(&folder, &plan.profile(&folder.path().join("profile.toml")).unwrap()).unwrap();
+    let saved = loaded(&folder, &saved_text(&source, &character(Build::LANKY), Settings::default())).unwrap();
     assert!(saved.scale.is_none() && saved.frozen.unwrap().reference.contains_key("Hips\"]\nscale = 9 # \\"));
 }

@@ -7,7 +7,7 @@ use crate::formats::{Asset, Conversion, Format, Hints, Writer};
 use crate::plan::{Character, Config};
 
 pub(super) fn writer_for(asset: &Asset, config: &Config) -> Result<Writer> {
-    let (format, with_mesh) = (config.settings.format.unwrap_or_default(), config.settings.with_mesh.unwrap_or(false));
+    let (format, with_mesh) = (config.output.format, config.output.with_mesh);
     let character = &config.character;
     let hints = Hints {
         conversion: conversion(asset, character),
@@ -23,7 +23,7 @@ pub(super) fn writer_for(asset: &Asset, config: &Config) -> Result<Writer> {
 
 /// What is guessed or lost in order to write the target in its format.
 pub(super) fn output_note(asset: &Asset, config: &Config) -> Option<String> {
-    let (format, character) = (config.settings.format.unwrap_or_default(), &config.character);
+    let (format, character) = (config.output.format, &config.character);
     let space = || (conversion(asset, character) != Conversion::NONE).then(|| space_in_words(character));
     match format {
         Format::Bvh => None,

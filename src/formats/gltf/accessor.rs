@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use glam::Mat4;
 
+#[cfg(any(feature = "meshopt", not(rigshift_pure_rust)))]
 use super::compression::decompress;
 use super::schema::{Accessor, Root, Shape, Skin, item};
 use crate::error::{Error, Result};
@@ -180,6 +181,11 @@ impl<'a> Decoder<'a> {
         }
         Ok(&self.decompressed[&index])
     }
+}
+
+#[cfg(not(any(feature = "meshopt", not(rigshift_pure_rust))))]
+fn decompress(_: &super::schema::Compressed, _: &[u8]) -> Result<Vec<u8>> {
+    Err(Error::unsupported("this build lacks the `meshopt` feature, which reads compressed glTF"))
 }
 
 fn range(bytes: &[u8], offset: usize, length: usize) -> Option<&[u8]> {

@@ -36,7 +36,7 @@ pub(super) fn read(
     let most_joints = rests.iter().map(|rest| rest.skeleton().len()).max().unwrap_or(0);
     for (index, animation) in root.animations.iter().enumerate() {
         let name = animation_name(animation, index);
-        let in_animation = |error: Error| Error::new(error.kind(), format!("in animation `{name}`, {}", error.cause()));
+        let in_animation = |error: Error| error.prefixed(format!("in animation `{name}`, "));
         let channels = characters.iter().map(|character| joint_channels(character, animation));
         let channels: Vec<Vec<JointChannel>> = channels.collect::<Result<_>>().map_err(in_animation)?;
         let left_out = left_out::find(root, animation, &face_nodes, is_joint, &mut aside).map_err(in_animation)?;

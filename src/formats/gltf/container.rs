@@ -51,9 +51,8 @@ pub(super) fn around_json(json_bytes: usize, binary_bytes: usize) -> Result<[Vec
     let binary_chunk_bytes = if binary_bytes > 0 { CHUNK_HEADER_BYTES + binary_bytes } else { 0 };
     let total = HEADER_BYTES + CHUNK_HEADER_BYTES + json_bytes + binary_chunk_bytes;
     if u32::try_from(total).is_err() {
-        return Err(Error::unsupported(format!(
-            "the output would be {total} bytes, and a GLB holds 4 GiB at most; give a folder to --out"
-        )));
+        return Err(Error::unsupported(format!("the output would be {total} bytes, and a GLB holds 4 GiB at most"))
+            .with_advice("write fewer clips to a file", "give a folder to --out"));
     }
     let word = |number: usize| (number as u32).to_le_bytes();
     if binary_bytes > 0 {

@@ -66,9 +66,8 @@ pub(super) fn read(document: &Document, limits: &Limits) -> Result<Option<Skinne
             _ => continue,
         };
         for primitive in &item(&root.meshes, mesh, "mesh")?.primitives {
-            add_primitive(&mut surface, primitive, &binding, &mut decoder).map_err(|error| {
-                Error::new(error.kind(), format!("in mesh `{}`, {}", root.node_name(index), error.cause()))
-            })?;
+            add_primitive(&mut surface, primitive, &binding, &mut decoder)
+                .map_err(|error| error.prefixed(format!("in mesh `{}`, ", root.node_name(index))))?;
         }
     }
     Ok(surface.own_part())

@@ -3,6 +3,7 @@
 mod accessor;
 mod animation;
 mod character;
+#[cfg(any(feature = "meshopt", not(rigshift_pure_rust)))]
 mod compression;
 mod container;
 mod humanoid;
@@ -16,6 +17,7 @@ mod tree;
 mod uri;
 mod write;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -26,8 +28,8 @@ use self::character::GltfCharacter;
 use self::schema::Root;
 use self::tree::Tree;
 pub(crate) use self::write::{Animation, GlbWriter, VrmaWriter};
-use super::Asset;
 use super::extent::check_extent;
+use super::{Asset, Resolver};
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::model::{RestPose, Rig, SkinnedMesh};
@@ -40,6 +42,8 @@ pub(crate) struct Document {
     root: Arc<Root>,
     /// `None` for a buffer that only stands in for compressed data.
     buffers: Vec<Option<Arc<Vec<u8>>>>,
+    /// By URI, what a resolver gave for each image. `None` where they are read from disk, once they are needed.
+    images: Option<Arc<HashMap<String, Result<Vec<u8>>>>>,
     tree: Arc<Tree>,
     character: GltfCharacter,
 }
@@ -50,12 +54,19 @@ impl Document {
         mesh::read(self, limits)
     }
 
+    /// The bytes of an image that the file at `path` names by a URI.
+    fn image(&self, address: &str, path: &Path, limits: &Limits) -> Result<Vec<u8>> {
+        let resolved = self.images.as_ref().and_then(|images| images.get(address).cloned());
+        let image = resolved.unwrap_or_else(|| uri::fetch(address, path, limits, None).map(|(bytes, _)| bytes));
+        image.map_err(|error| error.prefixed("the image "))
+    }
+
     fn decoder<'a>(&'a self, limits: &'a Limits) -> Decoder<'a> {
         Decoder::new(&self.root, &self.buffers, limits)
     }
 }
 
-pub(super) fn read(bytes: &[u8], path: &Path, limits: &Limits) -> Result<Vec<Asset>> {
+pub(super) fn read(bytes: &[u8], path: &Path, limits: &Limits, resolver: Option<Resolver>) -> Result<Vec<Asset>> {
     check_whole(bytes)?;
     let (json, binary) = container::split(bytes)?;
     let (root, json) = Root::parse(json, limits)?;
@@ -67,13 +78,21 @@ pub(super) fn read(bytes: &[u8], path: &Path, limits: &Limits) -> Result<Vec<Ass
     let rests: Vec<RestPose> = rests.collect::<Result<_>>()?;
 
     let mut companions = Vec::new();
-    let buffers = read_buffers(&root, binary, path, limits, &mut companions)?;
+    let buffers = read_buffers(&root, binary, (path, resolver), limits, &mut companions)?;
+    let (mut images, mut image_bytes) = (HashMap::new(), 0);
     for address in root.images.iter().filter_map(|image| image.uri.as_deref()).filter(|uri| !uri::is_data(uri)) {
-        match uri::locate(address, path, limits) {
-            Ok(file) => companions.push(file),
-            Err(error) => warnings.push(format!("the image {}", error.cause())),
-        }
+        let found = match resolver {
+            None => uri::locate(address, path, limits).map(|file| companions.push(file)),
+            Some(_) => {
+                let image = uri::fetch(address, path, limits, resolver).map(|(bytes, _)| bytes);
+                image_bytes += image.as_ref().map_or(0, Vec::len) as u64;
+                limits.check_file_bytes(image_bytes)?;
+                images.entry(address.to_owned()).or_insert(image).as_ref().map(drop).map_err(Clone::clone)
+            }
+        };
+        warnings.extend(found.err().map(|error| format!("the image {}", error.flag_cause())));
     }
+    let images = resolver.map(|_| Arc::new(images));
 
     let (root, tree) = (Arc::new(root), Arc::new(tree));
     let mut decoder = Decoder::new(&root, &buffers, limits);
@@ -87,7 +106,8 @@ pub(super) fn read(bytes: &[u8], path: &Path, limits: &Limits) -> Result<Vec<Ass
         let on_joint = |(bone, node): &(String, usize)| Some((bone.clone(), character.joint_of_node[*node]?));
         let rig = Rig { bind, humanoid: humanoid.iter().filter_map(on_joint).collect(), ..Rig::new(rest) };
         let (json, root, buffers, tree) = (json.clone(), root.clone(), buffers.clone(), tree.clone());
-        let document = super::Document::Gltf(Arc::new(Document { json, root, buffers, tree, character }));
+        let document =
+            super::Document::Gltf(Arc::new(Document { json, root, buffers, images: images.clone(), tree, character }));
         let (warnings, companions, jointless) = (warnings.clone(), companions.clone(), animations.jointless.warning());
         Ok(Asset { warnings, companions, jointless, ..Asset::new(path, rig, clips, document) })
     });
@@ -108,7 +128,7 @@ fn check_whole(bytes: &[u8]) -> Result<()> {
 fn read_buffers(
     root: &Root,
     binary: Option<&[u8]>,
-    path: &Path,
+    (path, resolver): (&Path, Option<Resolver>),
     limits: &Limits,
     companions: &mut Vec<PathBuf>,
 ) -> Result<Vec<Option<Arc<Vec<u8>>>>> {
@@ -117,7 +137,8 @@ fn read_buffers(
         let mut bytes = match (buffer.uri.as_deref(), binary) {
             _ if buffer.is_fallback() => return Ok(None),
             (Some(address), _) => {
-                let (bytes, file) = uri::fetch(address, path, limits).map_err(|error| about("the buffer", &error))?;
+                let (bytes, file) =
+                    uri::fetch(address, path, limits, resolver).map_err(|error| error.prefixed("the buffer "))?;
                 companions.extend(file);
                 bytes
             }
@@ -135,11 +156,6 @@ fn read_buffers(
         Ok(Some(Arc::new(bytes)))
     };
     root.buffers.iter().enumerate().map(read_one).collect()
-}
-
-/// The same error, with the thing that it concerns put first.
-fn about(subject: &str, error: &Error) -> Error {
-    Error::new(error.kind(), format!("{subject} {}", error.cause()))
 }
 
 /// Each joint's bind matrix in the largest skin's space.

@@ -76,7 +76,8 @@ impl Root {
             Err(Error::malformed(match ends_early {
                 true => format!("the glTF's JSON is cut off after {} bytes", json.len()),
                 false => format!("the glTF's JSON is not valid: {cause}"),
-            }))
+            })
+            .caused_by(cause))
         })?;
         check_version(root.asset.as_ref())?;
         let readable = |name: &str| READABLE_EXTENSIONS.iter().any(|part| name.contains(part));

@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use percent_encoding::percent_decode_str;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::formats::read_file;
+use crate::formats::{Resolver, read_file};
 use crate::limits::Limits;
 
 pub(super) fn is_data(uri: &str) -> bool {
@@ -16,7 +16,12 @@ pub(super) fn is_data(uri: &str) -> bool {
 }
 
 /// The bytes, and the file that they came from if there is one. An error's cause reads on from "the buffer".
-pub(super) fn fetch(uri: &str, gltf: &Path, limits: &Limits) -> Result<(Vec<u8>, Option<PathBuf>)> {
+pub(super) fn fetch(
+    uri: &str,
+    gltf: &Path,
+    limits: &Limits,
+    resolver: Option<Resolver>,
+) -> Result<(Vec<u8>, Option<PathBuf>)> {
     if is_data(uri) {
         let (header, data) = uri.split_once(',').ok_or_else(|| Error::malformed("is a data URI with no data"))?;
         let data = Cow::from(percent_decode_str(data));
@@ -27,14 +32,16 @@ pub(super) fn fetch(uri: &str, gltf: &Path, limits: &Limits) -> Result<(Vec<u8>,
             STANDARD_NO_PAD.decode(&data[..data.iter().rposition(|&byte| byte != b'=').map_or(0, |last| last + 1)]);
         return Ok((bytes.map_err(|cause| Error::malformed(format!("is not valid base64: {cause}")))?, None));
     }
+    if let Some(resolve) = resolver {
+        return Ok((resolve(&file_name(uri, limits)?).map_err(|cause| unreadable(uri, cause))?, None));
+    }
     let file = locate(uri, gltf, limits)?;
-    let bytes = read_file(&file, limits)
-        .map_err(|error| Error::new(error.kind(), format!("`{uri}` cannot be read: {}", error.cause())))?;
+    let bytes = read_file(&file, limits).map_err(|error| error.prefixed(format!("`{uri}` cannot be read: ")))?;
     Ok((bytes, Some(file)))
 }
 
-/// The existing file that a URI names.
-pub(super) fn locate(uri: &str, gltf: &Path, limits: &Limits) -> Result<PathBuf> {
+/// The path that a URI names, from the glTF's folder.
+fn file_name(uri: &str, limits: &Limits) -> Result<String> {
     let name = percent_decode_str(uri).decode_utf8_lossy().replace('\\', "/");
     // One letter before a colon is a Windows drive, and a colon that is escaped or leads to no slash is part of a name.
     let has_scheme = uri
@@ -45,22 +52,34 @@ pub(super) fn locate(uri: &str, gltf: &Path, limits: &Limits) -> Result<PathBuf>
             "`{uri}` is an address, which is never fetched; put the file beside the glTF and refer to it by name"
         )));
     }
-    let outside = || {
-        let remedy = "move it in, or allow that with --limit outside_files=true";
-        Error::new(ErrorKind::Limit, format!("`{uri}` is outside the file's own folder; {remedy}"))
-    };
     // Judged by its name first, so that the answer does not tell what exists elsewhere.
     if !limits.outside_files && climbs_out(Path::new(&name)) {
-        return Err(outside());
+        return Err(outside(uri));
     }
-    let unreadable = |cause: std::io::Error| Error::new(ErrorKind::Io, format!("`{uri}` cannot be read: {cause}"));
+    Ok(name)
+}
+
+/// The existing file that a URI names.
+pub(super) fn locate(uri: &str, gltf: &Path, limits: &Limits) -> Result<PathBuf> {
+    let unreadable = |cause| unreadable(uri, cause);
     let folder = gltf.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let file = folder.join(name);
+    let file = folder.join(file_name(uri, limits)?);
     let resolved = file.canonicalize().map_err(unreadable)?;
     match limits.outside_files || resolved.starts_with(folder.canonicalize().map_err(unreadable)?) {
         true => Ok(file),
-        false => Err(outside()),
+        false => Err(outside(uri)),
     }
+}
+
+fn outside(uri: &str) -> Error {
+    Error::new(ErrorKind::Limit, format!("`{uri}` is outside the file's own folder")).with_advice(
+        "move it in, or allow that with `limits.outside_files`",
+        "move it in, or allow that with --limit outside_files=true",
+    )
+}
+
+fn unreadable(uri: &str, cause: std::io::Error) -> Error {
+    Error::new(ErrorKind::Io, format!("`{uri}` cannot be read: {cause}")).caused_by(cause)
 }
 
 fn climbs_out(name: &Path) -> bool {

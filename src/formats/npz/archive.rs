@@ -19,7 +19,9 @@ pub(super) struct Archive<'a> {
 impl<'a> Archive<'a> {
     pub(super) fn open(bytes: &'a [u8], limits: &'a Limits) -> Result<Self> {
         let zip = ZipArchive::new(Cursor::new(bytes)).map_err(|cause| match bytes {
-            [b'P'] | [b'P', b'K', ..] => Error::malformed(format!("the archive is cut off or damaged ({cause})")),
+            [b'P'] | [b'P', b'K', ..] => {
+                Error::malformed(format!("the archive is cut off or damaged ({cause})")).caused_by(cause)
+            }
             _ => Error::malformed("this is not an archive of arrays, as `numpy.savez` writes"),
         })?;
         Ok(Self { zip, unpacked_bytes: 0, limits, warnings: Vec::new() })

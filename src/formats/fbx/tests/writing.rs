@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::*;
 use crate::formats::Document;
+use crate::formats::fbx::read::convert;
 use crate::model::{Joint, RestPose, Rig, Skeleton};
 
 /// Every bone of `written` is where the bone of that name is in `clip`, in every frame.
@@ -70,7 +71,7 @@ fn an_fbx_character_keeps_its_axes_units_and_rotation_properties() {
         assert!((scene.settings.unit_meters - 0.0254).abs() < 1e-9);
         let spine = &scene.nodes[2];
         assert_eq!((spine.rotation_order as usize, spine.local_transform.translation.y), (seed, 100.0));
-        assert_near(super::super::convert::vector(spine.euler_rotation).as_vec3(), Vec3::new(5.0, 6.0, 7.0));
+        assert_near(convert::vector(spine.euler_rotation).as_vec3(), Vec3::new(5.0, 6.0, 7.0));
     }
 }
 
@@ -114,7 +115,7 @@ fn angles_pass_through_gimbal_lock_and_whole_turns_without_a_jump() {
     for halves in 0..158 {
         let frame = f64::from(halves) / 2.0;
         let between = scene.nodes[2].evaluate_transform(&scene.anim_stacks[0].anim, frame / 30.0);
-        assert_turned(super::super::convert::transform(between).rotation, at(frame as f32));
+        assert_turned(convert::transform(between).rotation, at(frame as f32));
     }
 }
 
@@ -131,8 +132,7 @@ fn a_joint_keeps_to_the_shortest_arc_between_keys_near_gimbal_lock() {
         let scene = raw(&write(&asset, &[Clip::from_frames("sweep", asset.rest(), 30.0, &frames).unwrap()]));
         for frame in (0..=9 * 7).map(|sevenths| f64::from(sevenths) / 7.0) {
             let found = scene.nodes[2].evaluate_transform(&scene.anim_stacks[0].anim, frame / 30.0);
-            let apart =
-                crate::math::degrees_between(super::super::convert::transform(found).rotation, at(frame as f32));
+            let apart = crate::math::degrees_between(convert::transform(found).rotation, at(frame as f32));
             assert!(apart < 0.15, "{apart}° off at frame {frame}, {miss_degrees}° from the pole");
         }
         scene.anim_curves.iter().map(|curve| curve.keyframes.len()).max().unwrap()
@@ -191,7 +191,7 @@ fn an_unreal_clip_on_its_mannequin_keeps_names_units_and_local_rotations() {
     assert!(scene.empties.is_empty(), "Unreal would make a bone of a null that has an attribute");
     for node in scene.nodes.iter().filter(|node| node.bone.is_some()) {
         let expected = clip.locals_at(0.5)[walk.rig.skeleton().find(&node.element.name).unwrap()];
-        let found = super::super::convert::transform(node.evaluate_transform(&scene.anim_stacks[0].anim, 0.5));
+        let found = convert::transform(node.evaluate_transform(&scene.anim_stacks[0].anim, 0.5));
         assert_turned(found.rotation, expected.rotation);
     }
 }

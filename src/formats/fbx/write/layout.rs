@@ -5,8 +5,7 @@
 
 use glam::{DMat4, DQuat, DVec3, Vec3};
 
-use super::super::convert::fixed_rotation;
-use super::super::{NodeStyle, Space};
+use super::super::{NodeStyle, Space, fixed_rotation};
 use super::euler::nearest_degrees;
 use crate::error::{Error, Result};
 use crate::formats::{Asset, Conversion, Document};

@@ -123,7 +123,8 @@ fn failure(cause: binary::Error) -> Error {
     match cause {
         binary::Error::Io(cause) => write_failure(cause),
         binary::Error::FileTooLarge(_) => {
-            Error::unsupported("the output would be over 4 GiB, which FBX 7.4 cannot hold; give a folder to --out")
+            Error::unsupported("the output would be over 4 GiB, which FBX 7.4 cannot hold")
+                .with_advice("write fewer clips to a file", "give a folder to --out")
         }
         _ => Error::unsupported(format!("the FBX cannot be written: {cause}")),
     }

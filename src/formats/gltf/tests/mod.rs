@@ -181,5 +181,5 @@ fn assert_turned(found: Quat, expected: Quat) {
 
 #[track_caller]
 fn assert_says(error: &Error, kind: ErrorKind, words: &str) {
-    assert!(error.kind() == kind && error.cause().contains(words), "{error:?} is not {kind:?} with `{words}`");
+    assert!(error.kind() == kind && error.flag_cause().contains(words), "{error:?} is not {kind:?} with `{words}`");
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
-use super::super::{Document, about, uri};
+use super::super::{Document, uri};
 use super::draft::{Draft, inverted};
 use crate::error::{Error, Result};
 use crate::formats::Asset;
@@ -26,7 +26,7 @@ const IMAGE_SIGNATURES: [(&[u8], &str); 6] = [
 pub(super) fn whole(character: &Asset, document: &Document, limits: &Limits) -> Result<Draft> {
     let mut draft = Draft { json: original(document)?, ..Draft::new(document.character.nodes.clone()) };
     merge_buffers(&mut draft, document)?;
-    embed_images(&mut draft, &character.path, limits)?;
+    embed_images(&mut draft, document, &character.path, limits)?;
     if document.character.skins.is_empty() {
         add_rest_skin(&mut draft, document, character.rest());
     }
@@ -133,11 +133,11 @@ fn merge_buffers(draft: &mut Draft, document: &Document) -> Result<()> {
     Ok(())
 }
 
-fn embed_images(draft: &mut Draft, path: &Path, limits: &Limits) -> Result<()> {
+fn embed_images(draft: &mut Draft, document: &Document, path: &Path, limits: &Limits) -> Result<()> {
     let Some(mut images) = draft.json.shift_remove("images") else { return Ok(()) };
     for image in objects(&mut images) {
         let Some(Value::String(address)) = image.shift_remove("uri") else { continue };
-        let (bytes, _) = uri::fetch(&address, path, limits).map_err(|error| about("the image", &error))?;
+        let bytes = document.image(&address, path, limits)?;
         limits.check_file_bytes((draft.binary.len() + bytes.len()) as u64)?;
         match IMAGE_SIGNATURES.iter().find(|(signature, _)| bytes.starts_with(signature)) {
             Some(&(_, media_type)) => drop(image.insert("mimeType".into(), media_type.into())),

@@ -49,7 +49,7 @@ pub(super) fn read(
             jointless.add(&name, left_out);
             continue;
         };
-        let in_take = |error: Error| Error::new(error.kind(), format!("in take `{name}`, {}", error.cause()));
+        let in_take = |error: Error| error.prefixed(format!("in take `{name}`, "));
         let rate = snap_rate(scene.settings.frames_per_second);
         if !(rate.is_finite() && rate > 0.0) {
             return Err(Error::malformed(format!("the file's frame rate is {rate}")));

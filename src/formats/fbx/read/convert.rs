@@ -1,17 +1,19 @@
 //! ufbx's values in the model's terms.
 
-use glam::{DMat4, DQuat, DVec3, EulerRot, Mat4, Vec3};
+use glam::{DMat4, DQuat, DVec3, Mat4, Vec3};
 use ufbx::{CoordinateAxis, InheritMode, Node};
 
 use super::{NodeStyle, ROTATION_ORDERS, Space};
 use crate::error::{Error, Result};
 use crate::model::Transform;
 
-pub(super) fn vector(vector: ufbx::Vec3) -> DVec3 {
+pub(in crate::formats::fbx) fn vector(vector: ufbx::Vec3) -> DVec3 {
     DVec3::new(vector.x, vector.y, vector.z)
 }
 
-pub(super) fn transform(ufbx::Transform { translation, rotation, scale }: ufbx::Transform) -> Transform {
+pub(in crate::formats::fbx) fn transform(
+    ufbx::Transform { translation, rotation, scale }: ufbx::Transform,
+) -> Transform {
     Transform {
         translation: vector(translation).as_vec3(),
         rotation: DQuat::from_xyzw(rotation.x, rotation.y, rotation.z, rotation.w).normalize().as_quat(),
@@ -32,11 +34,6 @@ pub(super) fn matrix(m: &ufbx::Matrix) -> DMat4 {
 pub(super) fn bind_matrix(stated: &ufbx::Matrix) -> Option<Mat4> {
     let exact = matrix(stated);
     Some(exact.as_mat4()).filter(|matrix| matrix.is_finite() && exact.inverse().as_mat4().is_finite())
-}
-
-/// A pre- or post-rotation, which is XYZ whatever the node's own order.
-pub(super) fn fixed_rotation(degrees: DVec3) -> DQuat {
-    DQuat::from_euler(EulerRot::XYZEx, degrees.x.to_radians(), degrees.y.to_radians(), degrees.z.to_radians())
 }
 
 pub(super) fn space(settings: &ufbx::SceneSettings) -> Result<Space> {

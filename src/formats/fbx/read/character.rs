@@ -10,6 +10,7 @@ use super::takes::moved_nodes;
 use super::{NodeStyle, convert};
 use crate::error::{Error, ErrorKind, Result};
 use crate::formats::bodies::{FEWEST_BODY_JOINTS, Hierarchy, performers};
+use crate::formats::fbx::fixed_rotation;
 use crate::limits::Limits;
 use crate::model::{Joint, JointKind, RestPose, Rig, Skeleton, Transform};
 
@@ -108,7 +109,7 @@ impl FbxCharacter {
         let locals = nodes.iter().zip(rig.nodes.locals());
         let styles: Vec<NodeStyle> = locals.clone().map(|(node, local)| convert::style(node, local.scale)).collect();
         let zero_rotation = |((node, local), style): ((&&Node, &Transform), &NodeStyle)| {
-            let [pre, post] = [style.pre_rotation_degrees, style.post_rotation_degrees].map(convert::fixed_rotation);
+            let [pre, post] = [style.pre_rotation_degrees, style.post_rotation_degrees].map(fixed_rotation);
             if self.is_bone[index(node)] { (pre * post.inverse()).as_quat() } else { local.rotation }
         };
         rig.zero_rotations = Some(locals.zip(&styles).map(zero_rotation).collect());
