@@ -77,6 +77,9 @@ pub use limits::Limits;
 pub use model::{Clip, Joint, Pose, RestPose, Skeleton, Transform};
 pub use plan::{JointMap, Retarget, RetargetScratch};
 pub use settings::{JointMode, Mode, Settings};
+/// The version of wgpu that a host's device must come from.
+#[cfg(feature = "gpu")]
+pub use wgpu;
 
 /// Deprecated: the former name of [`RetargetScratch`].
 #[doc(no_inline)]

@@ -94,6 +94,15 @@ impl Engine {
         }
     }
 
+    /// [`Backend::Gpu`] on the first adapter whose name, as [`description`](Self::description) would show it, has
+    /// `name` in it, in any case. If none has, the error lists those there are. Fails if the `gpu` feature is off.
+    pub fn on_adapter(name: &str) -> Result<Self> {
+        #[cfg(feature = "gpu")]
+        return Gpu::open_named(name).map(Self::on_gpu);
+        #[cfg(not(feature = "gpu"))]
+        Self::new(Backend::Gpu).map_err(|error| error.prefixed(format!("to open `{name}`, ")))
+    }
+
     /// The back end that was asked for.
     pub(crate) fn backend(&self) -> Backend {
         self.backend
@@ -148,6 +157,18 @@ impl Engine {
 
 #[cfg(feature = "gpu")]
 impl Engine {
+    /// [`Backend::Gpu`] on a host's own device, with WebGPU's default limits or better.
+    ///
+    /// The engine submits to the queue and waits from a thread of its own, so callbacks that the host is waiting for
+    /// may run there. Its errors come back as values, and the device's handlers stay the host's.
+    pub fn on_device(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self> {
+        Gpu::on_device(device, queue).map(Self::on_gpu)
+    }
+
+    fn on_gpu(gpu: Gpu) -> Self {
+        Self { backend: Backend::Gpu, device: Device { opened: Some(Ok(gpu)).into(), ..Device::default() } }
+    }
+
     /// The GPU, if one is open and in use.
     pub(crate) fn gpu(&self) -> Option<&Gpu> {
         self.device.opened.get()?.as_ref()?.as_ref().ok().filter(|_| !self.device.given_up.load(Relaxed))

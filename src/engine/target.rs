@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use globset::{GlobBuilder, GlobMatcher};
+use quick_cache::sync::Cache;
 use xxhash_rust::xxh3::{Xxh3Default, Xxh3DefaultBuilder};
 
 use super::events::carry_events;
@@ -19,7 +20,7 @@ use crate::plan::{Character, CompiledPlan, Config, GivenPoses, Reference};
 use crate::program::{Job, Poses};
 use crate::settings::{Mirror, Settings};
 
-/// The cache of plans is emptied at this size, since an inferred reference gives every clip a plan of its own.
+/// The cache of plans is bounded, since an inferred reference gives every clip a plan of its own.
 const MOST_PLANS: usize = 128;
 
 /// A character, and the settings by which clips go onto it. `Send + Sync`.
@@ -48,7 +49,7 @@ pub(super) struct Variant {
     config: Arc<Config>,
     /// The hash of `config.source`.
     source_key: u64,
-    plans: Mutex<HashMap<u64, Arc<CompiledPlan>>>,
+    plans: Cache<u64, Arc<CompiledPlan>>,
 }
 
 /// One clip of a file. Passed to several targets, it is studied once.
@@ -278,7 +279,7 @@ impl Variant {
         settings.check()?;
         let config = Arc::new(Config::new(character, &settings, given)?);
         let source_key = Xxh3DefaultBuilder.hash_one(&config.source);
-        Ok(Self { settings, config, source_key, plans: Mutex::default() })
+        Ok(Self { settings, config, source_key, plans: Cache::new(MOST_PLANS) })
     }
 
     /// The files that were read, the character's aside.
@@ -297,15 +298,11 @@ impl Variant {
             .hash(&mut hasher);
         reference.humanoid.as_ref().map(crate::rig::HumanoidMap::joints).hash(&mut hasher);
         let key = hasher.finish();
-        if let Some(known) = locked(&self.plans).get(&key) {
-            return Ok(known.clone());
+        if let Some(known) = self.plans.get(&key) {
+            return Ok(known);
         }
         let plan = Arc::new(CompiledPlan::new(reference, &self.config)?);
-        let mut plans = locked(&self.plans);
-        if plans.len() >= MOST_PLANS {
-            plans.clear();
-        }
-        plans.insert(key, plan.clone());
+        self.plans.insert(key, plan.clone());
         Ok(plan)
     }
 }

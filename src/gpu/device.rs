@@ -46,6 +46,21 @@ impl Gpu {
         Some(Self::start(&adapter, None))
     }
 
+    /// Opens the first adapter whose name and API have `wanted` in them, in any case.
+    pub(crate) fn open_named(wanted: &str) -> Result<Self> {
+        let adapters = pollster::block_on(instance().enumerate_adapters(wgpu::Backends::all()));
+        let names: Vec<String> = adapters.iter().map(|adapter| name_of(&adapter.get_info())).collect();
+        match names.iter().position(|name| name.to_lowercase().contains(&wanted.to_lowercase())) {
+            Some(index) => Self::start(&adapters[index], None),
+            None => Err(device_error(format!("no GPU adapter has `{wanted}` in its name; those found are {names:?}"))),
+        }
+    }
+
+    /// Works on a host's device, and leaves its callbacks alone.
+    pub(crate) fn on_device(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self> {
+        Self::serve(Context::new(device.clone(), queue.clone()))
+    }
+
     /// A device that refuses larger buffers.
     #[cfg(test)]
     pub(crate) fn with_buffer_bytes(bytes: u64) -> Result<Self> {
@@ -53,15 +68,18 @@ impl Gpu {
     }
 
     fn start(adapter: &wgpu::Adapter, buffer_bytes: Option<u64>) -> Result<Self> {
-        let context = Context::new(adapter, buffer_bytes)?;
-        let is_hung = context.is_hung.clone();
+        Self::serve(Context::open(adapter, buffer_bytes)?)
+    }
+
+    fn serve(context: Context) -> Result<Self> {
+        let (adapter, is_hung) = (context.device.adapter_info(), context.is_hung.clone());
         let (sender, tasks) = mpsc::sync_channel::<DeviceTask>(QUEUED_BATCHES);
         let serve = move || {
             let mut stream = Stream::default();
             tasks.into_iter().for_each(|task| task(&context, &mut stream));
         };
         let thread = std::thread::Builder::new().name("rigshift-gpu".into()).spawn(serve).map_err(device_error)?;
-        Ok(Self { adapter: adapter.get_info(), is_hung, thread: Some((sender, thread)) })
+        Ok(Self { adapter, is_hung, thread: Some((sender, thread)) })
     }
 
     /// Whether the adapter is a program on the CPU, whose speed says nothing of a GPU's.
@@ -72,7 +90,7 @@ impl Gpu {
     /// The adapter's name and API, and whether it is a software one.
     pub(crate) fn description(&self) -> String {
         let kind = if self.is_software() { ", a software adapter" } else { "" };
-        format!("{} on {}{kind}", self.adapter.name, self.adapter.backend)
+        name_of(&self.adapter) + kind
     }
 
     /// Retargets every frame of the jobs.
@@ -126,12 +144,18 @@ impl Gpu {
     ) -> Result<T> {
         let (reply, answer) = mpsc::channel();
         let task = move |context: &Context, stream: &mut Stream| {
+            // A host's device has the host's handler. Scopes belong to a thread, so these catch only our errors.
+            let filters = [wgpu::ErrorFilter::Validation, wgpu::ErrorFilter::OutOfMemory, wgpu::ErrorFilter::Internal];
+            let scopes = context.is_borrowed.then(|| filters.map(|filter| context.device.push_error_scope(filter)));
             // wgpu panics when a device fails during a wait.
             let outcome = catch_unwind(AssertUnwindSafe(|| work(context, stream)));
             let mut result = outcome.unwrap_or_else(|panic| {
                 let cause = panic.downcast_ref::<String>().map_or("no cause given", String::as_str);
                 Err(device_error(format!("the GPU failed: {cause}")))
             });
+            for error in scopes.into_iter().flatten().rev().filter_map(|scope| pollster::block_on(scope.pop())) {
+                result = Err(device_error(in_words(&error)));
+            }
             if result.is_err() {
                 // What the device reported is the cause of whatever failed after it.
                 result = context.check().and(result);
@@ -158,12 +182,27 @@ impl Drop for Gpu {
     }
 }
 
-fn find_adapter() -> Result<wgpu::Adapter> {
+fn instance() -> wgpu::Instance {
     let mut options = wgpu::InstanceDescriptor::new_without_display_handle();
     options.flags = wgpu::InstanceFlags::empty();
+    wgpu::Instance::new(options.with_env())
+}
+
+fn name_of(adapter: &wgpu::AdapterInfo) -> String {
+    format!("{} on {}", adapter.name, adapter.backend)
+}
+
+fn in_words(error: &wgpu::Error) -> String {
+    match error {
+        wgpu::Error::OutOfMemory { .. } => "the GPU is out of memory".to_owned(),
+        error => format!("the GPU failed: {error}"),
+    }
+}
+
+fn find_adapter() -> Result<wgpu::Adapter> {
     let wanted =
         wgpu::RequestAdapterOptions { power_preference: wgpu::PowerPreference::HighPerformance, ..Default::default() };
-    pollster::block_on(wgpu::Instance::new(options.with_env()).request_adapter(&wanted)).map_err(|_| {
+    pollster::block_on(instance().request_adapter(&wanted)).map_err(|_| {
         device_error(
             "no GPU adapter was found; install a Vulkan driver (Mesa's lavapipe needs no hardware), \
              or use the `cpu` back end",
@@ -182,6 +221,8 @@ pub(super) struct Context {
     /// The most that one storage binding can hold.
     pub(super) binding_bytes: u64,
     pub(super) capacity: Capacity,
+    /// Whether the device is a host's.
+    is_borrowed: bool,
     /// The first error of the batch under way.
     fault: Arc<Mutex<Option<String>>>,
     lost: Arc<OnceLock<String>>,
@@ -189,35 +230,40 @@ pub(super) struct Context {
 }
 
 impl Context {
-    fn new(adapter: &wgpu::Adapter, buffer_bytes: Option<u64>) -> Result<Self> {
-        let mut limits = adapter.limits();
-        limits.max_buffer_size = buffer_bytes.unwrap_or(limits.max_buffer_size);
+    fn new(device: wgpu::Device, queue: wgpu::Queue) -> Self {
+        let limits = device.limits();
         let binding_bytes = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size) & !3;
-        let chunk_bytes = if is_software(&adapter.get_info()) { SOFTWARE_CHUNK_BYTES } else { HARDWARE_CHUNK_BYTES };
+        let chunk_bytes = if is_software(&device.adapter_info()) { SOFTWARE_CHUNK_BYTES } else { HARDWARE_CHUNK_BYTES };
         let capacity = Capacity {
             bytes: chunk_bytes.min(binding_bytes),
             frames: limits.max_compute_workgroups_per_dimension.max(1).into(),
         };
+        let (fault, lost, is_hung) = Default::default();
+        Self { device, queue, binding_bytes, capacity, is_borrowed: true, fault, lost, is_hung }
+    }
+
+    /// Opens a device of our own, whose errors and loss are reported to us.
+    fn open(adapter: &wgpu::Adapter, buffer_bytes: Option<u64>) -> Result<Self> {
+        let mut limits = adapter.limits();
+        limits.max_buffer_size = buffer_bytes.unwrap_or(limits.max_buffer_size);
         let description = wgpu::DeviceDescriptor {
             required_features: adapter.features() & wgpu::Features::TIMESTAMP_QUERY,
             required_limits: limits,
             ..Default::default()
         };
-        let (device, queue) = pollster::block_on(adapter.request_device(&description))
-            .map_err(|cause| device_error(format!("`{}` could not be opened: {cause}", adapter.get_info().name)))?;
+        let (device, queue) = pollster::block_on(adapter.request_device(&description)).map_err(|cause| {
+            device_error(format!("`{}` could not be opened: {cause}", adapter.get_info().name)).caused_by(cause)
+        })?;
 
-        let (fault, lost) = (Arc::new(Mutex::new(None)), Arc::new(OnceLock::new()));
-        let (first_fault, loss) = (fault.clone(), lost.clone());
+        let context = Self { is_borrowed: false, ..Self::new(device.clone(), queue) };
+        let (first_fault, loss) = (context.fault.clone(), context.lost.clone());
         device.on_uncaptured_error(Arc::new(move |error| {
-            first_fault.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(|| match error {
-                wgpu::Error::OutOfMemory { .. } => "the GPU is out of memory".to_owned(),
-                error => format!("the GPU failed: {error}"),
-            });
+            first_fault.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(|| in_words(&error));
         }));
         device.set_device_lost_callback(move |reason, cause| {
             _ = loss.set(format!("the GPU was lost ({reason:?}) {cause}").trim_end().to_owned());
         });
-        Ok(Self { device, queue, binding_bytes, capacity, fault, lost, is_hung: Arc::default() })
+        Ok(context)
     }
 
     /// Counts a device that does not answer as lost, so that no later batch waits for it.

@@ -20,7 +20,7 @@ pub(super) fn check_settings(settings: &Settings) -> Answer<()> {
         }
         check_gates(settings)
     };
-    check().map_err(Problem::bad_request)
+    check().map_err(|error: crate::Error| Problem::bad_request(error.for_command_line()))
 }
 
 impl Service {

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 
-use rigshift::crowd::{Crowd, Instance, Layout, Skin, wgpu};
+use rigshift::crowd::{Crowd, Instance, PoseLayout, Skin, wgpu};
 use rigshift::glam::{Mat4, Quat, Vec3};
 use rigshift::{Asset, Backend, Clip, Engine, ErrorKind, Limits, RestPose, Settings, Target, Transform};
 
@@ -59,7 +59,7 @@ impl Host {
         Self { device, queue }
     }
 
-    fn crowd(&self, targets: &[Target], layout: Layout, capacity: usize) -> rigshift::Result<Crowd> {
+    fn crowd(&self, targets: &[Target], layout: PoseLayout, capacity: usize) -> rigshift::Result<Crowd> {
         Crowd::new(&self.device, &self.queue, &*LIBRARY, targets, layout, capacity)
     }
 
@@ -125,7 +125,7 @@ fn a_thousand_characters_are_skinned_as_the_cpu_skins_them() {
     let (host, targets) = (Host::new(Default::default()), [0, 1, 2, 4].map(plain));
     let (expected, skins) = (expected(&targets), targets.each_ref().map(|target| Skin::of(target).unwrap()));
     let instances = instances(&expected, 1000, 0.0);
-    let mut crowd = host.crowd(&targets, Layout::SkinningMatrices, 1000).unwrap();
+    let mut crowd = host.crowd(&targets, PoseLayout::SkinningMatrices, 1000).unwrap();
     assert!(skins.iter().any(|skin| skin.bones.len() < crowd.stride() as usize));
     let [buffer] = host.frames(&mut crowd, [&instances]);
     for (instance, matrices) in instances.iter().zip(buffer.chunks(16 * crowd.stride() as usize)) {
@@ -148,7 +148,7 @@ fn local_poses_are_the_cpus_whatever_the_settings() {
     ];
     let (targets, tolerances): (Vec<Target>, Vec<f32>) = targets.into_iter().unzip();
     let (host, expected) = (Host::new(Default::default()), expected(&targets));
-    let mut crowd = host.crowd(&targets, Layout::LocalPoses, 300).unwrap();
+    let mut crowd = host.crowd(&targets, PoseLayout::LocalPoses, 300).unwrap();
     let frames =
         [instances(&expected, 300, 0.0), instances(&expected, 130, 1e-6), instances(&expected, 130, 1.0 - 1e-6)];
     // Just after a frame and just before the next, keys and goals are blended, and must be the frames' own.
@@ -167,7 +167,7 @@ fn between_frames_a_crowd_gives_what_apply_does() {
     let (host, targets, source) = (Host::new(Default::default()), [plain(1)], &LIBRARY[0]);
     let (walk, rest) = (&source.clips()[0], targets[0].asset().rest());
     let mut plan = targets[0].plan(source, Some(walk)).unwrap();
-    let mut crowd = host.crowd(&targets, Layout::LocalPoses, 5).unwrap();
+    let mut crowd = host.crowd(&targets, PoseLayout::LocalPoses, 5).unwrap();
     let instances = [0.013, 0.52, 3.99, f64::INFINITY, f64::NAN].map(|seconds| Instance::new(0, seconds, 0));
     let [buffer] = host.frames(&mut crowd, [&instances]);
     for (instance, locals) in instances.iter().zip(local_poses(&buffer, crowd.stride())) {
@@ -184,7 +184,7 @@ fn frames_create_no_buffers_and_the_hosts_callbacks_stay() {
     let (errors, losses) = (heard.clone(), heard.clone());
     host.device.on_uncaptured_error(Arc::new(move |_| _ = errors.fetch_add(1, Relaxed)));
     host.device.set_device_lost_callback(move |_, _| _ = losses.fetch_add(1000, Relaxed));
-    let mut crowd = host.crowd(&[plain(2)], Layout::LocalPoses, 100).unwrap();
+    let mut crowd = host.crowd(&[plain(2)], PoseLayout::LocalPoses, 100).unwrap();
     let allocations = [100, 100, 1, 0, 70, 100].map(|count| {
         let mut encoder = host.encoder();
         crowd.record(&mut encoder, &vec![Instance::new(0, 1.0, 0); count]).unwrap();
@@ -208,14 +208,18 @@ fn frames_create_no_buffers_and_the_hosts_callbacks_stay() {
 fn what_a_crowd_cannot_do_is_an_error_that_says_why() {
     let (host, targets) = (Host::new(Default::default()), [plain(2)]);
     let refusal = |made: rigshift::Result<Crowd>| made.unwrap_err().to_string();
-    assert!(refusal(host.crowd(&[], Layout::LocalPoses, 1)).contains("needs a clip and a target"));
-    assert!(refusal(host.crowd(&[target(mirrored(), "{}")], Layout::SkinningMatrices, 1)).contains("no skinned mesh"));
-    assert!(refusal(host.crowd(&targets, Layout::LocalPoses, 1_000_000)).contains("split the crowd"));
-    assert!(refusal(host.crowd(&targets, Layout::LocalPoses, usize::MAX)).contains("workgroups_per_dimension"));
+    assert!(refusal(host.crowd(&[], PoseLayout::LocalPoses, 1)).contains("needs a clip and a target"));
+    assert!(
+        refusal(host.crowd(&[target(mirrored(), "{}")], PoseLayout::SkinningMatrices, 1)).contains("no skinned mesh")
+    );
+    assert!(refusal(host.crowd(&targets, PoseLayout::LocalPoses, 1_000_000)).contains("split the crowd"));
+    assert!(refusal(host.crowd(&targets, PoseLayout::LocalPoses, usize::MAX)).contains("workgroups_per_dimension"));
     let modest = Host::new(wgpu::Limits::downlevel_defaults());
-    assert!(refusal(modest.crowd(&targets, Layout::LocalPoses, 1)).contains("max_storage_buffers_per_shader_stage"));
+    assert!(
+        refusal(modest.crowd(&targets, PoseLayout::LocalPoses, 1)).contains("max_storage_buffers_per_shader_stage")
+    );
 
-    let (mut crowd, mut encoder) = (host.crowd(&targets, Layout::LocalPoses, 1).unwrap(), host.encoder());
+    let (mut crowd, mut encoder) = (host.crowd(&targets, PoseLayout::LocalPoses, 1).unwrap(), host.encoder());
     let mut kind = |instances: &[Instance]| crowd.record(&mut encoder, instances).unwrap_err().kind();
     assert_eq!(kind(&[Instance::new(0, 0.0, 0); 2]), ErrorKind::Limit);
     assert_eq!(kind(&[Instance::new(99, 0.0, 0)]), ErrorKind::Mismatch);
@@ -269,4 +273,33 @@ fn apply_refuses_what_it_cannot_do() {
     assert!(refusal(r#"{ "mirror": "both" }"#, source, 0).contains("two clips"));
     assert!(refusal("{}", &LIBRARY[1], 0).contains("another rest"));
     assert!(refusal("{}", source, 1).contains("has room for"));
+}
+
+#[test]
+fn an_engine_works_on_the_hosts_device_and_keeps_its_errors_to_itself() {
+    let errors = Arc::new(AtomicUsize::new(0));
+    let watched = |limits| {
+        let (host, errors) = (Host::new(limits), errors.clone());
+        host.device.on_uncaptured_error(Arc::new(move |_| _ = errors.fetch_add(1, Relaxed)));
+        (Engine::on_device(&host.device, &host.queue).unwrap(), host)
+    };
+    let (engine, host) = watched(wgpu::Limits::default());
+    crate::in_memory::check_batch(&engine);
+    let (too_small, _) = watched(wgpu::Limits::downlevel_defaults());
+    assert_eq!(too_small.retarget(&LIBRARY[1], &plain(1)).unwrap_err().kind(), ErrorKind::Device);
+    assert_eq!(errors.load(Relaxed), 0);
+
+    // The host's own mistake still reaches its handler.
+    let usage = wgpu::BufferUsages::empty();
+    _ = host.device.create_buffer(&wgpu::BufferDescriptor { label: None, size: 4, usage, mapped_at_creation: false });
+    assert_eq!(errors.load(Relaxed), 1);
+    host.device.destroy();
+    assert_eq!(engine.retarget(&LIBRARY[1], &plain(1)).unwrap_err().kind(), ErrorKind::Device);
+}
+
+#[test]
+fn an_adapter_is_chosen_by_its_name() {
+    let name = Host::new(wgpu::Limits::default()).device.adapter_info().name;
+    assert!(Engine::on_adapter(&name.to_uppercase()).unwrap().description().contains(&name));
+    assert!(Engine::on_adapter("no such card").unwrap_err().cause().contains(&name));
 }

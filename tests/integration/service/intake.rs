@@ -68,7 +68,7 @@ fn the_character_is_checked_first_on_request() {
     let cut = Form::default().file("target", "hero.glb", &sandbox.read("hero.glb")[..900]);
     let refused = checked(cut.file("clips", "walk.bvh", bvh(12, 0))).is(422).json();
     assert!(refused["error"].as_str().unwrap().starts_with("hero.glb: "), "{refused}");
-    checked(Form::new(&sandbox, 1).settings(r#"{"avoid_body": true}"#)).refuses(422, "add `route = ");
+    checked(Form::new(&sandbox, 1).settings(r#"{"avoid_body": true}"#)).refuses(422, "--route ik");
     nothing_is_left(&sandbox);
     server.ends(&checked(Form::new(&sandbox, 1)).is(202).job_path(), "done");
 }
