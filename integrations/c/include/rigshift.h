@@ -13,6 +13,10 @@ typedef struct RigshiftAsset RigshiftAsset;
 // How one skeleton's motion goes onto another. It holds working buffers, so one thread uses it at a time.
 typedef struct RigshiftPlan RigshiftPlan;
 
+// Gives the bytes of the side file at a relative path and writes their `size`, or gives null if there is none. They
+// must last until its next call, or until the load returns.
+typedef const uint8_t *(*RigshiftResolver)(void *context, const char *path, size_t *size);
+
 // A joint's place in its parent's space: scale first, then rotation, then translation.
 typedef struct RigshiftTransform {
   // In the parent's units.
@@ -32,6 +36,16 @@ typedef struct RigshiftJoint {
   // Its transform in the default pose.
   struct RigshiftTransform rest;
 } RigshiftJoint;
+
+// One vertex of a skinned mesh.
+typedef struct RigshiftVertex {
+  // In model space, with the skeleton in its default pose.
+  float position[3];
+  // Indices of the joints that move it.
+  uint32_t joints[4];
+  // Their weights, which need not sum to one.
+  float weights[4];
+} RigshiftVertex;
 
 // Whole poses at an even rate.
 typedef struct RigshiftClip {
@@ -59,11 +73,33 @@ const char *rigshift_last_error(void);
 // `path` is a UTF-8 string.
 struct RigshiftAsset *rigshift_load(const char *path);
 
+// As `rigshift_load`, for a file in memory whose format is the ending of `name`. Nothing is read from disk: side files,
+// such as a glTF's buffers, come from `resolver`, which may be null and is given `context`.
+//
+// # Safety
+// `bytes` has `size` elements, and `name` is a UTF-8 string.
+struct RigshiftAsset *rigshift_load_bytes(const uint8_t *bytes,
+                                          size_t size,
+                                          const char *name,
+                                          RigshiftResolver resolver,
+                                          void *context);
+
 // Copies a skeleton that the caller holds, in any units and with any axis up. Free it with `rigshift_free_asset`.
 //
 // # Safety
 // `joints` has `count` elements.
 struct RigshiftAsset *rigshift_from_joints(const struct RigshiftJoint *joints, size_t count);
+
+// A copy of `asset` with a skinned mesh, which the setting `avoid_body` needs. Each triangle is three indices of
+// vertices, anticlockwise seen from outside. Free the result with `rigshift_free_asset`.
+//
+// # Safety
+// `vertices` and `indices` have as many elements as their counts say.
+struct RigshiftAsset *rigshift_with_skin(const struct RigshiftAsset *asset,
+                                         const struct RigshiftVertex *vertices,
+                                         size_t vertex_count,
+                                         const uint32_t *indices,
+                                         size_t index_count);
 
 // How many joints the asset's skeleton has, which is at least one.
 size_t rigshift_joint_count(const struct RigshiftAsset *asset);
@@ -119,6 +155,21 @@ const struct RigshiftClip *rigshift_bake(const struct RigshiftPlan *plan, size_t
 // # Safety
 // The clip's `poses` has `frame_count * joint_count` elements.
 const struct RigshiftClip *rigshift_bake_poses(const struct RigshiftPlan *plan, const struct RigshiftClip *clip);
+
+// What was left out of a baked clip, what was decided for it and what may be wrong, one note to a line. The text lasts
+// as long as the clip.
+//
+// # Safety
+// `clip` came from a bake.
+const char *rigshift_baked_notes(const struct RigshiftClip *clip);
+
+// Whether each contact point is on the ground, with `*per_frame` flags for each frame in turn. That is zero unless the
+// settings have the IK route or `with_contacts`. A humanoid's points are the left heel, left toe, right heel and right
+// toe. The flags last as long as the clip.
+//
+// # Safety
+// `clip` came from a bake.
+const bool *rigshift_baked_contacts(const struct RigshiftClip *clip, size_t *per_frame);
 
 // Frees an asset. Null is ignored.
 void rigshift_free_asset(struct RigshiftAsset *asset);

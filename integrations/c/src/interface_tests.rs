@@ -96,3 +96,53 @@ fn the_callers_own_joints_and_poses_bake_as_a_files_do() {
         [from_files, from_arrays].into_iter().for_each(|clip| rigshift_free_clip(clip));
     }
 }
+
+#[test]
+fn a_file_in_memory_takes_its_side_files_from_the_resolver() {
+    unsafe extern "C" fn resolver(context: *mut c_void, path: *const c_char, size: *mut usize) -> *const u8 {
+        assert_eq!(unsafe { CStr::from_ptr(path) }, c"hero.bin");
+        let binary = unsafe { *context.cast::<&[u8]>() };
+        unsafe { size.write(binary.len()) };
+        binary.as_ptr()
+    }
+    let settings = Settings::from_json(r#"{"with_mesh": true}"#).unwrap();
+    let glb = Target::new(Asset::demo_character(1), settings).unwrap().encode(&[]).unwrap();
+    let json_end = 20 + u32::from_le_bytes(glb[12..16].try_into().unwrap()) as usize;
+    let gltf =
+        str::from_utf8(&glb[20..json_end]).unwrap().replace(r#""buffers":[{"#, r#""buffers":[{"uri":"hero.bin","#);
+    let mut binary = &glb[json_end + 8..];
+    let context = (&raw mut binary).cast();
+    let load =
+        |resolver| unsafe { rigshift_load_bytes(gltf.as_ptr(), gltf.len(), c"hero.gltf".as_ptr(), resolver, context) };
+    assert!(load(Some(resolver)).is_some(), "{}", last_error());
+    fails(load(None).is_none(), "`hero.bin` cannot be read");
+}
+
+#[test]
+fn a_skin_is_checked() {
+    let (asset, indices) = (RigshiftAsset::boxed(Asset::demo_clips()), [0, 1, 2]);
+    let vertices = [RigshiftVertex { position: [0.0; 3], joints: [0; 4], weights: [1.0; 4] }; 3];
+    let skinned = |count, index_count| unsafe {
+        rigshift_with_skin(asset.as_deref(), vertices.as_ptr(), count, indices.as_ptr(), index_count)
+    };
+    assert!(skinned(3, 3).is_some());
+    fails(skinned(2, 3).is_none(), "vertex 2 of 2");
+    fails(skinned(3, 2).is_none(), "`indices` has 2");
+}
+
+#[test]
+fn a_bake_has_its_notes_and_contacts() {
+    let plan = planned(cr#"{"route": "ik"}"#).unwrap();
+    let (clip, mut per_frame) = (rigshift_bake(Some(&plan), 0), 0);
+    let expected = plan.target.bake(&plan.source, &plan.source.clips()[0]).unwrap();
+    unsafe {
+        let flags = rigshift_baked_contacts(clip, &mut per_frame);
+        assert_eq!(
+            (per_frame, slice::from_raw_parts(flags, per_frame * (*clip).frame_count)),
+            (4, expected.contacts())
+        );
+        assert_eq!(CStr::from_ptr(rigshift_baked_notes(clip)).to_str().unwrap(), expected.notes().join("\n"));
+        rigshift_free_clip(clip);
+        fails(rigshift_baked_notes(ptr::null()).is_null(), "`clip` is null");
+    }
+}

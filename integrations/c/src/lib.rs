@@ -7,12 +7,16 @@ mod guard;
 mod interface_tests;
 mod types;
 
-use std::ffi::c_char;
+use std::ffi::{c_char, c_void};
 use std::{ptr, slice};
 
 use guard::{Outcome, c_string, check_array, given, guard, text};
-use rigshift::{Asset, Clip, Joint, RestPose, Settings, Skeleton, Target, Transform};
-pub use types::{RigshiftAsset, RigshiftClip, RigshiftJoint, RigshiftPlan, RigshiftTransform};
+use rigshift::glam::Vec3;
+use rigshift::{Asset, Clip, Joint, Limits, RestPose, Settings, Skeleton, Target, Transform};
+use types::Baked;
+pub use types::{
+    RigshiftAsset, RigshiftClip, RigshiftJoint, RigshiftPlan, RigshiftResolver, RigshiftTransform, RigshiftVertex,
+};
 
 /// Why this thread's latest failed call failed, in UTF-8, or "" if none has. A call that fails returns null, false or
 /// zero. The text lasts until the thread's next failure.
@@ -28,6 +32,33 @@ pub extern "C" fn rigshift_last_error() -> *const c_char {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rigshift_load(path: *const c_char) -> Option<Box<RigshiftAsset>> {
     guard(|| Ok(RigshiftAsset::boxed(Asset::load(unsafe { text(path, "path") }?)?)))
+}
+
+/// As `rigshift_load`, for a file in memory whose format is the ending of `name`. Nothing is read from disk: side files,
+/// such as a glTF's buffers, come from `resolver`, which may be null and is given `context`.
+///
+/// # Safety
+/// `bytes` has `size` elements, and `name` is a UTF-8 string.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rigshift_load_bytes(
+    bytes: *const u8,
+    size: usize,
+    name: *const c_char,
+    resolver: RigshiftResolver,
+    context: *mut c_void,
+) -> Option<Box<RigshiftAsset>> {
+    guard(|| {
+        check_array(bytes, size, size, "bytes")?;
+        let resolve = |side_file: &str| {
+            let (side_file, mut size) = (c_string(side_file), 0);
+            match resolver.map_or(ptr::null(), |resolver| unsafe { resolver(context, side_file.as_ptr(), &mut size) }) {
+                found if found.is_null() => Err(std::io::ErrorKind::NotFound.into()),
+                found => Ok(unsafe { slice::from_raw_parts(found, size) }.to_vec()),
+            }
+        };
+        let (bytes, name) = unsafe { (slice::from_raw_parts(bytes, size), text(name, "name")?) };
+        Ok(RigshiftAsset::boxed(Asset::from_bytes_with_resolver(bytes, name, &Limits::default(), resolve)?))
+    })
 }
 
 /// Copies a skeleton that the caller holds, in any units and with any axis up. Free it with `rigshift_free_asset`.
@@ -48,6 +79,31 @@ pub unsafe extern "C" fn rigshift_from_joints(
         let (joints, locals) =
             unsafe { slice::from_raw_parts(joints, count) }.iter().map(read).collect::<Outcome<_>>()?;
         Ok(RigshiftAsset::boxed(Asset::from_rest("skeleton", RestPose::new(Skeleton::new(joints)?, locals)?)))
+    })
+}
+
+/// A copy of `asset` with a skinned mesh, which the setting `avoid_body` needs. Each triangle is three indices of
+/// vertices, anticlockwise seen from outside. Free the result with `rigshift_free_asset`.
+///
+/// # Safety
+/// `vertices` and `indices` have as many elements as their counts say.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rigshift_with_skin(
+    asset: Option<&RigshiftAsset>,
+    vertices: *const RigshiftVertex,
+    vertex_count: usize,
+    indices: *const u32,
+    index_count: usize,
+) -> Option<Box<RigshiftAsset>> {
+    guard(|| {
+        check_array(vertices, vertex_count, vertex_count, "vertices")?;
+        check_array(indices, index_count, index_count - index_count % 3, "indices")?;
+        let (triangles, _) = unsafe { slice::from_raw_parts(indices, index_count) }.as_chunks();
+        let vertices = unsafe { slice::from_raw_parts(vertices, vertex_count) }.iter();
+        let (positions, joints, weights): (Vec<_>, Vec<_>, Vec<_>) =
+            vertices.map(|vertex| (Vec3::from(vertex.position), vertex.joints, vertex.weights)).collect();
+        let asset = given(asset, "asset")?.asset.clone();
+        Ok(RigshiftAsset::boxed(asset.with_skin(&positions, &joints, &weights, triangles)?))
     })
 }
 
@@ -179,6 +235,32 @@ pub unsafe extern "C" fn rigshift_bake_poses(
     })
 }
 
+/// What was left out of a baked clip, what was decided for it and what may be wrong, one note to a line. The text lasts
+/// as long as the clip.
+///
+/// # Safety
+/// `clip` came from a bake.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rigshift_baked_notes(clip: *const RigshiftClip) -> *const c_char {
+    guard(|| Ok(given(unsafe { clip.cast::<Baked>().as_ref() }, "clip")?.notes.as_ptr()))
+}
+
+/// Whether each contact point is on the ground, with `*per_frame` flags for each frame in turn. That is zero unless the
+/// settings have the IK route or `with_contacts`. A humanoid's points are the left heel, left toe, right heel and right
+/// toe. The flags last as long as the clip.
+///
+/// # Safety
+/// `clip` came from a bake.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rigshift_baked_contacts(clip: *const RigshiftClip, per_frame: *mut usize) -> *const bool {
+    guard(|| {
+        let baked = given(unsafe { clip.cast::<Baked>().as_ref() }, "clip")?;
+        check_array(per_frame, 1, 1, "per_frame")?;
+        unsafe { per_frame.write(baked.contacts.len() / baked.clip.frame_count) };
+        Ok(baked.contacts.as_ptr())
+    })
+}
+
 /// Frees an asset. Null is ignored.
 #[unsafe(no_mangle)]
 pub extern "C" fn rigshift_free_asset(asset: Option<Box<RigshiftAsset>>) {
@@ -198,9 +280,7 @@ pub extern "C" fn rigshift_free_plan(plan: Option<Box<RigshiftPlan>>) {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rigshift_free_clip(clip: *const RigshiftClip) {
     if !clip.is_null() {
-        let clip = unsafe { Box::from_raw(clip.cast_mut()) };
-        let poses = ptr::slice_from_raw_parts_mut(clip.poses.cast_mut(), clip.frame_count * clip.joint_count);
-        drop(unsafe { Box::from_raw(poses) });
+        drop(unsafe { Box::from_raw(clip.cast::<Baked>().cast_mut()) });
     }
 }
 
@@ -217,15 +297,11 @@ fn clip_of(asset: &Asset, clip: usize) -> Outcome<&Clip> {
 
 fn bake(plan: &RigshiftPlan, clip: &Clip) -> Outcome<*const RigshiftClip> {
     let baked = plan.target.bake(&plan.source, clip)?;
-    let (rate, frame_count, mut pose) = (baked.rate(), baked.frame_count(), baked.rest().pose());
-    let joint_count = pose.locals().len();
-    let mut poses = Vec::with_capacity(frame_count * joint_count);
-    for frame in 0..frame_count {
-        baked.sample(frame as f64 / rate, &mut pose)?;
-        poses.extend(pose.locals().iter().map(RigshiftTransform::from));
-    }
-    let poses = Box::into_raw(poses.into_boxed_slice()).cast();
-    Ok(Box::into_raw(Box::new(RigshiftClip { rate, frame_count, joint_count, poses })))
+    let poses: Vec<RigshiftTransform> = baked.to_frames()?.iter().map(RigshiftTransform::from).collect();
+    let (rate, frame_count, joint_count) = (baked.rate(), baked.frame_count(), baked.rest().locals().len());
+    let clip = RigshiftClip { rate, frame_count, joint_count, poses: poses.as_ptr() };
+    let (notes, contacts) = (c_string(&baked.notes().join("\n")), baked.contacts().to_vec());
+    Ok(Box::into_raw(Box::new(Baked { clip, _poses: poses, notes, contacts })).cast())
 }
 
 /// # Safety

@@ -1,6 +1,6 @@
 //! The structs that C sees.
 
-use std::ffi::{CString, c_char};
+use std::ffi::{CString, c_char, c_void};
 
 use rigshift::glam::{Quat, Vec3, Vec4};
 use rigshift::{Asset, Plan, Pose, Target, Transform};
@@ -44,6 +44,33 @@ pub struct RigshiftClip {
     /// Joint `j` of frame `f` is `poses[f * joint_count + j]`.
     pub poses: *const RigshiftTransform,
 }
+
+/// What a bake hands out a pointer to. C sees only the first field.
+#[repr(C)]
+pub(crate) struct Baked {
+    pub(crate) clip: RigshiftClip,
+    /// What `clip` points to.
+    pub(crate) _poses: Vec<RigshiftTransform>,
+    pub(crate) notes: CString,
+    pub(crate) contacts: Vec<bool>,
+}
+
+/// One vertex of a skinned mesh.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct RigshiftVertex {
+    /// In model space, with the skeleton in its default pose.
+    pub position: [f32; 3],
+    /// Indices of the joints that move it.
+    pub joints: [u32; 4],
+    /// Their weights, which need not sum to one.
+    pub weights: [f32; 4],
+}
+
+/// Gives the bytes of the side file at a relative path and writes their `size`, or gives null if there is none. They
+/// must last until its next call, or until the load returns.
+pub type RigshiftResolver =
+    Option<unsafe extern "C" fn(context: *mut c_void, path: *const c_char, size: *mut usize) -> *const u8>;
 
 /// A skeleton with its clips. Immutable, so threads may share one.
 pub struct RigshiftAsset {

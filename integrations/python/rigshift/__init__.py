@@ -12,7 +12,21 @@ from ._error import Error
 from ._library import Event, run
 from ._model import Asset, Clip, Poses, load
 from ._native import VERSION
-from ._target import Judge, Plan, Reading, Target, Verdict
+from ._target import Judge, Plan, Reading, Target, Verdict, bake_batch
 
 __version__ = VERSION
-__all__ = ["Asset", "Clip", "Error", "Event", "Judge", "Plan", "Poses", "Reading", "Target", "Verdict", "load", "run"]
+__all__ = [
+    "Asset",
+    "Clip",
+    "Error",
+    "Event",
+    "Judge",
+    "Plan",
+    "Poses",
+    "Reading",
+    "Target",
+    "Verdict",
+    "bake_batch",
+    "load",
+    "run",
+]

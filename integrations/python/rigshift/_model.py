@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -62,6 +62,14 @@ class Clip:
         """Every frame, in arrays of shape (frames, joints, 4 or 3)."""
         return unpack(self._native.poses(), (self.frame_count, -1))
 
+    @cached_property
+    def contacts(self) -> NDArray[np.bool_]:
+        """Whether each contact point is on the ground, as (frames, points). A humanoid's are each heel and toe, left first.
+
+        There are no points unless the file states them, or the clip was baked on the IK route or `with_contacts`.
+        """
+        return np.frombuffer(self._native.contacts(), np.bool_).reshape(self.frame_count, -1)
+
     def __repr__(self) -> str:
         return f"<Clip {self.name!r}: {self.frame_count} frames at {self.rate:g} a second>"
 
@@ -102,6 +110,38 @@ class Asset:
         joints = list(zip(joint_names, parents, strict=True))
         rest = pack(len(joints), rotations, translations, np.ones((len(joints), 3)) if scales is None else scales)
         return cls(_native.Asset.from_rest(name, joints, rest.tobytes()))
+
+    @classmethod
+    def from_bytes(cls, data: bytes, name: FilePath, resolver: Callable[[str], bytes] | None = None) -> Asset:
+        """Reads a file in memory, whose format is the ending of `name`. Nothing is read from disk.
+
+        `resolver` gives each side file, such as a glTF's buffer, by its relative path, or raises KeyError or OSError.
+        """
+        no_files: dict[str, bytes] = {}
+        return cls(_native.Asset.from_bytes(data, name, resolver or no_files.__getitem__))
+
+    def with_skin(self, positions: ArrayLike, joints: ArrayLike, weights: ArrayLike, triangles: ArrayLike) -> Asset:
+        """This asset with a skinned mesh, for the judge, `avoid_body` and `with_mesh`.
+
+        Each vertex has a position in model space at rest, and the indices and weights of four joints. Triangles are
+        three indices of vertices, anticlockwise seen from outside.
+        """
+        parts = {
+            "positions": (positions, np.float32, 3),
+            "joints": (joints, np.uint32, 4),
+            "weights": (weights, np.float32, 4),
+            "triangles": (triangles, np.uint32, 3),
+        }
+        packed = []
+        for name, (values, kind, width) in parts.items():
+            array = np.asarray(values)
+            if array.shape[1:] != (width,):
+                raise ValueError(f"{name} must have the shape (count, {width}), not {array.shape}")
+            converted = array.astype(kind)
+            if kind is np.uint32 and not np.array_equal(converted, array):
+                raise ValueError(f"{name} must be whole numbers, zero or more")
+            packed.append(converted.tobytes())
+        return Asset(self._native.with_skin(*packed))
 
     def make_clip(
         self,

@@ -10,20 +10,32 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from . import _native
+from ._error import Error
 from ._model import Asset, Clip, Poses, unpack
 from ._settings import Backend, FilePath, settings_json
+
+_RESTS = {"source_rest", "target_rest"}
 
 
 class Target:
     """A character, and the settings by which motion goes onto it. Whatever they leave open is worked out.
 
     `character` is an asset, a character's file, or a profile (TOML). Keywords are a profile's keys, and win over it:
-    `Target("hero.glb", route="ik", fps=60)`.
+    `Target("hero.glb", route="ik", fps=60)`. In place of a file, `source_rest` and `target_rest` take an asset, whose
+    `rest` is the pose; and if the character is an asset, `hand_pose` takes one `Poses` of its joints.
     """
 
     def __init__(self, character: Asset | FilePath, **settings: object) -> None:
         asset, file = (character._native, None) if isinstance(character, Asset) else (None, character)
-        self._native = _native.Target(asset, file, settings_json(settings))
+        rests = {key: rest._native for key, rest in settings.items() if isinstance(rest, Asset)}
+        source_rest, target_rest, hand_pose = rests.get("source_rest"), rests.get("target_rest"), None
+        settings = {key: value for key, value in settings.items() if key not in rests.keys() & _RESTS}
+        if isinstance(pose := settings.get("hand_pose"), Poses):
+            if not isinstance(character, Asset) or pose.rotations.ndim != 2 or settings.get("target_performer"):
+                raise ValueError("hand_pose must be one pose of the asset that is given as the character")
+            hand_pose = character._pack(pose.rotations, None).tobytes()
+            del settings["hand_pose"]
+        self._native = _native.Target(asset, file, settings_json(settings), source_rest, target_rest, hand_pose)
         self.asset: Asset = Asset(self._native.asset())
 
     def plan(self, source: Asset, clip: Clip | None = None) -> Plan:
@@ -41,6 +53,24 @@ class Target:
     def encode(self, clips: Iterable[Clip]) -> bytes:
         """A file of baked clips, in the format that the setting `format` names: GLB by default."""
         return self._native.encode([clip._native for clip in clips])
+
+
+def bake_batch(
+    clips: Iterable[tuple[Asset, Clip]],
+    targets: Iterable[Target],
+    *,
+    backend: Backend = "auto",
+    adapter: str | None = None,
+) -> list[list[Clip | Error]]:
+    """Every clip, given with its source, on every target, using all cores. `adapter` picks a GPU by a part of its name.
+
+    The result for clip `c` on target `t` is at `[c][t]`. Where there is none, the `Error` stands there, not raised.
+    """
+    if adapter is not None and backend not in ("auto", "gpu"):
+        raise ValueError(f"the {backend} back end takes no adapter")
+    pairs = [(source._native, clip._native) for source, clip in clips]
+    rows = _native.bake_batch(pairs, [target._native for target in targets], backend, adapter)
+    return [[result if isinstance(result, Error) else Clip(result) for result in row] for row in rows]
 
 
 class Plan:

@@ -15,7 +15,7 @@ mod _native {
     #[pymodule_export]
     use crate::model::{Asset, Clip};
     #[pymodule_export]
-    use crate::target::{Judge, Plan, Target};
+    use crate::target::{Judge, Plan, Target, bake_batch};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use pyo3::exceptions::{PyKeyError, PyMemoryError, PyOSError};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use rigshift::glam::{Quat, Vec3, Vec4};
-use rigshift::{Joint, RestPose, Skeleton, Transform};
+use rigshift::{Joint, Limits, RestPose, Skeleton, Transform};
 
 use crate::calls::{interruptible, raised, wrong_value};
 
@@ -29,7 +30,7 @@ pub(crate) fn unpack(bytes: &[u8]) -> PyResult<Transform> {
     Ok(Transform { translation, rotation: Quat::from_vec4(rotation), scale })
 }
 
-fn unpack_all(bytes: &[u8]) -> PyResult<Vec<Transform>> {
+pub(crate) fn unpack_all(bytes: &[u8]) -> PyResult<Vec<Transform>> {
     bytes.chunks(size_of::<Packed>()).map(unpack).collect()
 }
 
@@ -47,12 +48,46 @@ impl Asset {
         interruptible(py, || Ok(Self(rigshift::Asset::load(path)?.into())))
     }
 
+    /// On the caller's thread, where the resolver expects to be called.
+    #[staticmethod]
+    fn from_bytes(py: Python<'_>, data: &[u8], name: PathBuf, resolver: Py<PyAny>) -> PyResult<Self> {
+        let mut unexpected = None;
+        let resolve = |path: &str| {
+            Python::attach(|py| {
+                let bytes =
+                    resolver.bind(py).call1((path,)).and_then(|bytes| Ok(bytes.cast::<PyBytes>()?.as_bytes().to_vec()));
+                bytes.map_err(|error| {
+                    if !error.is_instance_of::<PyOSError>(py) && !error.is_instance_of::<PyKeyError>(py) {
+                        unexpected.get_or_insert_with(|| error.clone_ref(py));
+                    }
+                    std::io::Error::other(error.to_string())
+                })
+            })
+        };
+        let asset = py.detach(|| rigshift::Asset::from_bytes_with_resolver(data, name, &Limits::default(), resolve));
+        unexpected.map_or_else(|| Ok(Self(asset.map_err(raised)?.into())), Err)
+    }
+
     #[staticmethod]
     fn from_rest(name: &str, joints: Vec<(String, i64)>, rest: &[u8]) -> PyResult<Self> {
         let joints = joints.into_iter().map(|(name, parent)| Joint::new(name, parent.try_into().ok()));
         let rest =
             RestPose::new(Skeleton::new(joints.collect()).map_err(raised)?, unpack_all(rest)?).map_err(raised)?;
         Ok(Self(rigshift::Asset::from_rest(name, rest).into()))
+    }
+
+    fn with_skin(
+        &self,
+        py: Python<'_>,
+        positions: &[u8],
+        joints: &[u8],
+        weights: &[u8],
+        triangles: &[u8],
+    ) -> PyResult<Self> {
+        use bytemuck::pod_collect_to_vec as read;
+        let asset = (*self.0).clone();
+        let skinned = py.detach(|| asset.with_skin(&read(positions), &read(joints), &read(weights), &read(triangles)));
+        Ok(Self(skinned.map_err(raised)?.into()))
     }
 
     fn joints(&self) -> Vec<(&str, i64)> {
@@ -108,19 +143,13 @@ impl Clip {
     }
 
     fn poses<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        let (clip, mut poses) = (self.0.clone(), Vec::new());
-        let (frames, mut pose) = (clip.frame_count(), clip.rest().pose());
-        // A few keys far apart in a small file can stand for more frames than memory holds.
-        poses.try_reserve_exact(frames.saturating_mul(pose.locals().len())).map_err(|_| {
-            pyo3::exceptions::PyMemoryError::new_err(format!("clip `{}` has {frames} frames", clip.name()))
-        })?;
-        let sample = move || {
-            for frame in 0..frames {
-                clip.sample(clip.duration_seconds() * frame as f64 / (frames - 1).max(1) as f64, &mut pose)?;
-                poses.extend(pose.locals().iter().map(pack));
-            }
-            Ok(poses)
-        };
-        Ok(to_bytes(py, &interruptible(py, sample)?))
+        let clip = self.0.clone();
+        let packed = move || Ok(clip.to_frames().map(|frames| frames.iter().map(pack).collect::<Vec<_>>()));
+        let poses = interruptible(py, packed)?.map_err(|error| PyMemoryError::new_err(error.to_string()))?;
+        Ok(to_bytes(py, &poses))
+    }
+
+    fn contacts<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
+        PyBytes::new(py, bytemuck::cast_slice(self.0.contacts()))
     }
 }

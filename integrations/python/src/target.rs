@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use rigshift::{Engine, quality};
+use rigshift::{Engine, TargetBuilder, quality};
 use serde_json::{Value, json};
 
 use crate::calls::{self, interruptible, raised, wrong_value};
-use crate::model::{Asset, Clip, Packed, pack, to_bytes, unpack};
+use crate::model::{Asset, Clip, Packed, pack, to_bytes, unpack, unpack_all};
 
 /// Some tens of milliseconds of work.
 const POSES_BETWEEN_SIGNALS: usize = 8192;
@@ -20,15 +20,37 @@ pub(crate) struct Target(Arc<rigshift::Target>);
 #[pymethods]
 impl Target {
     #[new]
-    fn new(py: Python<'_>, character: Option<&Asset>, file: Option<PathBuf>, settings: String) -> PyResult<Self> {
+    fn new(
+        py: Python<'_>,
+        character: Option<&Asset>,
+        file: Option<PathBuf>,
+        settings: String,
+        source_rest: Option<&Asset>,
+        target_rest: Option<&Asset>,
+        hand_pose: Option<&[u8]>,
+    ) -> PyResult<Self> {
         let character = character.map(|asset| (*asset.0).clone());
+        let [source_rest, target_rest] = [source_rest, target_rest].map(|asset| Some(asset?.0.rest().clone()));
+        let hand_pose = hand_pose.map(unpack_all).transpose()?;
         interruptible(py, move || {
             let settings = calls::settings(file, &settings)?;
-            let target = match character {
-                Some(character) => rigshift::Target::new(character, settings),
-                None => rigshift::Target::load(settings),
+            let character = match (character, &settings.target) {
+                (Some(character), _) => character,
+                (None, Some(file)) => {
+                    rigshift::Asset::load_with_limits(file, &settings.limits.clone().unwrap_or_default())?
+                }
+                (None, None) => return Ok(Self(rigshift::Target::load(settings)?.into())),
             };
-            Ok(Self(target?.into()))
+            // The package has checked it against this character's joints.
+            let hand_pose = hand_pose.map(|locals| {
+                let mut pose = character.rest().pose();
+                pose.locals_mut().iter_mut().zip(locals).for_each(|(own, local)| *own = local);
+                pose
+            });
+            let builder =
+                hand_pose.into_iter().fold(rigshift::Target::builder(character, settings), TargetBuilder::hand_pose);
+            let builder = source_rest.into_iter().fold(builder, TargetBuilder::source_rest);
+            Ok(Self(target_rest.into_iter().fold(builder, TargetBuilder::target_rest).build()?.into()))
         })
     }
 
@@ -50,6 +72,30 @@ impl Target {
         let (target, clips): (_, Vec<_>) = (self.0.clone(), clips.iter().map(|clip| (*clip.0).clone()).collect());
         interruptible(py, move || target.encode(&clips))
     }
+}
+
+/// For each clip and each target, a clip or the exception that says why there is none.
+#[pyfunction]
+pub(crate) fn bake_batch(
+    py: Python<'_>,
+    clips: Vec<(PyRef<Asset>, PyRef<Clip>)>,
+    targets: Vec<PyRef<Target>>,
+    backend: &str,
+    adapter: Option<String>,
+) -> PyResult<Vec<Vec<Py<PyAny>>>> {
+    let clips: Vec<_> = clips.iter().map(|(asset, clip)| (asset.0.clone(), clip.0.clone())).collect();
+    let targets: Vec<_> = targets.iter().map(|target| target.0.clone()).collect();
+    let backend = calls::backend(backend)?;
+    let rows = interruptible(py, move || {
+        let engine = adapter.map_or_else(|| Engine::new(backend), |name| Engine::on_adapter(&name))?;
+        let clips: Vec<_> = clips.iter().map(|(asset, clip)| (&**asset, &**clip)).collect();
+        engine.bake_batch(&clips, &targets.iter().map(Arc::as_ref).collect::<Vec<_>>())
+    })?;
+    let object = |result: rigshift::Result<rigshift::Clip>| match result {
+        Ok(clip) => Py::new(py, Clip(clip.into())).map(Py::into_any),
+        Err(error) => Ok(raised(error).into_value(py).into_any()),
+    };
+    rows.into_iter().map(|row| row.into_iter().map(object).collect()).collect()
 }
 
 #[pyclass(frozen, module = "rigshift._native")]
