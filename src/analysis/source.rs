@@ -107,7 +107,7 @@ pub(crate) struct SourceAnalysis {
 }
 
 impl SourceAnalysis {
-    /// What a profile froze is applied only to the rig that it was saved from.
+    /// A profile's frozen values are applied only to the rig that they were saved from.
     pub(crate) fn new(asset: &Asset, clip: &Clip, config: &SourceConfig, rigs: &RigCache) -> Result<Self> {
         let under = |options: &SourceOptions| Self::under(options, asset, clip, config, rigs);
         let Some((frozen, with_frozen)) = &config.frozen else { return under(&config.options) };

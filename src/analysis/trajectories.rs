@@ -1,4 +1,4 @@
-//! Where chosen joints of both rigs are in every frame, before any op.
+//! The trajectories of chosen joints of both rigs, before any op runs.
 
 use std::ops::Range;
 
@@ -18,14 +18,14 @@ const LOOP_MARGIN_SECONDS: f64 = 4.0;
 
 /// Model transforms in canonical space, by joint and then by frame.
 ///
-/// A loop is laid out with a part of its previous and its next cycle, so that whatever looks ahead or back sees the
-/// same at both of its ends.
+/// A loop is padded with part of its previous and its next cycle, so that a filter that looks ahead or back sees the
+/// same motion at both of its ends.
 pub(crate) struct Trajectories {
     /// The clip before any op.
     pub(crate) job: Job,
     source: Vec<Vec<Rigid>>,
     target: Vec<Vec<Rigid>>,
-    /// The clip's own frames among those laid out.
+    /// The clip's own frames, without the padding.
     pub(crate) own: Range<usize>,
     pub(crate) is_loop: bool,
     pub(crate) rate: f32,
@@ -77,12 +77,12 @@ impl Trajectories {
         paths
     }
 
-    /// The number of frames laid out.
+    /// The number of frames, padding included.
     pub(crate) fn len(&self) -> usize {
         self.own.end + self.own.start
     }
 
-    /// The clip's frame that a laid-out frame repeats.
+    /// The clip's frame that a padded frame repeats.
     pub(crate) fn own_frame(&self, frame: usize) -> usize {
         match self.own.contains(&frame) {
             true => frame - self.own.start,
@@ -95,7 +95,7 @@ impl Trajectories {
         (seconds * self.rate).round() as usize
     }
 
-    /// Empty for a joint that is not watched.
+    /// A source joint's trajectory; empty for a joint that was not chosen.
     pub(crate) fn source(&self, joint: usize) -> &[Rigid] {
         &self.source[joint]
     }
@@ -112,7 +112,7 @@ impl Trajectories {
         &values[self.own.clone()]
     }
 
-    /// The clip's own frames of a correction. In a loop, what is left between its ends is spread over it.
+    /// Drops the padding from per-frame values. In a loop, any gap between the ends is spread over the clip.
     pub(crate) fn closed<T: Linear>(&self, values: &[T]) -> Vec<T> {
         let own = self.within(values);
         let (last, gap) = (own.len() - 1, if self.is_loop { own[own.len() - 1] - own[0] } else { T::default() });

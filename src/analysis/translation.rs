@@ -43,7 +43,7 @@ pub(crate) fn left_out_note(
             && target.find(skeleton.name(joint)).is_some()
             && humanoid.is_some_and(|humanoid| is_socket(skeleton, humanoid, joint))
     };
-    // The target's own helpers of these names are made to follow its limbs.
+    // The target's own helper joints of these names are pinned to its limbs.
     let is_pinned = |joint: usize| plan.pins.iter().any(|&(pinned, _)| target.name(pinned) == skeleton.name(joint));
     let is_left_out =
         |&joint: &usize| !is_carried[joint] && (slides(joint) || is_displaced_socket(joint)) && !is_pinned(joint);

@@ -16,7 +16,7 @@ use crate::rig::proxies::{ARMS, Proxies, bits};
 use crate::settings::ops::AvoidBody;
 use crate::signal::{envelope, smoothed};
 
-/// Later rounds mend what easing and the solver left.
+/// Later rounds correct what easing and the solver left.
 const ROUNDS: [Way; 7] = [Way::Lift, Way::Swing, Way::Unfold, Way::Swing, Way::Unfold, Way::Swing, Way::Unfold];
 const STEP_DEGREES: f32 = 3.0;
 const MOST_STEPS: usize = 20;
@@ -24,7 +24,7 @@ const MOST_STEPS: usize = 20;
 const STEP_COST_CM: f32 = 0.1;
 /// Flesh gives at the elbow, where an arm lies against the ribs.
 const FOREARM_GIVE_CM: f32 = 1.0;
-/// The lean of the way out to the arm's own side and to the front, which decides it for a hand near the spine.
+/// Biases the way out towards the arm's own side and the front, which decides it for a hand near the spine.
 const BIAS_CM: Vec3 = Vec3::new(5.0, 0.0, 3.0);
 
 /// Unfolding stops at this share of the arm's length, short of where the elbow would snap straight.
@@ -47,7 +47,7 @@ struct Posed<'a> {
     to_colliders: Vec<Affine3A>,
 }
 
-/// What one arm needs in one frame.
+/// The correction that one arm needs in one frame.
 #[derive(Clone, Copy)]
 struct Need {
     radians: f32,

@@ -1,4 +1,4 @@
-//! The goals of pins on the body's own joints, which follow by turning and never by stretching a bone.
+//! Goals for pins (parent constraints) on body joints, which follow by rotating and never by stretching a bone.
 
 use std::sync::Arc;
 

@@ -15,7 +15,7 @@ pub(super) enum LocalRotation {
     Constant(Quat),
     /// The matrix times a source node's local rotation: a product with fixed quaternions is linear.
     Folded(usize, Mat4),
-    /// From its model rotation and its parent's.
+    /// Computed from its model rotation and its parent's.
     General,
 }
 

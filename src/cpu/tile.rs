@@ -19,7 +19,7 @@ pub(super) struct Tile<'a, S: Simd> {
 }
 
 impl<'a, S: Simd> Tile<'a, S> {
-    /// With every constant in place.
+    /// Makes a tile with every constant already filled in.
     #[inline(always)]
     pub(super) fn new(simd: S, job: &'a Job, schedule: &'a TileSchedule<'a>) -> Self {
         let program = &*job.program;

@@ -18,7 +18,7 @@ use crate::error::Result;
 pub(crate) struct Kernel {
     /// Also names the pipeline, so no two kernels may share it.
     pub(crate) entry: &'static str,
-    /// WGSL files, which are joined.
+    /// WGSL files, which are concatenated.
     pub(crate) sources: &'static [&'static str],
 }
 

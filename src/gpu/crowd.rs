@@ -41,7 +41,7 @@ pub(crate) struct ClipOnTarget<'a> {
 /// Pairs of a clip and a character on a device, with room for some number of instances.
 #[derive(Debug)]
 pub(crate) struct CrowdBuffers {
-    /// For each pair.
+    /// The frames of each clip-target pair.
     frames: Vec<Frames>,
     stride: u32,
     /// This frame's work items. The list is kept so that no frame allocates.
@@ -237,7 +237,7 @@ struct Host<'a> {
 }
 
 impl Host<'_> {
-    /// For `count` values, or one if that is zero.
+    /// A buffer for `count` values, or for one if that is zero.
     fn room<T>(&self, name: &str, count: usize) -> Result<wgpu::Buffer> {
         let (size, limits) = ((size_of::<T>() as u64).saturating_mul(count.max(1) as u64), self.device.limits());
         let most = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(u32::MAX.into());

@@ -8,7 +8,7 @@ use crate::error::{Error, ErrorKind, Result};
 /// What one chunk may hold.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Capacity {
-    /// In any one buffer.
+    /// The most bytes in any one buffer.
     pub(super) bytes: u64,
     pub(super) frames: u64,
 }
@@ -18,7 +18,7 @@ pub(super) struct Capacity {
 pub(super) struct Cost {
     pub(super) frame_count: usize,
     pub(super) frame_bytes: u64,
-    /// For each chunk that the job has frames in.
+    /// The bytes that it takes in each chunk that it has frames in.
     pub(super) fixed_bytes: u64,
 }
 

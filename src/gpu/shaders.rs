@@ -1,4 +1,4 @@
-//! The WGSL sources. WGSL has no imports, so a shader is files joined end to end.
+//! The WGSL sources. WGSL has no imports, so a shader is its files concatenated.
 
 use super::Kernel;
 

@@ -63,7 +63,7 @@ impl Retiming {
         if keeps_times && self.old_rate == self.new_rate {
             return Vec::new();
         }
-        // One time past the clip's end puts the unit of all under its key in doubt, so a trial finds those first.
+        // One time past the clip's end makes the unit of all under its key uncertain, so a dry run finds those first.
         let mut dry_run = Retimer::new(self, BTreeSet::new());
         dry_run.value(&mut extras.clone(), "extras", None);
         let mut walk = Retimer::new(self, dry_run.out_of_range);

@@ -181,7 +181,7 @@ fn apply_rules(
                 } else {
                     JointMode::Rotation
                 });
-                // A pelvis goes on being placed by its thighs.
+                // A pelvis is still positioned by the midpoint of its thighs.
                 let by_thighs =
                     translation.filter(|[ends, _]| ends[0] != ends[1] && mode == JointMode::RotationTranslation);
                 drive_in(mode, from, joint, PairedBy::Stated)

@@ -1,4 +1,4 @@
-//! From a program's results back to the target's own terms.
+//! Converts a program's results back to the target's own axes, units and scales.
 
 use super::{Poses, Program};
 use crate::error::Result;

@@ -1,4 +1,4 @@
-//! Measures clips on a character, and holds them to limits.
+//! Measures clips on a character, and checks the results against limits.
 //!
 //! ```no_run
 //! use rigshift::quality::Judge;
@@ -51,7 +51,7 @@ use crate::model::{Clip, Rigid};
 use crate::rig::STANDARD_LEG_CM;
 use crate::rig::proxies::{Proxies, Surface};
 
-/// A surface whose lowest point at rest is this near the skeleton's floor stands on that point.
+/// If a mesh's lowest point at rest is this near the skeleton's floor, that point is the floor.
 const SOLE_CM: f32 = 12.0;
 /// A clip and its source may differ in length by this share, and by two frames.
 const SAME_DURATION: f64 = 0.05;
@@ -61,14 +61,14 @@ const SAME_DURATION: f64 = 0.05;
 pub struct Judge {
     target: Arc<Target>,
     pub(crate) surface: Option<Surface>,
-    /// Or why there are none.
+    /// The collision proxies, or why there are none.
     proxies: Result<Arc<Proxies>, String>,
     /// Each joint's model transform at rest, in canonical space and in centimetres.
     pub(crate) rest: Vec<Rigid>,
-    /// In the character's units.
+    /// One centimetre, in the character's units.
     units_per_cm: f32,
     pub(crate) floor_cm: f32,
-    /// Tells its clips from another judge's in one batch.
+    /// Distinguishes its clips from another judge's in one batch.
     #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     number: u32,
 }
@@ -117,7 +117,7 @@ impl Judge {
         Ok(self.try_clip(engine, None, clip, Some(&self.prepare(clip, source, source_clip)?))?.verdict)
     }
 
-    /// A source as a run would take it, under the character's settings.
+    /// Prepares a source clip as a run would, with the character's settings.
     pub(crate) fn prepare(&self, clip: &Clip, source: &Asset, source_clip: &Clip) -> Result<Prepared> {
         let mut variants = self.target.prepare(&Source::new(source, Some(source_clip)))?;
         let chosen = variants.iter().rposition(|variant| clip.name().ends_with(&variant.suffix)).unwrap_or(0);
@@ -136,7 +136,7 @@ impl Judge {
         Ok(prepared)
     }
 
-    /// A clip from anywhere. Its `file` lets `[[clips]]` tables match it where there is no source.
+    /// Evaluates any clip. `file` lets `[[clips]]` tables match it when there is no source.
     pub(crate) fn try_clip<'a>(
         &self,
         engine: &Engine,
@@ -156,7 +156,7 @@ impl Judge {
         Ok(evaluation)
     }
 
-    /// A run's result, with what [`compute_and_collide`] found of it.
+    /// Evaluates a run's result, with the penetrations that [`compute_and_collide`] found.
     pub(crate) fn try_result<'a>(
         &self,
         engine: &Engine,

@@ -63,7 +63,7 @@ pub(super) fn rebind(clip: &Clip, character: &Character, limits: &Limits) -> Res
 
     let rest = RigidPose::from_transforms(ours, &character.locals);
     let (their_rest, first) = (RigidPose::from_transforms(theirs, clip.rest().locals()), motion.pose(theirs, 0));
-    // Each needed joint, from the nearest such above it: our joint above, and the bone in both rigs' own axes.
+    // For each needed joint: its nearest needed ancestor, and the bone between them in each rig's own axes.
     let bones: Vec<(usize, Vec3, Vec3)> = (needed.iter())
         .filter_map(|&joint| {
             let above = ours.parent(joint).filter(|above| needed.contains(above))?;
@@ -101,7 +101,7 @@ pub(super) fn rebind(clip: &Clip, character: &Character, limits: &Limits) -> Res
             local
         });
     }
-    // The way through model space leaves rounding noise on what is constant.
+    // Going through model space leaves rounding noise on constant tracks.
     let noise = 1e-5 * bones.iter().map(|bone| bone.1.length()).sum::<f32>();
     fn settled<T: Copy>(keys: Vec<T>, is_same: impl Fn(T, T) -> bool) -> Arc<Vec<T>> {
         Arc::new(if keys.iter().all(|&key| is_same(key, keys[0])) { vec![keys[0]] } else { keys })

@@ -154,7 +154,7 @@ impl Repair {
     /// Counts the detached joints of parts, such as the head or the toes, that have no joint attached to the body.
     /// `None` unless the rig is a body with a spine, made of members alone. `origin` gives each joint's index here.
     fn left_behind(&self, rig: &Rig, origin: impl Fn(usize) -> usize) -> Option<usize> {
-        // A control rig is exported in whatever pose it was left in. Other files with no rest may hold only a heap.
+        // A control rig is exported in whatever pose it was left in. Other files with no rest pose may be collapsed.
         let detected = RigAnalysis::at_rest(rig).or_else(|| self.are_marked.then(|| as_posed(rig)));
         let HumanoidMap { arms, legs, spine, pelvis, .. } = detected?.humanoid.ok()?;
         let limbs = || arms.iter().chain(&legs).map(|limb| limb.joints.map(&origin));
