@@ -79,7 +79,7 @@ impl Listing {
     fn new(paths: &[PathBuf], out: Option<&Path>, leaves_outputs: bool) -> Result<Self> {
         let (mut listing, out) = (Self::default(), out.map(real_path));
         for path in paths {
-            if path.metadata().map_err(|cause| Error::io(path, cause))?.is_dir() {
+            if path.metadata().map_err(|cause| Error::of_system(path, cause))?.is_dir() {
                 listing.search(path, out.as_deref(), leaves_outputs)?;
             } else {
                 let folder = path.parent().unwrap_or(Path::new(""));
@@ -102,9 +102,9 @@ impl Listing {
     fn search(&mut self, folder: &Path, out: Option<&Path>, leaves_outputs: bool) -> Result<()> {
         let root: Arc<Path> = real_path(folder).into();
         if out == Some(&root) {
-            return Err(Error::settings(format!(
-                "this is both an input and the output folder, so the next run would take the outputs for clips"
-            ))
+            return Err(Error::settings(
+                "this is both an input and the output folder, so the next run would take the outputs for clips",
+            )
             .with_advice(
                 "give `out` a folder of its own",
                 format!("give them a folder of their own, such as --out {}", folder.join("retargeted").display()),

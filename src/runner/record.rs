@@ -95,7 +95,7 @@ impl Written {
         let folder = out.join(FOLDER);
         // Held to the end, so that no merge removes a journal meanwhile.
         let _lock = File::open(folder.join(LOCK)).inspect(|lock| drop(lock.lock_shared()));
-        Index::read(&folder)?.written(is_wanted).map(Some).map_err(|cause| Error::io(&folder, cause))
+        Index::read(&folder)?.written(is_wanted).map(Some).map_err(|cause| Error::of_system(&folder, cause))
     }
 
     /// Whether a run wrote some file at this path from the output folder.
@@ -141,12 +141,12 @@ impl Index {
             #[serde(default)]
             removed: bool,
         }
-        let mut files = list(folder, "jsonl").map_err(|cause| Error::io(folder, cause))?;
+        let mut files = list(folder, "jsonl").map_err(|cause| Error::of_system(folder, cause))?;
         // The merged record comes first, then the journals by the time of their start.
         files.sort();
         let (mut lines, mut names, mut text) = (HashMap::new(), HashMap::new(), Vec::new());
         for (file, path) in files.iter().enumerate() {
-            let failed = |cause| Error::io(path, cause);
+            let failed = |cause| Error::of_system(path, cause);
             let (mut reader, mut start) = (BufReader::new(File::open(path).map_err(failed)?), 0);
             while let bytes @ 1.. = reader.read_until(b'\n', &mut text).map_err(failed)? {
                 match serde_json::from_slice(&text) {
