@@ -101,6 +101,18 @@ pub(crate) fn median_vector(vectors: impl Iterator<Item = Vec3> + Clone) -> Opti
     Some(Vec3::new(median(0)?, median(1)?, median(2)?))
 }
 
+/// Smooth normals, with each triangle weighted by its area.
+pub(crate) fn vertex_normals(positions: &[Vec3], triangles: &[[u32; 3]]) -> Vec<Vec3> {
+    let mut sums = vec![Vec3::ZERO; positions.len()];
+    for triangle in triangles {
+        let [a, b, c] = triangle.map(|corner| positions[corner as usize]);
+        for &corner in triangle {
+            sums[corner as usize] += (b - a).cross(c - a);
+        }
+    }
+    sums.into_iter().map(|sum| sum.as_dvec3().normalize_or(glam::DVec3::Y).as_vec3()).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

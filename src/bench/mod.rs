@@ -23,7 +23,7 @@ use dataset::Dataset;
 pub(crate) use event::{BenchEvent, BenchSummary, Stage};
 use event::{BenchRow, BenchStart, Crossover, Sweep};
 pub use fixture::Fixture;
-pub(crate) use table::Table;
+pub(crate) use table::BenchTable;
 use workload::Workload;
 
 use crate::engine::{Backend, Engine};

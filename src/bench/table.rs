@@ -8,7 +8,7 @@ use crate::engine::Backend;
 
 /// Gives the lines for each event in turn.
 #[derive(Default)]
-pub(crate) struct Table {
+pub(crate) struct BenchTable {
     last: Option<(Stage, Sweep)>,
     /// The latest row of `reference`.
     reference: Option<BenchRow>,
@@ -18,7 +18,7 @@ pub(crate) struct Table {
     findings: Vec<String>,
 }
 
-impl Table {
+impl BenchTable {
     pub(crate) fn lines(&mut self, event: &BenchEvent) -> Vec<String> {
         match event {
             BenchEvent::Start(start) => heading(start),

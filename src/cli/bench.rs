@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::{Exit, output};
-use crate::bench::{self, BenchOptions, Stage, Table};
+use crate::bench::{self, BenchOptions, BenchTable, Stage};
 use crate::engine::Backend;
 use crate::error::Result;
 use crate::settings::Settings;
@@ -70,7 +70,7 @@ pub(super) fn run(args: Args) -> Result<Exit> {
         is_quick: args.quick,
         tolerance_share: args.tolerance,
     };
-    let (mut table, mut has_started) = (Table::default(), false);
+    let (mut table, mut has_started) = (BenchTable::default(), false);
     let ended = bench::run(&options, |event| {
         has_started = true;
         match args.json {

@@ -68,7 +68,7 @@ pub(crate) struct Computed {
     pub(crate) notice: Option<String>,
 }
 
-/// What came of offering work to the GPU.
+/// The result of offering work to the GPU.
 #[cfg(feature = "gpu")]
 #[derive(Debug)]
 pub(crate) enum Offered<T> {

@@ -25,7 +25,7 @@ pub struct Plan {
     explanation: Arc<Explanation>,
     compiled: Arc<crate::plan::CompiledPlan>,
     source_rest: RestPose,
-    /// For each source joint, with the fitted scale of travel where there is one.
+    /// Each source joint's inherited scale, times the estimated translation scale where there is one.
     source_scales: Vec<InheritedScale>,
     /// In the target's file, which a repair may add to.
     target_joints: usize,
@@ -34,11 +34,11 @@ pub struct Plan {
     is_mirrored: bool,
     placement: Placement,
     frame: FrameBuffers,
-    /// For the source and the target, where their files' joints hang loose.
+    /// Set for the source and for the target if their hierarchies needed repair.
     repaired: [Option<RepairedPose>; 2],
 }
 
-/// A pose on a joined rig, with the room to convert it.
+/// A pose on a repaired rig, with buffers to convert it.
 #[derive(Clone, Debug)]
 struct RepairedPose {
     repaired: Arc<RepairedRig>,

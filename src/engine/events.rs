@@ -19,7 +19,7 @@ pub(super) fn carry_events(
     let retiming = Retiming {
         old_end_seconds: clip.duration_seconds(),
         old_rate: clip.rate(),
-        // The study counts seconds at the stated rate, and the events at the file's own.
+        // The analysis counts seconds at the stated rate, and the events at the file's own.
         kept_seconds: built.source_seconds.map(|seconds| seconds * analysis.rate * clip.frame_seconds(1)),
         new_duration_seconds: (frames.count - 1) as f64 / frames.rate,
         new_rate: frames.rate,

@@ -34,7 +34,7 @@ pub(crate) struct Inspection {
     /// The pose that a retarget would rest it in.
     rest: String,
     clips: Vec<InspectedClip>,
-    /// Only if there are several. All else here is of the first.
+    /// Listed only if there are several. The other fields describe the first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     performers: Vec<InspectedPerformer>,
     warnings: Vec<String>,

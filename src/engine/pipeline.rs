@@ -1,4 +1,4 @@
-//! One clip's way from its analysis and its plan to a job: timeline, height, contacts, then goals.
+//! Builds a clip's job from its analysis and its plan: timeline, height, contacts, then goals.
 
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ pub(crate) struct ClipJob {
     pub(crate) contacts: Option<Contacts>,
     /// The times in the source of the first and the last frame.
     pub(crate) source_seconds: [f64; 2],
-    /// What was done unasked, or could not be done.
+    /// Notes on what was done without being asked for, or could not be done.
     pub(crate) notes: Vec<String>,
 }
 

@@ -60,7 +60,7 @@ fn bones(asset: &Asset, character: &Character, humanoid: &HumanoidMap) -> Vec<(S
     vrm_bones(humanoid).into_iter().map(|(name, joint)| (name.to_owned(), in_file(joint))).collect()
 }
 
-/// On the file's own hierarchy.
+/// Builds a T-pose on the file's own hierarchy.
 fn made_t_pose(character: &Character, humanoid: &HumanoidMap) -> Result<RestPose> {
     let (skeleton, from_canonical) =
         (character.skeleton(), Rigid::new(character.to_canonical().conjugate(), Vec3::ZERO));

@@ -34,7 +34,7 @@ pub struct Target {
     /// One for each `[[clips]]` table.
     patterns: Vec<GlobMatcher>,
     base: Arc<Variant>,
-    /// By the tables that a clip matches.
+    /// Keyed by the `[[clips]]` tables that a clip matches.
     variants: Mutex<HashMap<Vec<usize>, Arc<Variant>>>,
     rigs: RigCache,
     pub(super) given: GivenPoses,
@@ -52,7 +52,7 @@ pub(super) struct Variant {
     plans: Cache<u64, Arc<CompiledPlan>>,
 }
 
-/// One clip of a file. Passed to several targets, it is studied once.
+/// One clip of a file. Passed to several targets, it is analysed once.
 pub(crate) struct Source<'a> {
     pub(super) asset: &'a Asset,
     clip: Option<&'a Clip>,
@@ -155,7 +155,7 @@ impl Target {
         &self.base.config.character
     }
 
-    /// In the character's units. For one that has no legs, half its size.
+    /// The leg's length in the character's units, or half the character's size if it has no legs.
     pub(crate) fn leg_length(&self) -> f32 {
         let rest = &self.character().rest;
         let radius =
@@ -238,7 +238,10 @@ impl Target {
     /// Which of its file's characters the target is, unless that was stated or there is no other.
     fn performer_note(&self) -> Option<String> {
         (self.asset.performer.count > 1 && self.settings.target_performer.is_none()).then(|| {
-            format!("the target has {}; the first is used, and --target-performer takes another", self.asset.cast())
+            format!(
+                "the target has {}; the first is used, and --target-performer takes another",
+                self.asset.describe_performers()
+            )
         })
     }
 

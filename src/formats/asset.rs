@@ -14,8 +14,8 @@ use crate::model::{Clip, RestPose, Rig, SkinnedMesh};
 pub(crate) enum Document {
     /// The model says everything: BVH, NPZ, or a character made in code.
     Plain(Option<Arc<SkinnedMesh>>),
-    Gltf(Arc<gltf::Document>),
-    Fbx(Arc<fbx::Document>),
+    Gltf(Arc<gltf::GltfDocument>),
+    Fbx(Arc<fbx::FbxDocument>),
 }
 
 /// A file's skeleton, clips and character. Of a file with several [performers](Self::performers), the first's.

@@ -34,11 +34,11 @@ struct MatchedLimbs {
     length: f32,
 }
 
-/// A joint with all that hangs from it.
+/// A joint with all its descendants.
 #[derive(Clone, Default)]
 struct Branch {
     children: Vec<usize>,
-    /// Along the bones, to the farthest tip.
+    /// The length along the bones to the farthest tip.
     reach: f32,
     /// The longest, first.
     pairs: Vec<MatchedLimbs>,
@@ -125,7 +125,7 @@ fn make_a_body(longest_first: &[MatchedLimbs]) -> bool {
     longest_first.iter().enumerate().any(|(at, long)| longest_first[at + 1..].iter().any(|short| fit(long, short)))
 }
 
-/// Its top first.
+/// The branches under `top`, which comes first.
 fn subtree(branches: &[Branch], top: usize) -> Vec<usize> {
     let (mut all, mut waiting) = (Vec::new(), vec![top]);
     while let Some(at) = waiting.pop() {
@@ -170,13 +170,13 @@ mod tests {
     use crate::layouts;
     use crate::model::RestPose;
 
-    /// The sizes of the parts that these skeletons, side by side, are split into once the named joints hang loose.
-    fn parts(rests: &[RestPose], loose: &[&str]) -> Vec<usize> {
+    /// The sizes of the parts that these skeletons, side by side, are split into once the named joints are detached.
+    fn parts(rests: &[RestPose], detached: &[&str]) -> Vec<usize> {
         let (mut parents, mut positions, mut names) = (Vec::new(), Vec::new(), Vec::new());
         for rest in rests {
             let first = parents.len();
             for (joint, model) in rest.skeleton().joints().iter().zip(rest.model_matrices(&[])) {
-                parents.push(joint.parent.filter(|_| !loose.contains(&joint.name())).map(|parent| first + parent));
+                parents.push(joint.parent.filter(|_| !detached.contains(&joint.name())).map(|parent| first + parent));
                 positions.push(model.w_axis.truncate());
                 names.push(joint.name.clone());
             }
@@ -201,8 +201,8 @@ mod tests {
 
     #[test]
     fn the_loose_pieces_of_one_body_are_not() {
-        for loose in [&[][..], &["LeftHand", "RightHand"], &["LeftShoulder", "RightShoulder"], &["Spine1"]] {
-            assert_eq!(parts(&[layouts::soma77()], loose), [77]);
+        for detached in [&[][..], &["LeftHand", "RightHand"], &["LeftShoulder", "RightShoulder"], &["Spine1"]] {
+            assert_eq!(parts(&[layouts::soma77()], detached), [77]);
         }
     }
 }

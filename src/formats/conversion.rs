@@ -1,8 +1,8 @@
-//! From a character's model space to metres with +Y up, for the formats that declare both.
+//! Converts a character's model space to metres with +Y up, for the formats that declare both.
 
 use glam::{DMat4, DQuat, DVec3, Vec3};
 
-/// A uniform scale and a turn about the origin.
+/// A uniform scale and a rotation about the origin.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Conversion {
     pub(super) metres_per_unit: f64,

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 const MOST_NAMES: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Channel {
+pub(super) enum SkippedChannel {
     Morph,
     Expression,
     Gaze,
@@ -18,20 +18,20 @@ pub(super) enum Channel {
 
 /// One animation's channels that are not read, by name.
 #[derive(Debug, Default)]
-pub(super) struct LeftOut(BTreeMap<Channel, BTreeSet<String>>);
+pub(super) struct LeftOut(BTreeMap<SkippedChannel, BTreeSet<String>>);
 
 impl LeftOut {
-    pub(super) fn add(&mut self, channel: Channel, name: impl Into<String>) {
+    pub(super) fn add(&mut self, channel: SkippedChannel, name: impl Into<String>) {
         self.0.entry(channel).or_default().insert(name.into());
     }
 
     fn words(&self) -> Option<String> {
         let words = self.0.iter().map(|(channel, names)| match channel {
-            Channel::Morph => format!("morph targets ({})", listed(names)),
-            Channel::Expression => format!("expressions ({})", listed(names)),
-            Channel::Gaze => "gaze".to_owned(),
-            Channel::Object => format!("objects that are not joints ({})", listed(names)),
-            Channel::Property => format!("other properties ({})", listed(names)),
+            SkippedChannel::Morph => format!("morph targets ({})", listed(names)),
+            SkippedChannel::Expression => format!("expressions ({})", listed(names)),
+            SkippedChannel::Gaze => "gaze".to_owned(),
+            SkippedChannel::Object => format!("objects that are not joints ({})", listed(names)),
+            SkippedChannel::Property => format!("other properties ({})", listed(names)),
         });
         words.reduce(|all, next| format!("{all}, {next}"))
     }

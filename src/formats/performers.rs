@@ -10,10 +10,10 @@ use crate::model::{Clip, JointKind};
 /// Which of its file's performers an asset is.
 #[derive(Clone, Debug)]
 pub(crate) struct Performer {
-    /// From 1.
+    /// Counted from 1.
     pub(crate) number: usize,
     pub(crate) count: usize,
-    /// That of the highest node over its joints that tells it from the others, if one does.
+    /// The name of the highest node over its joints that tells it from the others, if one does.
     pub(crate) name: String,
 }
 
@@ -57,11 +57,12 @@ impl Asset {
             [] => "no performer is",
             _ => "several performers are",
         };
-        Err(Error::settings(format!("{fault} called `{wanted}`; the file has {}", self.cast())).in_file(&self.path))
+        Err(Error::settings(format!("{fault} called `{wanted}`; the file has {}", self.describe_performers()))
+            .in_file(&self.path))
     }
 
     /// The performers, for a message.
-    pub(crate) fn cast(&self) -> String {
+    pub(crate) fn describe_performers(&self) -> String {
         let name = |asset: &Asset| match asset.performer.count {
             1 => asset.top_names().pop().unwrap_or_default().to_owned(),
             _ => asset.performer.name.clone(),
@@ -72,7 +73,7 @@ impl Asset {
         }
     }
 
-    /// From the root down to the first joint proper.
+    /// The names from the root down to the first real joint.
     fn top_names(&self) -> Vec<&str> {
         let skeleton = self.rig.skeleton();
         let top = (0..skeleton.len()).find(|&joint| skeleton.kind(joint) == JointKind::Bone).unwrap_or(0);
@@ -98,8 +99,9 @@ impl Asset {
         let mut first = performers.next()?;
         first.other_performers = performers.collect();
         if count > 1 {
-            let cast = first.cast();
-            let warning = format!("the file has {cast}; each has its own clips, and --performer takes only one's");
+            let description = first.describe_performers();
+            let warning =
+                format!("the file has {description}; each has its own clips, and --performer takes only one's");
             first.other_performers.iter_mut().for_each(|other| other.warnings.push(warning.clone()));
             first.warnings.push(warning);
         }

@@ -68,7 +68,7 @@ impl Format {
 pub(crate) struct TPose {
     /// The character's own skeleton in VRM's T-pose, in its own model space.
     pub(crate) pose: RestPose,
-    /// From that space to VRM's: metres, +Y up, facing +Z, soles at y = 0. A turn, a uniform scale and a shift.
+    /// From that space to VRM's: metres, +Y up, facing +Z, soles at y = 0. It rotates, scales uniformly and translates.
     pub(crate) to_vrm_space: glam::Mat4,
     /// VRM 1.0 bone names with their joints, the 15 required ones among them.
     pub(crate) bones: Vec<(String, usize)>,
@@ -103,7 +103,7 @@ pub(crate) struct SpooledClip {
 
 #[derive(Debug)]
 enum Outline {
-    Glb(gltf::Animation),
+    Glb(gltf::OutputAnimation),
     Fbx(fbx::Take),
     /// Of a format that holds one clip: the spool has the whole file.
     None,

@@ -80,7 +80,7 @@ pub struct Clip {
 }
 
 impl Clip {
-    /// From one entry of tracks per joint. Checks every key, so that nothing after this need.
+    /// Makes a clip from one entry of tracks per joint. Checks every key, so that no later step has to.
     pub(crate) fn new(name: impl Into<String>, rest: RestPose, tracks: Vec<JointTracks>) -> Result<Self> {
         let (name, skeleton) = (name.into(), rest.skeleton());
         if tracks.len() != skeleton.len() {

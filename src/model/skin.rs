@@ -13,7 +13,7 @@ pub(crate) struct SkinBone {
 }
 
 impl SkinBone {
-    /// While a skin that several characters share is read: the joint of a bone that is another's.
+    /// Marks a bone that belongs to another character, while a skin that several share is read.
     pub(crate) const FOREIGN: usize = usize::MAX;
 }
 

@@ -1,4 +1,4 @@
-//! One set of settings with every file that it names read and checked, before any clip is.
+//! Resolved settings: every file that they name is read and checked before any clip is.
 
 use std::path::{Path, PathBuf};
 

@@ -11,11 +11,11 @@ use crate::math::degrees_between;
 use crate::model::RigidPose;
 use crate::rig::{HumanoidMap, relaxed_fingers};
 
-/// Rests that differ by more than this would visibly claw a hand.
+/// Rest poses that differ by more than this would visibly claw a hand.
 const SAME_REST_DEGREES: f64 = 1.0;
 const SAME_LENGTH_SHARE: f32 = 0.03;
 
-/// Local rotations for a character's joints, in its file's terms.
+/// Default local rotations for a character's joints, in its file's axes.
 #[derive(Clone, Debug)]
 pub(crate) struct DefaultHandPose {
     /// The file that the pose is from; `None` for the built-in relaxed hand.
@@ -34,7 +34,7 @@ impl DefaultHandPose {
         Self { file: None, rotations }
     }
 
-    /// Fails at once if the pose's fingers are not the character's. Other joints are checked if they come to be filled.
+    /// Fails at once if the pose's fingers are not the character's. Other joints are checked only if they are used.
     pub(super) fn of(asset: &Asset, seconds: f64, character: &Character) -> Result<Self> {
         let posed = match asset.clips.first() {
             Some(clip) if seconds > clip.duration_seconds() + 0.5 / clip.rate() => {

@@ -120,17 +120,17 @@ pub(super) fn drive_in(mode: JointMode, source: usize, target: usize, found: Pai
     }
 }
 
-/// From each target joint's source joint, with the modes that suit their places.
+/// Makes mappings from each target joint's source joint, with the modes that suit their places in the hierarchy.
 pub(super) fn mappings_of(target: &Skeleton, sources: &[Option<usize>], found: PairedBy) -> Vec<Option<Mapping>> {
     let pairs = sources.iter().zip(modes_for(target, sources)).enumerate();
     pairs.map(|(joint, (source, mode))| drive_in(mode, (*source)?, joint, found)).collect()
 }
 
-/// The body in a rest pose that a program holds.
+/// The humanoid that is detected in a caller's rest pose.
 pub(super) struct RestingBody {
     pub(super) humanoid: HumanoidMap,
     pub(super) pose: RigidPose,
-    /// Where its arms lack wrists. `humanoid` and `pose` are then on this hierarchy.
+    /// Set if its arms lack wrists. `humanoid` and `pose` then refer to this hierarchy.
     with_wrists: Option<RepairedRig>,
 }
 
@@ -138,7 +138,7 @@ impl RestingBody {
     /// `whose` is "source" or "target".
     pub(super) fn of(rest: &RestPose, whose: &str) -> Result<Self> {
         let own = Rig::new(rest.clone());
-        // Loose pieces need position keys to keep together, which the bare formula does not give.
+        // Other repairs need translation keys to keep the parts together, which a plain `Retarget` does not write.
         let with_wrists = RepairedRig::of(&own).filter(RepairedRig::adds_wrists);
         let rig = RepairedRig::rig_or(with_wrists.as_ref(), &own);
         let pose = RigidPose::from_transforms(rig.skeleton(), rig.nodes.locals());
@@ -152,7 +152,7 @@ impl RestingBody {
         self.humanoid.leg_length(&self.pose)
     }
 
-    /// `rest`, which this was found in, posed like another body.
+    /// Poses `rest`, which this humanoid was detected in, like another humanoid.
     pub(super) fn aligned(&self, rest: &RestPose, like: &Self) -> Result<RestPose> {
         let nodes = self.with_wrists.as_ref().map_or(rest, |repaired| &repaired.rig.nodes);
         let pose = aligned(nodes.skeleton(), (&self.humanoid, &self.pose), (&like.humanoid, &like.pose));
@@ -160,7 +160,7 @@ impl RestingBody {
         rest.posed(self.with_wrists.as_ref().map(|repaired| repaired.to_file.pose(&locals)).unwrap_or(locals))
     }
 
-    /// The program's own joint for one of the body's. An added wrist turns as its forearm does.
+    /// Converts a joint index to one of the caller's skeleton. An added wrist gives its forearm.
     fn own_joint(&self, joint: usize) -> usize {
         self.with_wrists.as_ref().map_or(joint, |repaired| repaired.from_file.origin(joint))
     }

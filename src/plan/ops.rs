@@ -23,8 +23,8 @@ pub(super) struct Pinned {
     is_early: bool,
 }
 
-/// Unreal's `ik_foot_*` and `ik_hand_*` joints follow the limbs that they mirror, and detached joints those that they
-/// lie on.
+/// Unreal's `ik_foot_*` and `ik_hand_*` joints follow the limbs that they stand for. Detached joints follow the limbs
+/// that they lie on.
 pub(super) fn helper_pins(character: &Character) -> impl Iterator<Item = Pinned> {
     let skeleton = character.skeleton();
     let pin = |keep_offset| move |(joint, to)| Pinned { joint, to, weight: 1.0, keep_offset, is_early: false };

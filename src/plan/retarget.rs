@@ -1,4 +1,4 @@
-//! The bare formula between two rest poses, for programs that embed it.
+//! The plain retargeting formula between two rest poses, for programs that embed it.
 
 use std::sync::Arc;
 

@@ -7,10 +7,11 @@ use glam::Vec3;
 use serde_json::{Value, json};
 
 use crate::demo::mannequin;
+use crate::math::vertex_normals;
 use crate::model::Skeleton;
 use crate::quality::{Evaluation, INSIDE_CM, Judge, Penetration};
 use crate::rig::HumanoidMap;
-use crate::rig::proxies::{ARMS, Owner, PART_NAMES, Surface};
+use crate::rig::proxies::{ARMS, Owner, PART_NAMES};
 
 /// The part number for a vertex that belongs to no body part.
 const NO_PART: f32 = 31.0;
@@ -33,16 +34,17 @@ pub(super) fn character(judge: &Judge) -> Value {
             &stand_in
         }
     };
-    let vertices =
-        surface.vertices.iter().zip(&surface.owners).zip(normals(surface)).map(|((vertex, owner), normal)| {
-            let part = if let Owner::Body { part, .. } = owner { *part as f32 } else { NO_PART };
-            [
-                vertex.position.extend(part).to_array(),
-                normal.extend(0.0).to_array(),
-                vertex.joints.map(|joint| joint as f32),
-                vertex.weights,
-            ]
-        });
+    let positions: Vec<Vec3> = surface.vertices.iter().map(|vertex| vertex.position).collect();
+    let normals = vertex_normals(&positions, &surface.triangles);
+    let vertices = surface.vertices.iter().zip(&surface.owners).zip(normals).map(|((vertex, owner), normal)| {
+        let part = if let Owner::Body { part, .. } = owner { *part as f32 } else { NO_PART };
+        [
+            vertex.position.extend(part).to_array(),
+            normal.extend(0.0).to_array(),
+            vertex.joints.map(|joint| joint as f32),
+            vertex.weights,
+        ]
+    });
     let humanoid = character.humanoid.as_ref().ok();
     json!({
         "parents": poser.skeleton.joints().iter().map(|joint| joint.parent().map_or(-1, |parent| parent as i64)).collect::<Vec<_>>(),
@@ -69,15 +71,6 @@ fn joint_parts(skeleton: &Skeleton, humanoid: &HumanoidMap) -> Vec<Option<usize>
         of_limb.or_else(|| trunk.iter().position(|&first| first == Some(joint)))
     };
     (0..skeleton.len()).map(|joint| skeleton.with_ancestors(joint).find_map(own)).collect()
-}
-
-fn normals(surface: &Surface) -> impl Iterator<Item = Vec3> {
-    let mut normals = vec![Vec3::ZERO; surface.vertices.len()];
-    for triangle in &surface.triangles {
-        let [a, b, c] = triangle.map(|corner| surface.vertices[corner as usize].position);
-        triangle.iter().for_each(|&corner| normals[corner as usize] += (b - a).cross(c - a));
-    }
-    normals.into_iter().map(|normal| normal.normalize_or(Vec3::Y))
 }
 
 /// A clip's keys, its source's joints, and each measure frame by frame.

@@ -1,4 +1,4 @@
-//! What `plan --save` fitted to one clip, which holds only for the rig of that clip.
+//! The values that `plan --save` estimated from one clip, which hold only for that clip's rig.
 
 use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};

@@ -46,7 +46,7 @@ macro_rules! settings {
             /// By source joint: its local rotation in the reference pose, as x, y, z, w.
             #[serde(skip_serializing_if = "BTreeMap::is_empty")]
             pub(crate) reference: BTreeMap<String, [f32; 4]>,
-            /// What was fitted to the clip that the profile was saved from.
+            /// The values that were estimated from the clip that the profile was saved from.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub(crate) frozen: Option<Frozen>,
             /// Settings for the clips that match a glob. Later ones win.
@@ -148,13 +148,13 @@ settings! {
 fn number_or_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged, expecting = "a performer is a number or a name")]
-    enum Performer {
+    enum NumberOrName {
         Number(u32),
         Name(String),
     }
     Ok(Option::deserialize(deserializer)?.map(|performer| match performer {
-        Performer::Number(number) => number.to_string(),
-        Performer::Name(name) => name,
+        NumberOrName::Number(number) => number.to_string(),
+        NumberOrName::Name(name) => name,
     }))
 }
 
@@ -180,7 +180,7 @@ impl Settings {
     pub(crate) fn why_none_taken(&self, file: &Asset) -> String {
         match (&self.performer, &self.clip) {
             (Some(wanted), _) if !file.performers().any(|performer| performer.is_performer(wanted)) => {
-                format!("it has no performer `{wanted}`, but {}", file.cast())
+                format!("it has no performer `{wanted}`, but {}", file.describe_performers())
             }
             (_, Some(wanted)) => format!("it has no clip named `{wanted}`"),
             (Some(wanted), None) => format!("its performer `{wanted}` has no clip"),

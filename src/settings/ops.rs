@@ -50,7 +50,7 @@ pub struct $name {
 op! {
     /// Moves the pelvis as the source's moves.
     PelvisMotion {
-        /// Times the translation scale.
+        /// A factor on top of the translation scale.
         horizontal_scale = 1.0 in 0.0..=100.0,
         /// The same, for height.
         vertical_scale = 1.0 in 0.0..=100.0,
@@ -110,7 +110,7 @@ op! {
     IkChains {
         /// From 0 (no effect) to 1.
         weight = 1.0 in 0.0..=1.0,
-        /// The bend below which straightening slows down.
+        /// Soft IK: the bend below which straightening slows down.
         soft_degrees = 14.0 in 0.0..=90.0,
         /// How far the pelvis may come down for a planted foot or hand that cannot reach.
         pelvis_drop_cm = 20.0 in 0.0..=100.0,

@@ -133,7 +133,7 @@ struct RigshiftPlan *rigshift_plan(const struct RigshiftAsset *source,
                                    const struct RigshiftAsset *target,
                                    const char *settings);
 
-// What was decided, and any doubts, as `rigshift plan` prints them. The text lasts as long as the plan.
+// What was decided, and any warnings, as `rigshift plan` prints them. The text lasts as long as the plan.
 const char *rigshift_plan_text(const struct RigshiftPlan *plan);
 
 // Retargets one pose, with one transform per joint on each side. Does not allocate. Fails if the plan has IK, root

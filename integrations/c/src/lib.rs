@@ -177,7 +177,7 @@ pub unsafe extern "C" fn rigshift_plan(
     })
 }
 
-/// What was decided, and any doubts, as `rigshift plan` prints them. The text lasts as long as the plan.
+/// What was decided, and any warnings, as `rigshift plan` prints them. The text lasts as long as the plan.
 #[unsafe(no_mangle)]
 pub extern "C" fn rigshift_plan_text(plan: Option<&RigshiftPlan>) -> *const c_char {
     guard(|| Ok(given(plan, "plan")?.text.as_ptr()))

@@ -208,7 +208,7 @@ fn a_created_profile_takes_30_and_77_joints_alike_with_relaxed_hands() {
     // Fingertips curl towards the palm, which faces down at rest.
     for (hand, knuckle, tip) in [("hand_l", "middle_01_l", "middle_03_l"), ("hand_r", "middle_01_r", "middle_03_r")] {
         let (curled, straight) = (
-            fk.rotate(0, hand).inverse() * fk.bone(0, knuckle, tip),
+            fk.rotation(0, hand).inverse() * fk.bone(0, knuckle, tip),
             fk.rest.between(fk.joint(knuckle), fk.joint(tip)),
         );
         assert!(degrees_apart(curled, straight) > 15.0 && curled.y < straight.y, "{hand}");

@@ -52,7 +52,8 @@ fn assert_same_motion(whole: &Played, loose: &Played) {
     for name in loose.skeleton.joints().iter().map(Joint::name).filter(|name| !name.starts_with("ik_")) {
         let twin = name.trim_start_matches("DEF-");
         let metres = whole.worst(|frame| whole.at(frame, twin).distance(loose.at(frame, name)));
-        let degrees = whole.worst(|frame| degrees_between(whole.rotate(frame, twin), loose.rotate(frame, name)) as f32);
+        let degrees =
+            whole.worst(|frame| degrees_between(whole.rotation(frame, twin), loose.rotation(frame, name)) as f32);
         assert!(metres < 2e-4 && degrees < 0.05, "{name}: {metres} m, {degrees}°");
     }
 }

@@ -91,7 +91,7 @@ fn feet_that_only_the_zero_pose_holds_the_wrong_way_round_change_nothing() {
 fn toes_that_are_pointed_throughout_a_clip_stay_pointed() {
     let point = Quat::from_rotation_x(80_f32.to_radians());
     let dive = cut(&posing(Build::ORDINARY, &[("LeftFoot", point), ("RightFoot", point)]), 1..=1);
-    assert!(degrees_between(retarget(&dive, &character(Build::LANKY), "").rotate(0, "foot_l"), point) < 0.1);
+    assert!(degrees_between(retarget(&dive, &character(Build::LANKY), "").rotation(0, "foot_l"), point) < 0.1);
 }
 
 /// A skinned walker whose shin, foot and toe joints lie so far down from the hip and so far ahead of it, in metres.

@@ -73,7 +73,7 @@ impl Played {
     }
 
     /// The joint's model-space turn away from its rest.
-    fn rotate(&self, frame: usize, name: &str) -> Quat {
+    fn rotation(&self, frame: usize, name: &str) -> Quat {
         self.frames[frame].rotation(self.joint(name)) * self.rest.rotation(self.joint(name)).inverse()
     }
 

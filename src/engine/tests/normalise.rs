@@ -47,13 +47,13 @@ fn extracting_moves_the_root_and_leaves_every_body_joint_where_it_was() {
             let name = kept.skeleton.name(joint);
             assert!(kept.worst(|frame| kept.at(frame, name).distance(extracted.at(frame, name))) < 1e-4, "{name}");
             assert!(
-                kept.worst(|frame| degrees_between(kept.rotate(frame, name), extracted.rotate(frame, name)) as f32)
+                kept.worst(|frame| degrees_between(kept.rotation(frame, name), extracted.rotation(frame, name)) as f32)
                     < 0.01,
                 "{name}"
             );
         }
         assert!(extracted.worst(|frame| extracted.bone(frame, "root", "pelvis").with_y(0.0).length()) < 0.2);
-        let heading = degrees_between(extracted.rotate(90, "root"), Quat::IDENTITY);
+        let heading = degrees_between(extracted.rotation(90, "root"), Quat::IDENTITY);
         assert!(if choices.is_empty() { heading < 0.01 } else { heading > 80.0 }, "{heading}");
     }
 }

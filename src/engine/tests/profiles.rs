@@ -91,11 +91,11 @@ fn every_decision_can_be_overridden() {
     assert!(degrees_apart(with("up = 'z'").bone(0, "pelvis", "head"), Vec3::Y) > 75.0);
 
     let nodded = with("joints = { head = { offset = [20, 0, 0] } }");
-    assert!((degrees_between(nodded.rotate(9, "head"), plain.rotate(9, "head")) - 20.0).abs() < 0.01);
+    assert!((degrees_between(nodded.rotation(9, "head"), plain.rotation(9, "head")) - 20.0).abs() < 0.01);
     let paired = with("joints = { head = 'Hips' }");
-    assert!(degrees_between(paired.rotate(9, "head"), plain.rotate(9, "pelvis")) < 0.01);
+    assert!(degrees_between(paired.rotation(9, "head"), plain.rotation(9, "pelvis")) < 0.01);
     let ignored = with("joints = { hand_l = { mode = 'ignored' } }");
-    assert!(degrees_between(ignored.rotate(9, "hand_l"), ignored.rotate(9, "lowerarm_l")) < 0.01);
+    assert!(degrees_between(ignored.rotation(9, "hand_l"), ignored.rotation(9, "lowerarm_l")) < 0.01);
 }
 
 #[test]

@@ -86,8 +86,8 @@ fn a_heap_is_never_the_reference() {
         (retarget(&source, &target, ""), retarget(&performing(Build::ORDINARY, Action::Walk, 3.0), &target, ""));
     assert!(limb_degrees(&Played::of(&source.clips[0]), &result) < 0.05);
     for joint in ["pelvis", "spine_05", "head", "thigh_l", "calf_r", "foot_l", "upperarm_r"] {
-        let apart =
-            result.worst(|frame| degrees_between(result.rotate(frame, joint), expected.rotate(frame, joint)) as f32);
+        let apart = result
+            .worst(|frame| degrees_between(result.rotation(frame, joint), expected.rotation(frame, joint)) as f32);
         assert!(apart < 12.0, "{joint} is {apart}° off");
     }
     assert!(floor_gap(&result) < 0.01);
@@ -117,7 +117,7 @@ fn a_creature_that_stoops_by_design_rests_as_it_was_bound() {
     });
     stooped.rig.bind = stooped.rest().model_matrices(&[]).into_iter().map(Some).collect();
     let result = retarget(&posing(Build::ORDINARY, &[]), &stooped, "");
-    assert!(degrees_between(result.rotate(0, "Spine2"), Quat::IDENTITY) < 0.01);
+    assert!(degrees_between(result.rotation(0, "Spine2"), Quat::IDENTITY) < 0.01);
 }
 
 #[test]
@@ -204,7 +204,8 @@ fn feet_that_rest_splayed_with_their_legs_come_out_flat() {
     let target = character(Build::LANKY);
     let (result, expected) = (retarget(&splayed, &target, ""), retarget(&walk, &target, ""));
     assert!(
-        result.worst(|frame| degrees_between(result.rotate(frame, "foot_l"), expected.rotate(frame, "foot_l")) as f32)
+        result
+            .worst(|frame| degrees_between(result.rotation(frame, "foot_l"), expected.rotation(frame, "foot_l")) as f32)
             < 2.0
     );
 }
@@ -213,7 +214,7 @@ fn feet_that_rest_splayed_with_their_legs_come_out_flat() {
 fn a_roll_reaches_the_hand_and_twist_joints_take_their_share() {
     let source = posing(Build::ORDINARY, &[("LeftHand", Quat::from_rotation_x(FRAC_PI_2))]);
     let result = retarget(&source, &character(Build { rest: Rest::T, ..Build::LANKY }), "");
-    let roll = |joint| degrees_between(result.rotate(1, joint), result.rotate(0, joint));
+    let roll = |joint| degrees_between(result.rotation(1, joint), result.rotation(0, joint));
     let along =
         result.bone(0, "lowerarm_l", "lowerarm_twist_01_l").length() / result.bone(0, "lowerarm_l", "hand_l").length();
     assert!((roll("hand_l") - 90.0).abs() < 0.05 && roll("lowerarm_l") < 0.05);
@@ -226,13 +227,13 @@ fn spines_of_other_lengths_share_a_bend_out_and_keep_the_shoulders() {
     let source = posing(Build::ORDINARY, &[("Spine", bend), ("Spine1", bend), ("Spine2", bend)]);
     let longer = retarget(&source, &character(Build::LANKY), "");
     let bends =
-        [1, 2, 3, 4, 5].map(|joint| degrees_between(longer.rotate(1, &format!("spine_0{joint}")), Quat::IDENTITY));
+        [1, 2, 3, 4, 5].map(|joint| degrees_between(longer.rotation(1, &format!("spine_0{joint}")), Quat::IDENTITY));
     assert!(bends.is_sorted_by(|a, b| a < b) && (bends[4] - 0.75_f64.to_degrees()).abs() < 0.05, "{bends:?}");
 
     let (original, shorter) =
         (Played::of(&source.clips[0]), retarget(&source, &character(Build { spine_joints: 2, ..Build::ORDINARY }), ""));
     for joint in ["Neck", "LeftShoulder", "Head"] {
-        assert!(degrees_between(original.rotate(1, joint), shorter.rotate(1, joint)) < 0.05, "{joint}");
+        assert!(degrees_between(original.rotation(1, joint), shorter.rotation(1, joint)) < 0.05, "{joint}");
     }
 }
 

@@ -51,7 +51,7 @@ fn a_yaw_on_the_pelvis_turns_neither_torso_nor_head() {
     let result = retarget(&yawed, &target, "");
     assert!(result.degrees_from(&retarget(&source, &target, "")) < 0.05);
     for joint in ["pelvis", "spine_05", "head"] {
-        assert!(degrees_apart(result.rotate(0, joint) * Vec3::Z, Vec3::Z) < 10.0, "{joint}");
+        assert!(degrees_apart(result.rotation(0, joint) * Vec3::Z, Vec3::Z) < 10.0, "{joint}");
     }
 }
 
@@ -109,7 +109,7 @@ fn a_hand_pose_fills_untracked_fingers_on_both_routes_and_never_a_moving_one() {
     let (folder, target) = (tempfile::tempdir().unwrap(), character(Build::ORDINARY));
     let bend = |source: &Asset, route: &str| {
         let result = retarget(source, &target, &format!("route = '{route}'\n{}", hand_pose(&folder, Build::ORDINARY)));
-        degrees_between(result.rotate(1, "LeftHandIndex1"), result.rotate(1, "LeftHand"))
+        degrees_between(result.rotation(1, "LeftHandIndex1"), result.rotation(1, "LeftHand"))
     };
     let wrist = ("LeftHand", Quat::from_rotation_y(0.3));
     let (no_fingers, still_fingers) = (posing(Build::STOCKY, &[wrist]), posing(Build::ORDINARY, &[wrist]));
@@ -148,10 +148,10 @@ fn nothing_is_ever_quietly_frozen() {
 fn other_creatures_go_by_name_or_by_a_written_map() {
     let by_name = retarget(&dog("rig:", 1.0), &dog("", 2.0), "");
     assert!((by_name.at(1, "hips") - by_name.at(0, "hips")).distance(Vec3::Z * 2.0) < 1e-4);
-    assert!(degrees_between(by_name.rotate(1, "tail0"), Quat::from_rotation_y(0.5)) < 0.01);
+    assert!(degrees_between(by_name.rotation(1, "tail0"), Quat::from_rotation_y(0.5)) < 0.01);
 
     let written = retarget(&dog("", 1.0), &dog("wolf_", 1.0), "joints = { wolf_hips = 'hips', wolf_tail1 = 'tail0' }");
-    assert!(degrees_between(written.rotate(1, "wolf_tail1"), Quat::from_rotation_y(0.5)) < 0.01);
-    assert!(degrees_between(written.rotate(1, "wolf_tail0"), Quat::IDENTITY) < 0.01);
+    assert!(degrees_between(written.rotation(1, "wolf_tail1"), Quat::from_rotation_y(0.5)) < 0.01);
+    assert!(degrees_between(written.rotation(1, "wolf_tail0"), Quat::IDENTITY) < 0.01);
     assert!(written.at(1, "wolf_hips").z > 0.9);
 }

@@ -1,4 +1,4 @@
-//! The writer for a target, told what only the understood character can tell.
+//! Makes the writer for a target, with the hints that only the analysed character can give.
 
 use super::t_pose::{joints_between_bones, t_pose};
 use super::units::unit_of;

@@ -58,7 +58,7 @@ impl LineReader {
     fn gather<S: Simd>(&mut self, simd: S, text: &[u8], mut block_start: usize) -> Option<usize> {
         self.unusual.clear();
         let mut count = 0;
-        // What the block before leaves to this one.
+        // The state that carries over from the previous block.
         let (mut space_before, mut digits_before, mut run_before) = (1, 0, false);
         loop {
             let padded;

@@ -49,9 +49,8 @@ pub(super) fn read(
                 format!("the header says {stated} frames, but the file is cut off here"),
             ));
         }
-        let doubt = if (found as u64) < stated { ", so the file may be cut off" } else { "" };
-        warnings
-            .push(format!("the header says {stated} frames, but there are {found} rows{doubt}; the rows were used"));
+        let hint = if (found as u64) < stated { ", so the file may be cut off" } else { "" };
+        warnings.push(format!("the header says {stated} frames, but there are {found} rows{hint}; the rows were used"));
     }
     if let Some(position) = rows.lost_space {
         let line = line_of(text, position);

@@ -181,7 +181,7 @@ impl<'a> TrackBuilder<'a> {
     }
 }
 
-/// The product of a turn about each channel's axis, in the listed order.
+/// The product of a rotation about each channel's axis, in the listed order.
 #[inline(always)]
 fn euler_to_quaternions<S: Simd>(simd: S, tile: &[Column], channels: &[(usize, usize)]) -> [Quat; TILE_FRAMES] {
     let zero = f32x16::splat(simd, 0.0);

@@ -122,13 +122,13 @@ impl BvhWriter {
         Ok(first.iter().enumerate().map(position).collect())
     }
 
-    /// At rest.
+    /// A joint's offset in the rest pose.
     fn offset(&self, joint: usize) -> DVec3 {
         let joint = &self.rig.joints[joint];
         joint.rest.position - joint.parent.map_or(DVec3::ZERO, |parent| self.rig.joints[parent].rest.position)
     }
 
-    /// As the channels hold them.
+    /// Converts model transforms to the local ones that the channels hold.
     fn locals(&self, mut models: Vec<FlatTransform>) -> Vec<FlatTransform> {
         models
             .iter_mut()

@@ -25,7 +25,7 @@ pub(super) fn read(_: &[u8], _: &std::path::Path, _: &Limits) -> Result<Vec<supe
 
 /// What an FBX file says about its character beyond the model.
 #[derive(Debug)]
-pub(crate) struct Document {
+pub(crate) struct FbxDocument {
     #[cfg(any(feature = "fbx", not(rigshift_pure_rust)))]
     mesh: Option<read::EncodedMesh>,
     space: Space,
@@ -33,7 +33,7 @@ pub(crate) struct Document {
     styles: Vec<NodeStyle>,
 }
 
-impl Document {
+impl FbxDocument {
     /// The character's skinned meshes, and the rigid ones that hang from its bones.
     #[cfg_attr(rigshift_pure_rust, allow(unused_variables))]
     pub(super) fn mesh(&self, limits: &Limits) -> Result<Option<SkinnedMesh>> {

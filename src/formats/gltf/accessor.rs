@@ -28,7 +28,7 @@ pub(super) struct Decoder<'a> {
     decompressed: HashMap<usize, Vec<u8>>,
 }
 
-/// Where some elements lie.
+/// Where a run of elements lies in a buffer.
 struct ElementRange {
     view: usize,
     offset: usize,

@@ -18,7 +18,7 @@ pub(super) struct GltfCharacter {
     /// The node of each joint.
     pub(super) nodes: Vec<usize>,
     pub(super) joint_of_node: Vec<Option<usize>>,
-    /// For each node, whether it is a joint proper.
+    /// For each node, whether it is a real joint and not a container.
     pub(super) is_bone: Vec<bool>,
     /// The character's skins, largest first.
     pub(super) skins: Vec<usize>,
@@ -202,7 +202,7 @@ fn trees_beside(tree: &Tree, skinned: Vec<bool>, jointlike: &[bool]) -> Vec<Vec<
     trees
 }
 
-/// In model space.
+/// Every node's position in model space.
 fn positions(root: &Root, tree: &Tree) -> Vec<Vec3> {
     let mut models = vec![Mat4::IDENTITY; root.nodes.len()];
     for &node in &tree.order {

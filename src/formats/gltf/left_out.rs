@@ -8,24 +8,25 @@ use super::accessor::Decoder;
 use super::json;
 use super::schema::{Animation, Root, Shape};
 use crate::error::{ErrorKind, Result};
-use crate::formats::left_out::{Channel, LeftOut};
+use crate::formats::left_out::{LeftOut, SkippedChannel};
 
 /// The nodes through which a VRMA drives the face.
-pub(super) fn face_nodes(root: &Root) -> HashMap<usize, (Channel, String)> {
+pub(super) fn face_nodes(root: &Root) -> HashMap<usize, (SkippedChannel, String)> {
     let Some(vrma) = &root.extensions.vrma else { return HashMap::new() };
     let groups = ["preset", "custom"].into_iter().filter_map(|group| vrma.expressions[group].as_object());
-    let expressions = groups.flatten().map(|(name, expression)| (expression, Channel::Expression, name.as_str()));
-    let on_node = |(owner, channel, name): (&Value, Channel, &str)| {
+    let expressions =
+        groups.flatten().map(|(name, expression)| (expression, SkippedChannel::Expression, name.as_str()));
+    let on_node = |(owner, channel, name): (&Value, SkippedChannel, &str)| {
         Some((json::index(&owner["node"])?, (channel, name.to_owned())))
     };
-    expressions.chain([(&vrma.look_at, Channel::Gaze, "")]).filter_map(on_node).collect()
+    expressions.chain([(&vrma.look_at, SkippedChannel::Gaze, "")]).filter_map(on_node).collect()
 }
 
 /// Exporters key everything, so a channel that does nothing is not counted. One that cannot be decoded is.
 pub(super) fn find(
     root: &Root,
     animation: &Animation,
-    face_nodes: &HashMap<usize, (Channel, String)>,
+    face_nodes: &HashMap<usize, (SkippedChannel, String)>,
     is_joint: impl Fn(usize) -> bool,
     decoder: &mut Decoder,
 ) -> Result<LeftOut> {
@@ -35,9 +36,9 @@ pub(super) fn find(
         let (kind, name) = match (channel.target(), channel.morphed_node()) {
             (Some((node, _)), _) if face_nodes.contains_key(&node) => face_nodes[&node].clone(),
             (Some((node, _)), _) if is_joint(node) => continue,
-            (Some((node, _)), _) => (Channel::Object, node_name(node)),
-            (None, Some(node)) => (Channel::Morph, node_name(node)),
-            (None, None) => (Channel::Property, channel.pointer().unwrap_or("unnamed").to_owned()),
+            (Some((node, _)), _) => (SkippedChannel::Object, node_name(node)),
+            (None, Some(node)) => (SkippedChannel::Morph, node_name(node)),
+            (None, None) => (SkippedChannel::Property, channel.pointer().unwrap_or("unnamed").to_owned()),
         };
         let output = animation.samplers.get(channel.sampler).map(|sampler| sampler.output);
         match output.map(|output| is_idle(kind, output, decoder)) {
@@ -49,14 +50,14 @@ pub(super) fn find(
     Ok(left_out)
 }
 
-fn is_idle(channel: Channel, output: usize, decoder: &mut Decoder) -> Result<bool> {
+fn is_idle(channel: SkippedChannel, output: usize, decoder: &mut Decoder) -> Result<bool> {
     let shape = decoder.accessor(output)?.shape;
-    if shape == Shape::Other || channel == Channel::Gaze {
+    if shape == Shape::Other || channel == SkippedChannel::Gaze {
         return Ok(false);
     }
     let values = decoder.floats(output, shape)?;
     Ok(match channel {
-        Channel::Morph | Channel::Expression => values.iter().all(|weight| *weight == 0.0),
+        SkippedChannel::Morph | SkippedChannel::Expression => values.iter().all(|weight| *weight == 0.0),
         _ => values.iter().skip(shape as usize).zip(&values).all(|(next, value)| next == value),
     })
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use glam::{Mat4, Vec3};
 
-use super::Document;
+use super::GltfDocument;
 use super::accessor::Decoder;
 use super::schema::{Primitive, Shape, item};
 use crate::error::{Error, Result};
@@ -25,8 +25,8 @@ struct Binding {
     mirrored: bool,
 }
 
-pub(super) fn read(document: &Document, limits: &Limits) -> Result<Option<SkinnedMesh>> {
-    let Document { root, tree, character, .. } = document;
+pub(super) fn read(document: &GltfDocument, limits: &Limits) -> Result<Option<SkinnedMesh>> {
+    let GltfDocument { root, tree, character, .. } = document;
     let mut decoder = document.decoder(limits);
     let mut surface = SkinnedMesh::default();
     let mut skin_bones: HashMap<usize, Range<usize>> = HashMap::new();
@@ -73,7 +73,7 @@ pub(super) fn read(document: &Document, limits: &Limits) -> Result<Option<Skinne
     Ok(surface.own_part())
 }
 
-fn bones_of_skin(document: &Document, skin: usize, decoder: &mut Decoder) -> Result<Vec<SkinBone>> {
+fn bones_of_skin(document: &GltfDocument, skin: usize, decoder: &mut Decoder) -> Result<Vec<SkinBone>> {
     let skin = &document.root.skins[skin];
     decoder.reserve(skin.joints.len(), size_of::<SkinBone>())?;
     let inverses = decoder.inverse_binds(skin)?.unwrap_or_else(|| vec![Mat4::IDENTITY; skin.joints.len()]);

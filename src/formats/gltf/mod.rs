@@ -27,7 +27,7 @@ use self::accessor::Decoder;
 use self::character::GltfCharacter;
 use self::schema::Root;
 use self::tree::Tree;
-pub(crate) use self::write::{Animation, GlbWriter, VrmaWriter};
+pub(crate) use self::write::{GlbWriter, OutputAnimation, VrmaWriter};
 use super::extent::check_extent;
 use super::{Asset, Resolver};
 use crate::error::{Error, Result};
@@ -36,7 +36,7 @@ use crate::model::{RestPose, Rig, SkinnedMesh};
 
 /// A glTF file as it came, which its performers share, and where one's character is in it.
 #[derive(Debug)]
-pub(crate) struct Document {
+pub(crate) struct GltfDocument {
     /// Kept as text, so that a writer gives back what the schema leaves out.
     json: Arc<[u8]>,
     root: Arc<Root>,
@@ -48,7 +48,7 @@ pub(crate) struct Document {
     character: GltfCharacter,
 }
 
-impl Document {
+impl GltfDocument {
     /// The character's skinned meshes, and the rigid ones that hang from its bones.
     pub(super) fn mesh(&self, limits: &Limits) -> Result<Option<SkinnedMesh>> {
         mesh::read(self, limits)
@@ -106,8 +106,14 @@ pub(super) fn read(bytes: &[u8], path: &Path, limits: &Limits, resolver: Option<
         let on_joint = |(bone, node): &(String, usize)| Some((bone.clone(), character.joint_of_node[*node]?));
         let rig = Rig { bind, humanoid: humanoid.iter().filter_map(on_joint).collect(), ..Rig::new(rest) };
         let (json, root, buffers, tree) = (json.clone(), root.clone(), buffers.clone(), tree.clone());
-        let document =
-            super::Document::Gltf(Arc::new(Document { json, root, buffers, images: images.clone(), tree, character }));
+        let document = super::Document::Gltf(Arc::new(GltfDocument {
+            json,
+            root,
+            buffers,
+            images: images.clone(),
+            tree,
+            character,
+        }));
         let (warnings, companions, jointless) = (warnings.clone(), companions.clone(), animations.jointless.warning());
         Ok(Asset { warnings, companions, jointless, ..Asset::new(path, rig, clips, document) })
     });

@@ -162,7 +162,7 @@ struct NodeExtensions {
 }
 
 impl Node {
-    /// As stated, so the rotation need not be a unit one.
+    /// The transform as the file states it, so the rotation need not be a unit quaternion.
     pub(super) fn transform(&self) -> Transform {
         match &self.matrix {
             Some(matrix) => Transform::from_matrix(Mat4::from_cols_array(matrix)),

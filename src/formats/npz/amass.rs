@@ -10,7 +10,7 @@ use super::archive::Archive;
 use super::array::Array;
 use super::{USUAL_RATE, body_clip, check_frames, compact, rig_of, stated_rate};
 use crate::error::Result;
-use crate::formats::left_out::{Channel, LeftOut};
+use crate::formats::left_out::{LeftOut, SkippedChannel};
 use crate::layouts;
 use crate::model::{Clip, Rig, Track};
 
@@ -19,12 +19,12 @@ const RATE_KEYS: [&str; 3] = ["mocap_framerate", "mocap_frame_rate", "fps"];
 const MODEL_KEYS: [&str; 2] = ["surface_model_type", "model_type"];
 /// Under these, AMASS and other tools keep the motion of a body's joints.
 const BODY_POSE_KEYS: [&str; 6] = ["poses", "pose", "pose_body", "body_pose", "fullpose", "smpl_poses"];
-const UNUSED_ARRAYS: [(&str, Channel, &str); 5] = [
-    ("dmpls", Channel::Morph, "dmpls"),
-    ("expression", Channel::Expression, "expression"),
-    ("expressions", Channel::Expression, "expression"),
-    ("pose_jaw", Channel::Expression, "jaw"),
-    ("pose_eye", Channel::Gaze, ""),
+const UNUSED_ARRAYS: [(&str, SkippedChannel, &str); 5] = [
+    ("dmpls", SkippedChannel::Morph, "dmpls"),
+    ("expression", SkippedChannel::Expression, "expression"),
+    ("expressions", SkippedChannel::Expression, "expression"),
+    ("pose_jaw", SkippedChannel::Expression, "jaw"),
+    ("pose_eye", SkippedChannel::Gaze, ""),
 ];
 
 const BODY_JOINTS: usize = 22;
@@ -95,7 +95,7 @@ fn names_smplx(model: Array) -> Option<bool> {
     Some(name.to_lowercase().strip_prefix("smpl")?.trim_start_matches(['-', '_', '+']).starts_with('x'))
 }
 
-/// What moves in the file and has no joint to go on. An array that cannot be read is taken to move.
+/// Reports what moves in the file but has no joint to drive. An array that cannot be read is taken to move.
 fn left_out(archive: &mut Archive, AxisAngles { array, used }: &AxisAngles) -> Result<LeftOut> {
     let mut left_out = LeftOut::default();
     let per_frame = triples_per_frame(array)?;
@@ -103,9 +103,9 @@ fn left_out(archive: &mut Archive, AxisAngles { array, used }: &AxisAngles) -> R
         let mut indices = (0..array.shape[0]).flat_map(|frame| (3 * (frame * per_frame + triple)..).take(3));
         match (per_frame, triple) {
             _ if indices.all(|index| array.number(index) == 0.0) => {}
-            (24, _) => left_out.add(Channel::Property, "the palms"),
-            (_, BODY_JOINTS) => left_out.add(Channel::Expression, "jaw"),
-            _ => left_out.add(Channel::Gaze, ""),
+            (24, _) => left_out.add(SkippedChannel::Property, "the palms"),
+            (_, BODY_JOINTS) => left_out.add(SkippedChannel::Expression, "jaw"),
+            _ => left_out.add(SkippedChannel::Gaze, ""),
         }
     }
     for (key, channel, name) in UNUSED_ARRAYS {

@@ -134,7 +134,7 @@ impl Array {
         }
     }
 
-    /// Of an array of triples, the one at an index.
+    /// The triple at an index, in an array of triples.
     pub(super) fn vector(&self, index: usize) -> Result<Vec3> {
         self.numbers(3 * index).map(Vec3::from_array)
     }

@@ -74,7 +74,7 @@ fn compact<T: Keyable>(rate: f64, mut keys: Vec<T>) -> Track<T> {
     Track::even(rate, keys)
 }
 
-/// A clip in which the first joint alone travels. Joints past the end of `rotations` keep their rest.
+/// A clip in which only the first joint translates. Joints past the end of `rotations` keep their rest.
 fn body_clip(name: String, rest: &RestPose, rate: f64, travel: Vec<Vec3>, rotations: Vec<Track<Quat>>) -> Result<Clip> {
     let mut tracks = vec![JointTracks::default(); rest.skeleton().len()];
     tracks.iter_mut().zip(rotations).for_each(|(tracks, rotation)| tracks.rotation = Some(rotation));

@@ -51,7 +51,7 @@ fn a_mode_makes_a_twist_joint_copy_its_one_source() {
     let roll = |rule: &str| {
         let result =
             retarget(&source, &character(Build::LANKY), &format!("joints = {{ lowerarm_twist_01_l = {rule} }}"));
-        degrees_between(result.rotate(0, "lowerarm_twist_01_l"), result.rotate(1, "lowerarm_twist_01_l"))
+        degrees_between(result.rotation(0, "lowerarm_twist_01_l"), result.rotation(1, "lowerarm_twist_01_l"))
     };
     assert!(roll("'LeftForeArm'") > 20.0 && roll("{ source = 'LeftForeArm', mode = 'rotation' }") < 0.01);
 }

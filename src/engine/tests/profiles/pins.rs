@@ -24,7 +24,8 @@ fn no_pin_stretches_a_bone_and_one_that_misses_says_so() {
         let index = result.joint(joint);
         assert!(result.frames.iter().all(|pose| pose.locals[index].position == result.rest.locals[index].position));
         assert!(
-            result.worst(|frame| degrees_between(result.rotate(frame, joint), result.rotate(frame, to)) as f32) < 0.01
+            result.worst(|frame| degrees_between(result.rotation(frame, joint), result.rotation(frame, to)) as f32)
+                < 0.01
         );
         assert!(joint == "foot_l" || notes.contains(&format!("`{joint}` stays up to")), "{notes}");
     }

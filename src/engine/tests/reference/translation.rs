@@ -28,7 +28,7 @@ fn limbs_point_at_joints_that_translation_keys_swing() {
         assert!(notes.contains(&format!("translation keys swing `{joint}`")), "{notes}");
         for end in ["hand_r", "foot_l"] {
             assert!(
-                result.worst(|frame| degrees_between(result.rotate(frame, end), plain.rotate(frame, end)) as f32)
+                result.worst(|frame| degrees_between(result.rotation(frame, end), plain.rotation(frame, end)) as f32)
                     < 0.05
             );
         }

@@ -139,7 +139,7 @@ impl FbxCharacter {
         }
     }
 
-    /// From the largest skin that binds a joint, or else from a stored bind pose.
+    /// Takes each bind matrix from the largest skin that binds the joint, or else from a stored bind pose.
     fn bind_matrices(&self, scene: &Scene) -> Vec<Option<Mat4>> {
         let mut skins: Vec<_> = scene.skin_deformers.iter().collect();
         skins.sort_by_key(|skin| Reverse(skin.clusters.len()));

@@ -1,4 +1,4 @@
-//! ufbx's values in the model's terms.
+//! Converts ufbx's values to the model's types.
 
 use glam::{DMat4, DQuat, DVec3, Mat4, Vec3};
 use ufbx::{CoordinateAxis, InheritMode, Node};

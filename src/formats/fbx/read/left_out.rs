@@ -1,10 +1,10 @@
-//! What a take holds that baking its joints does not give.
+//! Reports what a take animates besides its joints.
 
 use ufbx::{AnimCurve, AnimStack, ElementType, Scene};
 
 use super::character::{FbxCharacter, name};
 use super::takes::{TRANSFORM_PROPERTIES, moved_nodes};
-use crate::formats::left_out::{Channel, LeftOut, listed};
+use crate::formats::left_out::{LeftOut, SkippedChannel, listed};
 
 /// A curve with this many keys for each frame was sampled at a higher rate than its file states.
 const DENSE_KEYS_PER_FRAME: f64 = 1.5;
@@ -21,11 +21,11 @@ pub(super) fn find(scene: &Scene, take: &AnimStack, is_joint: impl Fn(usize) -> 
             ElementType::BlendChannel
                 if curves.clone().any(|curve| curve.keyframes.iter().any(|key| key.value != 0.0)) =>
             {
-                left_out.add(Channel::Morph, &*element.name);
+                left_out.add(SkippedChannel::Morph, &*element.name);
             }
             _ if !curves.any(|curve| varies(curve)) => {}
-            _ if is_transform => left_out.add(Channel::Object, name(&scene.nodes[index])),
-            _ => left_out.add(Channel::Property, format!("{}.{}", element.name, prop.prop_name)),
+            _ if is_transform => left_out.add(SkippedChannel::Object, name(&scene.nodes[index])),
+            _ => left_out.add(SkippedChannel::Property, format!("{}.{}", element.name, prop.prop_name)),
         }
     }
     left_out

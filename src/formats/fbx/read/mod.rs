@@ -12,7 +12,7 @@ use std::sync::Arc;
 use ufbx::{ErrorType, WarningType};
 
 use self::character::FbxCharacter;
-use super::{Document, NodeStyle, ROTATION_ORDERS, Space};
+use super::{FbxDocument, NodeStyle, ROTATION_ORDERS, Space};
 use crate::error::{Error, Result};
 use crate::formats::extent::check_extent;
 use crate::formats::{self, Asset};
@@ -56,7 +56,7 @@ pub(in crate::formats) fn read(bytes: &[u8], path: &Path, limits: &Limits) -> Re
     let assets = characters.into_iter().zip(rigs).zip(clips).map(|((character, (rig, styles)), clips)| {
         check_extent(&rig.nodes, &clips)?;
         let document =
-            Document { mesh: file_with_mesh.clone().map(|file| EncodedMesh { file, character }), space, styles };
+            FbxDocument { mesh: file_with_mesh.clone().map(|file| EncodedMesh { file, character }), space, styles };
         let asset = Asset::new(path, rig, clips, formats::Document::Fbx(Arc::new(document)));
         Ok(Asset { warnings: warnings.clone(), jointless: jointless.warning(), ..asset })
     });

@@ -9,8 +9,8 @@ const LOCKED: f64 = 1e-5;
 
 /// How far blended angles may stray from the shortest arc between two frames: 1 mm at the end of an arm.
 const STRAY_RADIANS: f64 = 0.1_f64.to_radians();
-/// Blended angles stray by less than a few times their step, and half a turn in steps of this many frames is
-/// about the size of the above.
+/// Blended angles deviate by less than a few times their step. Half a turn, in steps of this many frames, is about the
+/// size of the tolerance above.
 const SHORTEST_STEP: f64 = 1.0 / 1024.0;
 
 /// One node's rotation keys.

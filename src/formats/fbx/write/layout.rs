@@ -20,13 +20,13 @@ pub(super) type Properties = (DVec3, DQuat, DVec3);
 pub(super) struct SceneLayout {
     pub(super) rest: RestPose,
     pub(super) space: Space,
-    pub(super) nodes: Vec<Node>,
+    pub(super) nodes: Vec<LayoutNode>,
     /// From model space to the file's.
     to_file: DMat4,
 }
 
 #[derive(Debug)]
-pub(super) struct Node {
+pub(super) struct LayoutNode {
     pub(super) joint: usize,
     /// An index into the nodes.
     pub(super) parent: Option<usize>,
@@ -35,7 +35,7 @@ pub(super) struct Node {
     pub(super) at_rest: [DVec3; 3],
     /// The file's units in one of the joint's own.
     unit: f64,
-    /// What takes the pre- and the post-rotation out of a local rotation, from the left and from the right.
+    /// The factors, left and right, that remove the pre-rotation and the post-rotation from a local rotation.
     unfix: [DQuat; 2],
 }
 
@@ -71,7 +71,7 @@ impl SceneLayout {
             };
             let unfix =
                 [fixed_rotation(style.pre_rotation_degrees).inverse(), fixed_rotation(style.post_rotation_degrees)];
-            let mut node = Node { joint, parent, style, at_rest: [DVec3::ZERO; 3], unit, unfix };
+            let mut node = LayoutNode { joint, parent, style, at_rest: [DVec3::ZERO; 3], unit, unfix };
             let (translation, rotation, scale) = layout.properties(&node, locals);
             node.at_rest = [translation, nearest_degrees(rotation, style.rotation_order, DVec3::ZERO), scale];
             if !node.at_rest.iter().all(|property| property.is_finite()) {
@@ -90,7 +90,7 @@ impl SceneLayout {
         self.to_file * folded.fold(DMat4::IDENTITY, |below, above| exact(&locals[above]) * below)
     }
 
-    pub(super) fn properties(&self, node: &Node, locals: &[Transform]) -> Properties {
+    pub(super) fn properties(&self, node: &LayoutNode, locals: &[Transform]) -> Properties {
         let local = &locals[node.joint];
         let mut translation = local.translation.as_dvec3() * node.unit;
         let mut rotation = local.rotation.as_dquat();

@@ -1,6 +1,6 @@
 //! The sections of an FBX file.
 
-use super::layout::{Node, SceneLayout};
+use super::layout::{LayoutNode, SceneLayout};
 use super::records::Value::{Bytes, Flag, Floats, Int, Ints, Long, Longs, Real, Text};
 use super::records::{CREATION_TIME, FILE_ID, Records, SeekWrite, plain};
 use super::take::{Key, Take};
@@ -171,7 +171,7 @@ fn settings(file: &mut Records, layout: &SceneLayout, takes: &[SpoolEntry<Take>]
     })
 }
 
-fn definitions(file: &mut Records, nodes: &[Node], takes: usize) -> Result<()> {
+fn definitions(file: &mut Records, nodes: &[LayoutNode], takes: usize) -> Result<()> {
     let curve_nodes = takes * nodes.len() * PROPERTIES.len();
     let counts = [
         ("GlobalSettings", 1),
@@ -192,7 +192,7 @@ fn definitions(file: &mut Records, nodes: &[Node], takes: usize) -> Result<()> {
 }
 
 /// A node with its attribute. Gives the node's id.
-fn model(objects: &mut Records, links: &mut Links, node: &Node, name: &str, parent: i64) -> Result<i64> {
+fn model(objects: &mut Records, links: &mut Links, node: &LayoutNode, name: &str, parent: i64) -> Result<i64> {
     let (id, style) = (links.new_child(parent), &node.style);
     let type_flags: &[_] = match style.class {
         "Null" => &[Text("Null")],

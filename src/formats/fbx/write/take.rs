@@ -22,7 +22,7 @@ pub(super) struct Key {
 pub(crate) struct Take {
     pub(super) rate: f64,
     frames: usize,
-    /// For the translation, rotation and scale of each node in turn.
+    /// The key counts of the translation, rotation and scale of each node in turn.
     key_counts: Vec<usize>,
 }
 

@@ -14,15 +14,15 @@ use crate::model::{Clip, Interpolation, JointKind, JointTracks, KeyTimes, Keyabl
 
 /// All of a clip but its name and its keys.
 #[derive(Debug)]
-pub(crate) struct Animation {
+pub(crate) struct OutputAnimation {
     /// In the order of their keys, which lie end to end.
-    pub(super) accessors: Vec<Accessor>,
-    pub(super) channels: Vec<Channel>,
+    pub(super) accessors: Vec<OutputAccessor>,
+    pub(super) channels: Vec<OutputChannel>,
     pub(super) extras: Option<Value>,
 }
 
 #[derive(Debug)]
-pub(super) struct Accessor {
+pub(super) struct OutputAccessor {
     pub(super) bytes: usize,
     pub(super) shape: Shape,
     /// The first and the last of a list of times.
@@ -31,7 +31,7 @@ pub(super) struct Accessor {
 
 /// A channel with its sampler.
 #[derive(Debug)]
-pub(super) struct Channel {
+pub(super) struct OutputChannel {
     pub(super) joint: usize,
     pub(super) path: &'static str,
     pub(super) interpolation: Interpolation,
@@ -39,7 +39,7 @@ pub(super) struct Channel {
     pub(super) accessors: [u32; 2],
 }
 
-impl Animation {
+impl OutputAnimation {
     /// For a file whose nodes are at `rest`. Keys stay as they lie in memory, which is glTF's little-endian layout.
     pub(super) fn of<'a>(rest: &RestPose, clip: &'a Clip) -> Result<(Self, KeyBytes<'a>)> {
         let extras = clip.events.clone();
@@ -80,17 +80,18 @@ fn tracks_from<'a>(rest: &RestPose, clip: &'a Clip) -> Result<Cow<'a, [JointTrac
 }
 
 struct Builder<'a> {
-    animation: Animation,
+    animation: OutputAnimation,
     blocks: Vec<Cow<'a, [u8]>>,
     /// The accessor of each timeline so far.
     inputs: Vec<(&'a KeyTimes, u32)>,
 }
 
 impl<'a> Builder<'a> {
-    fn build(tracks: &'a [JointTracks], extras: Option<Value>) -> (Animation, KeyBytes<'a>) {
+    fn build(tracks: &'a [JointTracks], extras: Option<Value>) -> (OutputAnimation, KeyBytes<'a>) {
         // Most clips have a rotation for each joint, a translation or two, and one timeline.
         let usual = tracks.len() + 4;
-        let animation = Animation { accessors: Vec::with_capacity(usual), channels: Vec::with_capacity(usual), extras };
+        let animation =
+            OutputAnimation { accessors: Vec::with_capacity(usual), channels: Vec::with_capacity(usual), extras };
         let mut builder = Self { animation, blocks: Vec::with_capacity(usual), inputs: Vec::new() };
         for (joint, tracks) in tracks.iter().enumerate() {
             for (path, track) in [("translation", &tracks.translation), ("scale", &tracks.scale)] {
@@ -122,7 +123,7 @@ impl<'a> Builder<'a> {
         };
         let known = self.inputs.iter().find(|(timeline, _)| **timeline == track.timeline).map(|known| known.1);
         let accessors = [known.unwrap_or_else(|| self.add_times(&track.timeline)), self.add(values, shape, None)];
-        self.animation.channels.push(Channel { joint, path, interpolation, accessors });
+        self.animation.channels.push(OutputChannel { joint, path, interpolation, accessors });
     }
 
     fn add_times(&mut self, timeline: &'a KeyTimes) -> u32 {
@@ -141,7 +142,7 @@ impl<'a> Builder<'a> {
 
     /// Gives the new accessor's index.
     fn add(&mut self, block: Cow<'a, [u8]>, shape: Shape, bounds: Option<[f32; 2]>) -> u32 {
-        self.animation.accessors.push(Accessor { bytes: block.len(), shape, bounds });
+        self.animation.accessors.push(OutputAccessor { bytes: block.len(), shape, bounds });
         self.blocks.push(block);
         self.blocks.len() as u32 - 1
     }

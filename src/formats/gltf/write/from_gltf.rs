@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
-use super::super::{Document, uri};
+use super::super::{GltfDocument, uri};
 use super::draft::{Draft, inverted};
 use crate::error::{Error, Result};
 use crate::formats::Asset;
@@ -23,7 +23,7 @@ const IMAGE_SIGNATURES: [(&[u8], &str); 6] = [
 ];
 
 /// The whole file, with its buffers and images inside it.
-pub(super) fn whole(character: &Asset, document: &Document, limits: &Limits) -> Result<Draft> {
+pub(super) fn whole(character: &Asset, document: &GltfDocument, limits: &Limits) -> Result<Draft> {
     let mut draft = Draft { json: original(document)?, ..Draft::new(document.character.nodes.clone()) };
     merge_buffers(&mut draft, document)?;
     embed_images(&mut draft, document, &character.path, limits)?;
@@ -34,7 +34,7 @@ pub(super) fn whole(character: &Asset, document: &Document, limits: &Limits) -> 
 }
 
 /// The nodes and the skin alone.
-pub(super) fn skeleton(character: &Asset, document: &Document, limits: &Limits) -> Result<Draft> {
+pub(super) fn skeleton(character: &Asset, document: &GltfDocument, limits: &Limits) -> Result<Draft> {
     let (root, mut original) = (&document.root, original(document)?);
     let mut draft = Draft::new(document.character.nodes.clone());
     if let Some(copyright) = original.get("asset").and_then(|asset| asset.get("copyright")) {
@@ -64,7 +64,7 @@ pub(super) fn skeleton(character: &Asset, document: &Document, limits: &Limits) 
     Ok(draft)
 }
 
-fn original(document: &Document) -> Result<Map<String, Value>> {
+fn original(document: &GltfDocument) -> Result<Map<String, Value>> {
     serde_json::from_slice(&document.json)
         .map_err(|cause| Error::malformed(format!("the glTF's JSON is not valid: {cause}")))
 }
@@ -74,7 +74,7 @@ fn objects(array: &mut Value) -> impl Iterator<Item = &mut Map<String, Value>> {
 }
 
 /// Without a skin, importers see no skeleton.
-fn add_rest_skin(draft: &mut Draft, document: &Document, rest: &RestPose) {
+fn add_rest_skin(draft: &mut Draft, document: &GltfDocument, rest: &RestPose) {
     let joints = document.character.nodes.iter().zip(rest.model_matrices(&[]));
     let bones = joints.filter(|&(&node, _)| document.character.is_bone[node]);
     let (nodes, inverse_binds): (Vec<usize>, Vec<_>) = bones.map(|(&node, model)| (node, inverted(model))).unzip();
@@ -82,7 +82,7 @@ fn add_rest_skin(draft: &mut Draft, document: &Document, rest: &RestPose) {
 }
 
 /// Joins all buffers that have data into the first, since a GLB holds only one.
-fn merge_buffers(draft: &mut Draft, document: &Document) -> Result<()> {
+fn merge_buffers(draft: &mut Draft, document: &GltfDocument) -> Result<()> {
     // The new index of each buffer, and where its data now starts.
     let mut moves: Vec<(usize, usize)> = Vec::new();
     for (buffer, data) in draft.take("buffers").into_iter().zip(&document.buffers) {
@@ -133,7 +133,7 @@ fn merge_buffers(draft: &mut Draft, document: &Document) -> Result<()> {
     Ok(())
 }
 
-fn embed_images(draft: &mut Draft, document: &Document, path: &Path, limits: &Limits) -> Result<()> {
+fn embed_images(draft: &mut Draft, document: &GltfDocument, path: &Path, limits: &Limits) -> Result<()> {
     let Some(mut images) = draft.json.shift_remove("images") else { return Ok(()) };
     for image in objects(&mut images) {
         let Some(Value::String(address)) = image.shift_remove("uri") else { continue };

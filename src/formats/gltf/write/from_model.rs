@@ -7,6 +7,7 @@ use super::super::accessor::{FLOAT, UNSIGNED_INT, UNSIGNED_SHORT};
 use super::super::schema::Shape;
 use super::draft::{Draft, inverted, set_transform};
 use crate::error::{Error, Result};
+use crate::math::vertex_normals;
 use crate::model::{JointKind, Rig, SkinVertex, SkinnedMesh};
 
 const VERTEX_DATA: Option<u32> = Some(34962);
@@ -77,7 +78,7 @@ fn add_mesh(draft: &mut Draft, surface: &SkinnedMesh, binds: &[Mat4], joints: &[
     let mut position = draft.accessor::<f32>(bytemuck::cast_slice(&positions), FLOAT, Shape::Vec3, VERTEX_DATA);
     position["min"] = json!(positions.iter().copied().fold(Vec3::MAX, Vec3::min).to_array());
     position["max"] = json!(positions.iter().copied().fold(Vec3::MIN, Vec3::max).to_array());
-    let normals = normals(&positions, &surface.triangles);
+    let normals = vertex_normals(&positions, &surface.triangles);
     let accessors = [
         position,
         draft.accessor::<f32>(bytemuck::cast_slice(&normals), FLOAT, Shape::Vec3, VERTEX_DATA),
@@ -105,16 +106,4 @@ fn influences(vertex: &SkinVertex, slots: &[u16]) -> ([u16; 4], [f32; 4]) {
     }
     weights[0] = 1.0 - weights[1..].iter().sum::<f32>();
     (joints, weights)
-}
-
-/// Smooth normals, each triangle weighing as its area.
-fn normals(positions: &[Vec3], triangles: &[[u32; 3]]) -> Vec<Vec3> {
-    let mut sums = vec![Vec3::ZERO; positions.len()];
-    for triangle in triangles {
-        let [a, b, c] = triangle.map(|corner| positions[corner as usize]);
-        for &corner in triangle {
-            sums[corner as usize] += (b - a).cross(c - a);
-        }
-    }
-    sums.into_iter().map(|sum| sum.as_dvec3().normalize_or(glam::DVec3::Y).as_vec3()).collect()
 }

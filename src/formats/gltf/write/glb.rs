@@ -6,7 +6,7 @@ use std::io::Write;
 use serde_json::Value;
 
 use super::super::container;
-use super::animation::{Accessor, Animation, Channel};
+use super::animation::{OutputAccessor, OutputAnimation, OutputChannel};
 use super::draft::{Draft, set_transform};
 use super::{from_gltf, from_model};
 use crate::error::Result;
@@ -36,7 +36,7 @@ pub(crate) struct GlbWriter {
 #[derive(Debug)]
 struct NodeText {
     still: String,
-    /// For a joint given as a matrix, which an animated node may not have: the joint, and its text without.
+    /// For a joint given as a matrix, which an animated node may not have: the joint, and its JSON without one.
     animated: Option<(usize, String)>,
 }
 
@@ -114,14 +114,14 @@ impl GlbWriter {
         self.write(&entries(clips, &animations), Vec::with_capacity)
     }
 
-    pub(in crate::formats) fn animation<'a>(&self, clip: &'a Clip) -> Result<(Animation, KeyBytes<'a>)> {
-        Animation::of(&self.rest, clip)
+    pub(in crate::formats) fn animation<'a>(&self, clip: &'a Clip) -> Result<(OutputAnimation, KeyBytes<'a>)> {
+        OutputAnimation::of(&self.rest, clip)
     }
 
     /// `open` is told the file's size in bytes, once that is known to fit a GLB.
     pub(in crate::formats) fn write<W: Write>(
         &self,
-        clips: &[SpoolEntry<Animation>],
+        clips: &[SpoolEntry<OutputAnimation>],
         open: impl FnOnce(usize) -> W,
     ) -> Result<W> {
         let capacity = 128 * clips.iter().map(|clip| clip.outline.accessors.len()).sum::<usize>();
@@ -154,7 +154,7 @@ impl GlbWriter {
     }
 
     /// All clips' keys share one buffer view, which comes after the character's own.
-    fn push_accessor(&self, list: &mut List, Accessor { bytes, shape, bounds }: &Accessor, offset: usize) {
+    fn push_accessor(&self, list: &mut List, OutputAccessor { bytes, shape, bounds }: &OutputAccessor, offset: usize) {
         let (view, count, shape) = (self.views.count, bytes / (4 * *shape as usize), shape.name());
         let bounds = bounds.map_or_else(String::new, |[first, last]| {
             format!(r#","min":[{}],"max":[{}]"#, f64::from(first), f64::from(last))
@@ -164,9 +164,10 @@ impl GlbWriter {
         ));
     }
 
-    fn push_animation(&self, list: &mut List, name: String, animation: &Animation, first_accessor: usize) {
+    fn push_animation(&self, list: &mut List, name: String, animation: &OutputAnimation, first_accessor: usize) {
         let [mut samplers, mut channels] = [(); 2].map(|()| List::default().sequel(80 * animation.channels.len()));
-        for (sampler, Channel { joint, path, interpolation, accessors }) in animation.channels.iter().enumerate() {
+        for (sampler, OutputChannel { joint, path, interpolation, accessors }) in animation.channels.iter().enumerate()
+        {
             let [input, output] = accessors.map(|accessor| first_accessor + accessor as usize);
             let interpolation = match interpolation {
                 Interpolation::Linear => "",

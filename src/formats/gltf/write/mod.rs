@@ -7,6 +7,6 @@ mod from_model;
 mod glb;
 mod vrma;
 
-pub(crate) use animation::Animation;
+pub(crate) use animation::OutputAnimation;
 pub(crate) use glb::GlbWriter;
 pub(crate) use vrma::VrmaWriter;
