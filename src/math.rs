@@ -89,15 +89,17 @@ pub(crate) fn are_finite(numbers: &[f32]) -> bool {
     numbers.iter().fold(0, |carries, number| carries | ((number.to_bits() & exponent) + least)) >> 31 == 0
 }
 
-/// The value that `share` (0 to 1) of the values lie below. Reorders them; `None` if there are none.
-pub(crate) fn percentile(values: &mut [f32], share: f32) -> Option<f32> {
-    let rank = (values.len().checked_sub(1)? as f32 * share).round() as usize;
-    Some(*values.select_nth_unstable_by(rank.min(values.len() - 1), f32::total_cmp).1)
+/// The value that `share` (0 to 1) of the values lie below. `None` if there are none.
+pub(crate) fn percentile(values: impl IntoIterator<Item = f32>, share: f32) -> Option<f32> {
+    let mut values = Vec::from_iter(values);
+    let last = values.len().checked_sub(1)?;
+    let rank = last.min((last as f32 * share).round() as usize);
+    Some(*values.select_nth_unstable_by(rank, f32::total_cmp).1)
 }
 
 /// The median along each axis.
 pub(crate) fn median_vector(vectors: impl Iterator<Item = Vec3> + Clone) -> Option<Vec3> {
-    let median = |axis: usize| percentile(&mut vectors.clone().map(|vector| vector[axis]).collect::<Vec<f32>>(), 0.5);
+    let median = |axis: usize| percentile(vectors.clone().map(|vector| vector[axis]), 0.5);
     Some(Vec3::new(median(0)?, median(1)?, median(2)?))
 }
 

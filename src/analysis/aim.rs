@@ -10,7 +10,7 @@ use glam::{Quat, Vec3};
 use crate::math::swing;
 use crate::model::{Rigid, RigidPose, Skeleton};
 use crate::program::{Motion, Program};
-use crate::rig::HumanoidMap;
+use crate::rig::RigDefinition;
 
 /// A swing below this fraction of the bone's length (0.5°) is an exporter's rounding.
 const LEAST_SWING: f32 = 0.009;
@@ -35,13 +35,8 @@ struct AimChange {
 
 impl Aim {
     /// Finds every limb bone that translation keys swing.
-    pub(crate) fn all(
-        skeleton: &Skeleton,
-        humanoid: &HumanoidMap,
-        reference: &RigidPose,
-        motion: &Motion,
-    ) -> Vec<Self> {
-        let limbs = humanoid.arms.iter().chain(&humanoid.legs);
+    pub(crate) fn all(skeleton: &Skeleton, rig: &RigDefinition, reference: &RigidPose, motion: &Motion) -> Vec<Self> {
+        let limbs = rig.hands.iter().chain(&rig.feet).map(|end| &end.limb);
         let bones = limbs.flat_map(|limb| [0, 1].map(|bone| [limb.joints[bone], limb.joints[bone + 1]]));
         let aim = |[joint, end]: [usize; 2]| {
             let chain = || skeleton.with_ancestors(end).take_while(|&above| above != joint);
@@ -107,6 +102,6 @@ impl Aim {
 }
 
 pub(crate) fn aim_note(skeleton: &Skeleton, aims: &[Aim]) -> Option<String> {
-    let ends = super::translation::listed(skeleton, &Vec::from_iter(aims.iter().map(|aim| aim.chain[0].0)))?;
+    let ends = super::translation::listed(skeleton, aims.iter().map(|aim| aim.chain[0].0))?;
     Some(format!("translation keys swing {ends}, so the bone above was turned to follow; it keeps the target's length"))
 }

@@ -169,7 +169,7 @@ fn excesses(
     let (index, foot) = (point / 2, &gait.feet[point / 2]);
     let point = &foot.points[point % 2];
     let over_lowest = |mut heights: Vec<f32>| {
-        let lowest = percentile(&mut paths.within(&heights).to_vec(), LOWEST_SHARE).unwrap_or(0.0);
+        let lowest = percentile(paths.within(&heights).iter().copied(), LOWEST_SHARE).unwrap_or(0.0);
         heights.iter_mut().for_each(|height| *height -= lowest);
         heights
     };

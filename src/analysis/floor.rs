@@ -78,7 +78,7 @@ pub(crate) fn height(analysis: &SourceAnalysis, plan: &CompiledPlan, character: 
         }
         target.feet[step.foot].sole_rise(rest, nodes[step.foot].map(|node| frame.target_models[node].position.y))
     });
-    let Some(rise) = percentile(&mut rises.collect::<Vec<f32>>(), 0.5).filter(|rise| rise.is_finite()) else {
+    let Some(rise) = percentile(rises, 0.5).filter(|rise| rise.is_finite()) else {
         return with(0.0, HeightBasis::Rigs);
     };
     if !analysis.states_floor {
@@ -89,7 +89,7 @@ pub(crate) fn height(analysis: &SourceAnalysis, plan: &CompiledPlan, character: 
     let own_rise = |step: &super::footsteps::FootSample| {
         source.feet[step.foot].sole_rise(&plan.reference, step.heights.map(|cm| cm * units_per_cm)) / units_per_cm
     };
-    let source_cm = percentile(&mut steps.into_iter().map(own_rise).collect::<Vec<f32>>(), 0.5).unwrap_or(0.0);
+    let source_cm = percentile(steps.into_iter().map(own_rise), 0.5).unwrap_or(0.0);
     let target_cm = rise / target.units_per_cm();
     if source_cm > MOST_CORRECTION_CM {
         // A rest pose may have its ankles on the floor, and no joint that shows where the soles are.

@@ -89,8 +89,8 @@ impl Footsteps {
             }
         }
         for (foot, point) in (0..foot_count).flat_map(|foot| [(foot, 0), (foot, 1)]) {
-            let mut heights: Vec<f32> = samples.chunks(foot_count).map(|feet| feet[foot].0.heights[point]).collect();
-            let lowest = percentile(&mut heights, LOWEST_SHARE).unwrap_or(0.0);
+            let heights = samples.chunks(foot_count).map(|feet| feet[foot].0.heights[point]);
+            let lowest = percentile(heights, LOWEST_SHARE).unwrap_or(0.0);
             for (sample, is_still) in samples.chunks_mut(foot_count).map(|feet| &mut feet[foot]) {
                 let above = sample.heights[point] - lowest;
                 sample.is_low |= above < PLANTED_CM / 2.0;
@@ -136,7 +136,7 @@ impl Footsteps {
     pub(crate) fn walk_on_one_level(&self) -> bool {
         let level = |foot: usize| {
             let low = self.by_key().map(|feet| feet[foot]).filter(|sample| sample.is_low);
-            percentile(&mut low.map(|sample| sample.heights[0]).collect::<Vec<f32>>(), 0.5).unwrap_or_default()
+            percentile(low.map(|sample| sample.heights[0]), 0.5).unwrap_or_default()
         };
         self.alternate() && (1..self.foot_count).all(|foot| (level(foot) - level(0)).abs() < LIFTED_CM)
     }
@@ -145,7 +145,7 @@ impl Footsteps {
     pub(crate) fn planted_roll_degrees(&self, foot: usize, rest: Quat) -> Option<f32> {
         let left = rest.conjugate() * Vec3::X;
         let steps = self.grounded().into_iter().filter(|step| step.foot == foot);
-        let sine = percentile(&mut steps.map(|step| (step.rotation * left).y).collect::<Vec<f32>>(), 0.5)?;
+        let sine = percentile(steps.map(|step| (step.rotation * left).y), 0.5)?;
         Some(sine.clamp(-1.0, 1.0).asin().to_degrees())
     }
 

@@ -31,7 +31,7 @@ const OTHER_FLOOR_CM: f32 = 10.0;
 
 /// The offsets that identify a rig. The pelvis and its ancestors are left out, since theirs differ between takes.
 pub(crate) fn bone_offsets(rig: &Rig, humanoid: &HumanoidMap) -> BTreeMap<String, [f32; 3]> {
-    let (skeleton, nodes) = (rig.skeleton(), nodes(rig));
+    let (skeleton, nodes) = (rig.skeleton(), rig.nodes.to_rigid());
     let ends = humanoid.hands().into_iter().chain(humanoid.feet()).chain(humanoid.head);
     let joints = ends.flat_map(|end| skeleton.with_ancestors(end).take_while(|&joint| joint != humanoid.pelvis));
     let named = joints.filter(|&joint| skeleton.find(skeleton.name(joint)) == Some(joint));
@@ -40,7 +40,7 @@ pub(crate) fn bone_offsets(rig: &Rig, humanoid: &HumanoidMap) -> BTreeMap<String
 
 /// Says how a rig's joints differ from those that the profile was saved from, if they do.
 pub(crate) fn skeleton_misfit(frozen: &Frozen, rig: &Rig) -> Option<String> {
-    let (skeleton, nodes) = (rig.skeleton(), nodes(rig));
+    let (skeleton, nodes) = (rig.skeleton(), rig.nodes.to_rigid());
     if let Some(name) = frozen.rig.keys().chain(frozen.reference.keys()).find(|name| skeleton.find(name).is_none()) {
         return Some(format!("it has no `{name}`"));
     }
@@ -100,10 +100,6 @@ pub(crate) fn note(frozen: &Frozen, misfit: &str) -> String {
     )
 }
 
-fn nodes(rig: &Rig) -> RigidPose {
-    RigidPose::from_transforms(rig.skeleton(), rig.nodes.locals())
-}
-
 /// A saved reference is in canonical space. It lists every joint, or only the legs and feet that it corrects.
 fn fits_reference(
     frozen: &Frozen,
@@ -113,7 +109,7 @@ fn fits_reference(
     rest: Option<&RigidPose>,
 ) -> bool {
     let skeleton = rig.skeleton();
-    let Ok(pose) = with_rotations(skeleton, nodes(rig), &frozen.reference) else { return false };
+    let Ok(pose) = with_rotations(skeleton, rig.nodes.to_rigid(), &frozen.reference) else { return false };
     let is_listed = |joint: usize| frozen.reference.contains_key(skeleton.name(joint));
     let legs = humanoid.legs.each_ref().map(|leg| pose.between(leg.joints[0], leg.joints[2]));
     let stands = [
@@ -152,7 +148,7 @@ fn check_floor(
     let rig = humanoid.definition(reference);
     let units_per_cm = rig.units_per_cm();
     let rise = |step: &FootSample| rig.feet[step.foot].sole_rise(reference, step.heights.map(|cm| cm * units_per_cm));
-    let soles = percentile(&mut analysis.steps.grounded().into_iter().map(rise).collect::<Vec<f32>>(), 0.5);
+    let soles = percentile(analysis.steps.grounded().into_iter().map(rise), 0.5);
     // The feet of a body that lies or swims say nothing of its floor.
     let Some(soles) = soles.filter(|_| long_axis(humanoid, poses).dot(up) > 0.5) else { return Ok(None) };
     let gap_cm = (soles - floor) / units_per_cm;

@@ -45,8 +45,7 @@ pub(crate) fn choose_reference(
     warnings: &mut Vec<String>,
 ) -> Result<ChosenReference> {
     let (skeleton, humanoid) = (rig.skeleton(), detected.humanoid.as_ref().ok());
-    let nodes = || RigidPose::from_transforms(skeleton, rig.nodes.locals());
-    let mut base = detected.rest.as_ref().map_or_else(nodes, |(_, rest)| rest.clone());
+    let mut base = detected.rest.as_ref().map_or_else(|| rig.nodes.to_rigid(), |(_, rest)| rest.clone());
     if let Some(humanoid) = humanoid {
         base = with_clip_lengths(skeleton, humanoid, base, motion);
     }

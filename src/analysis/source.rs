@@ -222,8 +222,8 @@ impl SourceAnalysis {
             let rig = definition.as_ref().filter(|_| config.aligns());
             rig.map(|rig| Footsteps::new(skeleton, rig, motion, first_key, rate, world_rotation)).unwrap_or_default()
         };
-        if let (Some(humanoid), true) = (humanoid, config.aligns()) {
-            aims = Aim::all(skeleton, humanoid, &pose, &motion);
+        if let Some(definition) = definition.as_ref().filter(|_| humanoid.is_some() && config.aligns()) {
+            aims = Aim::all(skeleton, definition, &pose, &motion);
             aims.iter().for_each(|aim| aim.rotate_keys(&mut motion));
             notes.extend(aim_note(skeleton, &aims));
         }

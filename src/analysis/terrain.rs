@@ -33,7 +33,7 @@ impl Foothold {
         let mut bearing = rests.clone().filter(|&frame| foot.can_bear[frame]);
         let frames = bearing.clone().next()?..bearing.clone().next_back()? + 1;
         bearing.nth(least - 1)?;
-        let median = |rises: &[f32]| percentile(&mut rises.to_vec(), 0.5).unwrap_or_default();
+        let median = |rises: &[f32]| percentile(rises.iter().copied(), 0.5).unwrap_or_default();
         let rises = &foot.rises[frames.clone()];
         let (early, late) = rises.split_at(rises.len() / 2);
         let (middle, half_change) = (median(rises), median(late) - median(early));

@@ -3,6 +3,7 @@
 use glam::Vec3;
 
 use super::SourceAnalysis;
+use crate::error::first_few;
 use crate::model::{Clip, Skeleton};
 use crate::plan::CompiledPlan;
 use crate::rig::HumanoidMap;
@@ -22,8 +23,7 @@ pub(crate) fn left_out_note(
 ) -> Option<String> {
     let (skeleton, pose, humanoid) =
         (&analysis.reference.skeleton, &analysis.reference.pose, analysis.reference.humanoid.as_ref().ok());
-    let radius = || (0..skeleton.len()).map(|joint| pose.between(0, joint).length()).fold(0.0, f32::max);
-    let least = LEAST_CM * humanoid.map_or_else(|| radius() / RADIUS_CM, |humanoid| humanoid.units_per_cm(pose));
+    let least = LEAST_CM * humanoid.map_or_else(|| pose.radius() / RADIUS_CM, |humanoid| humanoid.units_per_cm(pose));
 
     let mut is_carried: Vec<bool> =
         (0..skeleton.len()).map(|joint| analysis.aims.iter().any(|aim| aim.follows(joint))).collect();
@@ -47,7 +47,7 @@ pub(crate) fn left_out_note(
     let is_pinned = |joint: usize| plan.pins.iter().any(|&(pinned, _)| target.name(pinned) == skeleton.name(joint));
     let is_left_out =
         |&joint: &usize| !is_carried[joint] && (slides(joint) || is_displaced_socket(joint)) && !is_pinned(joint);
-    let joints = listed(skeleton, &Vec::from_iter((0..skeleton.len()).filter(is_left_out)))?;
+    let joints = listed(skeleton, (0..skeleton.len()).filter(is_left_out))?;
     Some(format!(
         "the translation keys of {joints} are left out, since bones keep the target's lengths; \
          to carry them, give a target joint the mode \"rotation+translation\" under [joints] in a profile"
@@ -61,12 +61,6 @@ fn is_socket(skeleton: &Skeleton, humanoid: &HumanoidMap, joint: usize) -> bool 
 }
 
 /// The first few of these joints by name, and how many more there are. `None` if there are none.
-pub(crate) fn listed(skeleton: &Skeleton, joints: &[usize]) -> Option<String> {
-    let names: Vec<String> =
-        joints.iter().take(MOST_NAMES).map(|&joint| format!("`{}`", skeleton.name(joint))).collect();
-    match joints.len() - names.len() {
-        _ if joints.is_empty() => None,
-        0 => Some(names.join(", ")),
-        more => Some(format!("{} and {more} more", names.join(", "))),
-    }
+pub(crate) fn listed(skeleton: &Skeleton, joints: impl Iterator<Item = usize>) -> Option<String> {
+    first_few(joints.map(|joint| format!("`{}`", skeleton.name(joint))), MOST_NAMES)
 }

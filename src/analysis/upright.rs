@@ -47,7 +47,7 @@ pub(crate) fn opens_with_calibration(rig: &Rig, humanoid: &HumanoidMap, motion: 
         return false;
     }
     let mut poses = (0..motion.key_count.min(7)).map(|key| motion.pose(rig.skeleton(), key));
-    let joints = || humanoid.arms.iter().chain(&humanoid.legs).flat_map(|limb| limb.joints);
+    let joints = || humanoid.limbs().flat_map(|limb| limb.joints);
     let step = |from: &RigidPose, to: &RigidPose| {
         joints().map(|joint| from.at(joint).distance(to.at(joint))).fold(0.0, f32::max)
     };

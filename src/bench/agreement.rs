@@ -144,5 +144,5 @@ fn contact_spread(expected: &[Penetration], actual: &[Penetration]) -> Spread {
             }
         }
     }
-    Spread { percentile_99: percentile(&mut samples, 0.99).unwrap_or(0.0), ..spread }
+    Spread { percentile_99: percentile(samples, 0.99).unwrap_or(0.0), ..spread }
 }

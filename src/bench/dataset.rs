@@ -9,7 +9,7 @@ use crate::demo::{Action, Build, Humanoid};
 use crate::error::{Error, ErrorKind, Result};
 use crate::formats::Asset;
 use crate::limits::Limits;
-use crate::model::{Clip, JointKind};
+use crate::model::Clip;
 use crate::runner::{inputs, is_chosen};
 use crate::settings::Settings;
 
@@ -91,7 +91,7 @@ pub(super) fn captured(performer: &Humanoid, motion: Action, frames: usize) -> C
     for frame in 0..frames {
         locals.extend(clip.locals_at(clip.frame_seconds(frame)).into_iter().enumerate().map(|(joint, mut local)| {
             let phase = Vec3::new(0.21, 0.17, 0.13) * frame as f32 + joint as f32;
-            if skeleton.kind(joint) == JointKind::Bone {
+            if skeleton.is_bone(joint) {
                 local.rotation *= Quat::from_scaled_axis(phase.map(f32::sin) * TREMOR_DEGREES.to_radians());
             }
             local

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, locked};
 use crate::formats::Asset;
 use crate::model::Clip;
 use crate::runner::inputs::Listing;
@@ -72,7 +72,7 @@ impl Sources {
         let [path] = paths.iter().filter(|path| Some(shared(path)) == most).collect::<Vec<_>>()[..] else {
             return Err(unpaired("several sources have its name; give --source the right one"));
         };
-        let last = || self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        let last = || locked(&self.last);
         let known = last().clone().filter(|known| known.path == *path);
         let source = known.map_or_else(|| load(path).map(Arc::new), Ok)?;
         *last() = Some(source.clone());

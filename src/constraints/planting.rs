@@ -70,7 +70,7 @@ impl Goals<'_> {
         for foot in self.solved_feet() {
             let rises = self.sole_rises(feet, foot);
             let is_near = |span: &std::ops::Range<usize>| {
-                percentile(&mut rises[span.clone()].to_vec(), 0.5)
+                percentile(rises[span.clone()].iter().copied(), 0.5)
                     .is_some_and(|rise| rise < 1.5 * MOST_CORRECTION_CM * self.units_per_cm)
             };
             let planted = feet.planted(foot);

@@ -4,8 +4,8 @@ use std::f32::consts::{FRAC_PI_2, TAU};
 
 use glam::{Vec2, Vec3};
 
-use super::ease;
 use crate::model::{SkinVertex, SkinnedMesh};
+use crate::signal::ramp;
 
 /// Rings in each rounded end.
 const CAP_RINGS: usize = 3;
@@ -109,7 +109,7 @@ impl Tube {
         let (t, span) = (step as f32 / self.detail[1] as f32, from.centre.distance(to.centre));
         let leaving = t * (1.0 - t) * (1.0 - t) * span / (span + before.centre.distance(from.centre));
         let arriving = t * t * (t - 1.0) * span / (span + to.centre.distance(after.centre));
-        let eased = ease(0.0, 1.0, t);
+        let eased = ramp(0.0, 1.0, t);
         let shares = [(before, -leaving), (from, 1.0 - eased - arriving), (to, eased + leaving), (after, arriving)];
         Section {
             centre: shares.iter().map(|(section, share)| section.centre * *share).sum(),
@@ -120,7 +120,7 @@ impl Tube {
     fn vertex(&self, position: Vec3) -> SkinVertex {
         let mut pulls = vec![(self.first_bone, 1.0)];
         for handover in &self.handovers {
-            let taken = ease(-1.0, 1.0, (position - handover.at).dot(handover.reach) / handover.reach.length_squared());
+            let taken = ramp(-1.0, 1.0, (position - handover.at).dot(handover.reach) / handover.reach.length_squared());
             pulls.iter_mut().for_each(|(_, weight)| *weight *= 1.0 - taken);
             pulls.push((handover.bone, taken));
         }

@@ -3,7 +3,7 @@
 use glam::Vec3;
 
 use super::loft::{Handover, Tube, section};
-use crate::model::{JointKind, RestPose, Skeleton, SkinBone, SkinnedMesh};
+use crate::model::{RestPose, Skeleton, SkinBone, SkinnedMesh};
 
 /// How far the sole reaches behind the ankle, as a share of how far the ball is ahead of it.
 pub(super) const HEEL_SHARE: f32 = 0.4;
@@ -24,7 +24,7 @@ pub(super) fn mannequin_of_girth(rest: &RestPose, girth: f32) -> SkinnedMesh {
     let mut bones = vec![0; skeleton.len()];
     for joint in 0..skeleton.len() {
         let inverse_bind = models[joint].inverse();
-        if skeleton.kind(joint) == JointKind::Bone && inverse_bind.is_finite() {
+        if skeleton.is_bone(joint) && inverse_bind.is_finite() {
             bones[joint] = mesh.bones.len() as u32;
             mesh.bones.push(SkinBone { joint, inverse_bind });
         } else if let Some(parent) = skeleton.parent(joint) {
@@ -57,7 +57,7 @@ impl Frame<'_> {
     fn rods(&self) -> Vec<Tube> {
         let size = self.at.iter().map(|at| at.distance(self.at[0])).fold(0.0, f32::max);
         let rod = |joint: usize| {
-            let parent = self.skeleton.parent(joint).filter(|&parent| self.skeleton.kind(parent) == JointKind::Bone)?;
+            let parent = self.skeleton.parent(joint).filter(|&parent| self.skeleton.is_bone(parent))?;
             let (from, to) = (self.at[parent], self.at[joint]);
             let radius = (0.2 * from.distance(to)).min(0.05 * size);
             let sections = [(from, radius), (to, 0.8 * radius)].map(|(at, radius)| section(at, radius, radius));

@@ -18,11 +18,5 @@ pub(crate) use humanoid::Humanoid;
 pub(crate) use mannequin::mannequin;
 pub(crate) use motion::Action;
 
-/// Rises smoothly from 0 at `from` to 1 at `to`.
-fn ease(from: f32, to: f32, at: f32) -> f32 {
-    let share = ((at - from) / (to - from)).clamp(0.0, 1.0);
-    share * share * (3.0 - 2.0 * share)
-}
-
 /// The sign of x on the left side, then on the right. Whatever comes in pairs is in this order.
 const SIDES: [f32; 2] = [1.0, -1.0];

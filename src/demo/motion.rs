@@ -4,12 +4,13 @@ use std::f32::consts::TAU;
 
 use glam::Vec3;
 
+use super::Humanoid;
 use super::key_pose::{Arm, FootPose, KeyPose, turned};
 use super::mannequin::PALM_HALF_THICKNESS;
 use super::walk::Walk;
-use super::{Humanoid, ease};
 use crate::math::align_axes;
 use crate::model::Clip;
+use crate::signal::ramp;
 
 const JUMP_SECONDS: f64 = 2.2;
 const CLAPS_PER_SECOND: f32 = 2.0;
@@ -77,8 +78,8 @@ impl Humanoid {
         // The legs push ever faster up to take-off, and brake from the landing on.
         let (push, flight) = (share(0.3, TAKE_OFF).powi(2), share(TAKE_OFF, LANDING));
         let brake = 1.0 - (1.0 - share(LANDING, 0.72)).powi(2);
-        let crouch = ease(0.06, 0.3, phase) - push + 0.8 * (brake - ease(0.72, 0.97, phase));
-        let tiptoe = push.powi(2) - ease(LANDING, 0.66, phase);
+        let crouch = ramp(0.06, 0.3, phase) - push + 0.8 * (brake - ramp(0.72, 0.97, phase));
+        let tiptoe = push.powi(2) - ramp(LANDING, 0.66, phase);
         let arc = 4.0 * flight * (1.0 - flight);
         let rise = GRAVITY * ((LANDING - TAKE_OFF) * jump_seconds).powi(2) / 8.0 * arc;
         let length = 0.7 * leg;
@@ -87,7 +88,7 @@ impl Humanoid {
         let flat = self.ankle(&key_pose.feet[0]);
         for foot in &mut key_pose.feet {
             foot.roll_degrees = 35.0 * tiptoe;
-            foot.print += Vec3::new(0.0, rise + 0.14 * leg * arc * arc, length * ease(0.0, 1.0, flight));
+            foot.print += Vec3::new(0.0, rise + 0.14 * leg * arc * arc, length * ramp(0.0, 1.0, flight));
         }
         let heels_up = self.ankle(&FootPose { roll_degrees: 35.0 * tiptoe, ..self.standing().feet[0] }) - flat;
         let forwards = length * (0.12 * push + 0.76 * flight + 0.12 * brake) - 0.14 * leg * crouch;
@@ -95,8 +96,8 @@ impl Humanoid {
         key_pose.hips = turned(0.0, 32.0 * crouch + 8.0 * arc, 0.0);
         key_pose.chest = turned(0.0, 44.0 * crouch + 4.0 * arc, 0.0);
         key_pose.head = turned(0.0, 12.0 * crouch, 0.0);
-        let raised = ease(0.28, 0.47, phase) - 0.55 * ease(0.5, 0.68, phase) - 0.45 * ease(0.7, 0.98, phase);
-        let drawn_back = ease(0.06, 0.28, phase) - ease(0.28, 0.4, phase);
+        let raised = ramp(0.28, 0.47, phase) - 0.55 * ramp(0.5, 0.68, phase) - 0.45 * ramp(0.7, 0.98, phase);
+        let drawn_back = ramp(0.06, 0.28, phase) - ramp(0.28, 0.4, phase);
         key_pose.arms = [self.hanging_arm(105.0 * raised - 30.0 * drawn_back - 3.0, 16.0 + 25.0 * raised); 2];
         shifted(key_pose, Vec3::Z * length * jumps.floor() as f32)
     }
@@ -145,7 +146,7 @@ impl Humanoid {
 /// Rises to 1 at the start of a clip and falls again at its end.
 fn gesture(time: f32, seconds: f32) -> f32 {
     let lead = (seconds / 3.0).min(0.5);
-    ease(0.0, lead, time) * ease(0.0, lead, seconds - time)
+    ramp(0.0, lead, time) * ramp(0.0, lead, seconds - time)
 }
 
 fn shifted(mut key_pose: KeyPose, by: Vec3) -> KeyPose {

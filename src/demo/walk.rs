@@ -5,7 +5,8 @@ use std::f32::consts::{PI, TAU};
 use glam::Vec3;
 
 use super::key_pose::{FootPose, KeyPose, turned};
-use super::{Humanoid, SIDES, ease};
+use super::{Humanoid, SIDES};
+use crate::signal::ramp;
 
 /// Two steps, in lengths of the leg.
 const STRIDE: f32 = 1.45;
@@ -75,15 +76,15 @@ impl<'a> Walk<'a> {
         let strike = (cycles - lag).floor() + lag;
         let phase = (cycles - strike) as f32;
         let swing = ((phase - TOE_OFF) / (1.0 - TOE_OFF)).max(0.0);
-        let (place, heading) = self.path(strike + (PASSING + ease(0.0, 1.0, swing)) as f64);
+        let (place, heading) = self.path(strike + (PASSING + ramp(0.0, 1.0, swing)) as f64);
         let lift = 0.055 * self.body.leg_metres() * (PI * swing.powf(0.8)).sin().max(0.0).powf(1.3);
         let outwards = 0.7 * self.body.standing().feet[side].print.x;
-        let heel_down = -17.0 * (1.0 - ease(0.0, 0.12, phase));
+        let heel_down = -17.0 * (1.0 - ramp(0.0, 0.12, phase));
         FootPose {
             print: place + turned(heading, 0.0, 0.0) * Vec3::new(outwards, lift, 0.0),
             heading_degrees: heading + 5.0 * SIDES[side],
-            roll_degrees: heel_down + 62.0 * ease(0.34, 0.7, phase) - 79.0 * ease(0.68, 1.0, phase),
-            toes_free: ease(0.1, 0.6, swing),
+            roll_degrees: heel_down + 62.0 * ramp(0.34, 0.7, phase) - 79.0 * ramp(0.68, 1.0, phase),
+            toes_free: ramp(0.1, 0.6, swing),
         }
     }
 }

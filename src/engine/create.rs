@@ -6,7 +6,7 @@ use super::Target;
 use super::saved::{relative_to, to_toml};
 use crate::demo::mannequin;
 use crate::error::{Error, Result};
-use crate::formats::{Asset, Document, Format, Writer};
+use crate::formats::{Asset, Document, Format, Hints, Writer};
 use crate::layouts;
 use crate::limits::Limits;
 use crate::model::{RestPose, Rig, RigidPose, Transform};
@@ -43,7 +43,8 @@ pub(crate) fn create_rig(from: Option<&Asset>, target: &Target, out: &Path) -> R
         Vec::new(),
         Document::Plain(Some(mannequin(&rest).into())),
     );
-    let writer = Writer::new(Format::Glb, &model, true, &limits, || Err(Error::settings("GLB needs no T-pose")))?;
+    let writer =
+        Writer::new(Format::Glb, &model, true, &limits, Hints::NONE, || Err(Error::settings("GLB needs no T-pose")))?;
     let mut files = vec![(out.join(rig_file), writer.encode(&[])?)];
     let mut add =
         |name: &str, heading: &str, text: String| files.push((out.join(name), format!("{heading}{text}").into_bytes()));

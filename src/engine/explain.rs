@@ -8,7 +8,7 @@ use super::target::{Prepared, Source, Target};
 use crate::analysis::HeightBasis;
 use crate::error::{Error, Result};
 use crate::formats::Asset;
-use crate::model::{JointKind, RigidPose};
+use crate::model::RigidPose;
 use crate::plan::{Mapping, PairedBy};
 use crate::rig::{HumanoidMap, RepairedRig, RestGap, RestOrigin};
 use crate::settings::{Axis, JointMode};
@@ -98,8 +98,7 @@ impl Target {
                 .any(|mapping| mapping.source == joint || mapping.second.is_some_and(|(second, _)| second == joint))
         };
         let unmapped = |skeleton: &crate::model::Skeleton, is_mapped: &dyn Fn(usize) -> bool| -> Vec<String> {
-            let left =
-                (0..skeleton.len()).filter(|&joint| skeleton.kind(joint) == JointKind::Bone && !is_mapped(joint));
+            let left = (0..skeleton.len()).filter(|&joint| skeleton.is_bone(joint) && !is_mapped(joint));
             left.map(|joint| skeleton.name(joint).to_owned()).collect()
         };
         let gap = |asset: &Asset, repaired: Option<&RepairedRig>, humanoid: &Result<HumanoidMap, String>| {

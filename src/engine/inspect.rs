@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::explain::significant;
 use super::units::unit_of_leg;
 use crate::formats::Asset;
-use crate::model::{JointKind, RigidPose};
+use crate::model::JointKind;
 use crate::plan::Character;
 use crate::rig::{HumanoidMap, RepairedRig, RestGap, RestOrigin, is_restful};
 use crate::settings::Axis;
@@ -116,9 +116,7 @@ pub(crate) fn inspect(asset: &Asset) -> Inspection {
         leg_length,
         up: known.map(|(_, character)| Axis::nearest(character.axes.up)),
         facing: known.map(|(_, character)| Axis::nearest(character.axes.forward)),
-        default_pose_is_rest: known.map(|(humanoid, _)| {
-            is_restful(humanoid, &RigidPose::from_transforms(repaired.skeleton(), repaired.nodes.locals()))
-        }),
+        default_pose_is_rest: known.map(|(humanoid, _)| is_restful(humanoid, &repaired.nodes.to_rigid())),
         bind_pose: RestGap::of(repaired, known.map(|(humanoid, _)| humanoid)),
         rest: known.map_or(&RestOrigin::Nodes, |(_, character)| &character.origin).to_string(),
         clips: asset.clips.iter().map(clip).collect(),

@@ -9,7 +9,7 @@ use super::target::{Prepared, Source, Target, Variant};
 use crate::analysis::{HeightBasis, SourceAnalysis, bone_offsets};
 use crate::error::{Error, Result};
 use crate::math::degrees_between;
-use crate::model::{JointKind, Rig, RigidPose};
+use crate::model::{JointKind, Rig};
 use crate::rig::{RepairedRig, RestOrigin};
 use crate::settings::{Axis, Frozen, Mirror, Settings};
 
@@ -86,7 +86,7 @@ fn named_pairs(prepared: &Prepared) -> Vec<[String; 2]> {
 /// The reference's local rotations; of one that was made from the file's nodes, only those that differ from them.
 fn named_rotations(analysis: &SourceAnalysis, rig: &Rig) -> BTreeMap<String, [f32; 4]> {
     let (skeleton, pose) = (&analysis.reference.skeleton, &analysis.reference.pose);
-    let nodes = RigidPose::from_transforms(skeleton, rig.nodes.locals());
+    let nodes = rig.nodes.to_rigid();
     let is_stored = |&joint: &usize| {
         let differs = analysis.origin != RestOrigin::Nodes
             || degrees_between(pose.locals[joint].rotation, nodes.locals[joint].rotation) > 1e-3;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use globset::{GlobBuilder, GlobMatcher};
 use quick_cache::sync::Cache;
@@ -13,7 +13,7 @@ use super::events::carry_events;
 use super::pipeline::{ClipJob, build_job};
 use super::writer::{output_note, writer_for};
 use crate::analysis::{RigCache, SourceAnalysis};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, locked};
 use crate::formats::{Asset, Writer};
 use crate::model::{Clip, Contacts, JointTracks};
 use crate::plan::{Character, CompiledPlan, Config, GivenPoses, Reference};
@@ -75,10 +75,6 @@ pub(crate) struct Prepared {
     pub(super) height: crate::analysis::Height,
     source_seconds: [f64; 2],
     events: Option<serde_json::Value>,
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Target {
@@ -157,10 +153,8 @@ impl Target {
 
     /// The leg's length in the character's units, or half the character's size if it has no legs.
     pub(crate) fn leg_length(&self) -> f32 {
-        let rest = &self.character().rest;
-        let radius =
-            || rest.models.iter().map(|model| model.position.distance(rest.models[0].position)).fold(1e-3, f32::max);
-        self.character().definition.as_ref().map_or_else(|| radius() / 2.0, |rig| rig.leg_length)
+        let Character { definition, rest, .. } = self.character();
+        definition.as_ref().map_or_else(|| rest.radius().max(1e-3) / 2.0, |rig| rig.leg_length)
     }
 
     /// Every file that was read for it.

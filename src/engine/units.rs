@@ -23,9 +23,7 @@ pub(super) fn unit_of_leg(length: f32) -> Option<(&'static str, f32)> {
 pub(super) fn unit_of(character: &Character) -> (Option<&'static str>, f32) {
     let rest = &character.rest;
     let Ok(humanoid) = &character.humanoid else {
-        let is_large =
-            rest.models.iter().any(|model| model.position.distance(rest.models[0].position) > MOST_REACH_METRES);
-        return if is_large { (Some("centimetres"), 0.01) } else { (Some("metres"), 1.0) };
+        return if rest.radius() > MOST_REACH_METRES { (Some("centimetres"), 0.01) } else { (Some("metres"), 1.0) };
     };
     unit_of_leg(humanoid.leg_length(rest))
         .map_or((None, 0.01 / humanoid.units_per_cm(rest)), |(name, metres)| (Some(name), metres))

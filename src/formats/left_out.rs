@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::error::first_few;
+
 /// A message lists this many names at most.
 const MOST_NAMES: usize = 3;
 
@@ -63,10 +65,5 @@ impl Jointless {
 
 /// The first few names, and a count of the rest.
 pub(super) fn listed(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let mut names = names.into_iter();
-    let shown: Vec<String> = names.by_ref().take(MOST_NAMES).map(|name| format!("`{:.80}`", name.as_ref())).collect();
-    match names.count() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
+    first_few(names.into_iter().map(|name| format!("`{:.80}`", name.as_ref())), MOST_NAMES).unwrap_or_default()
 }

@@ -16,6 +16,8 @@ mod performers;
 mod spool;
 #[cfg(test)]
 mod sweep;
+#[cfg(test)]
+pub(crate) mod testing;
 mod usda;
 mod writer;
 

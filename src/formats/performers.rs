@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::Asset;
 use super::left_out::listed;
 use crate::error::{Error, Result};
-use crate::model::{Clip, JointKind};
+use crate::model::Clip;
 
 /// Which of its file's performers an asset is.
 #[derive(Clone, Debug)]
@@ -76,7 +76,7 @@ impl Asset {
     /// The names from the root down to the first real joint.
     fn top_names(&self) -> Vec<&str> {
         let skeleton = self.rig.skeleton();
-        let top = (0..skeleton.len()).find(|&joint| skeleton.kind(joint) == JointKind::Bone).unwrap_or(0);
+        let top = (0..skeleton.len()).find(|&joint| skeleton.is_bone(joint)).unwrap_or(0);
         skeleton.with_ancestors(top).map(|joint| skeleton.name(joint)).collect::<Vec<_>>().into_iter().rev().collect()
     }
 

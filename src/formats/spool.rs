@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, locked};
 use crate::model::Clip;
 
 /// A temporary file that any thread can add to. Clones share it.
@@ -20,7 +20,7 @@ impl Spool {
     }
 
     fn file(&self) -> MutexGuard<'_, File> {
-        self.0.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0.0)
     }
 
     fn failure(&self, cause: std::io::Error) -> Error {

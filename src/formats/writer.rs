@@ -82,6 +82,11 @@ pub(crate) struct Hints {
     pub(crate) pelvis: Option<usize>,
 }
 
+impl Hints {
+    /// For a character in metres with +Y up.
+    pub(crate) const NONE: Self = Self { conversion: Conversion::NONE, pelvis: None };
+}
+
 /// Encodes clips that are on one character's skeleton and sampled in its nodes' rest.
 #[derive(Debug)]
 pub(crate) enum Writer {
@@ -110,20 +115,8 @@ enum Outline {
 }
 
 impl Writer {
-    /// For a character in metres with +Y up.
-    pub(crate) fn new(
-        format: Format,
-        character: &Asset,
-        with_mesh: bool,
-        limits: &Limits,
-        t_pose: impl FnOnce() -> Result<TPose>,
-    ) -> Result<Self> {
-        let hints = Hints { conversion: Conversion::NONE, pelvis: None };
-        Self::with_hints(format, character, with_mesh, limits, hints, t_pose)
-    }
-
     /// `t_pose` is called only for a format that needs one.
-    pub(crate) fn with_hints(
+    pub(crate) fn new(
         format: Format,
         character: &Asset,
         with_mesh: bool,
@@ -138,7 +131,7 @@ impl Writer {
             Format::Glb => gltf::GlbWriter::new(character, with_mesh, limits).map(Self::Glb),
             Format::Vrma => t_pose().and_then(|t_pose| gltf::VrmaWriter::new(character, t_pose)).map(Self::Vrma),
             Format::Bvh => bvh::BvhWriter::new(character, hints.pelvis).map(Self::Bvh),
-            Format::Fbx => fbx::FbxWriter::converting(character, hints.conversion).map(Self::Fbx),
+            Format::Fbx => fbx::FbxWriter::new(character, hints.conversion).map(Self::Fbx),
             Format::Usda => usda::UsdaWriter::new(character, hints.conversion).map(Self::Usda),
             Format::Npz => npz::NpzWriter::new(character).map(Self::Npz),
         };
@@ -217,7 +210,8 @@ mod tests {
         let still = Clip::from_frames("still", character.rest(), 24.0, character.rest().locals()).unwrap();
         let spool = Spool::new(tempfile::tempfile().unwrap(), "spool".as_ref());
         for format in Format::ALL.into_iter().filter(|&format| format != Format::Vrma) {
-            let writer = Writer::new(format, &character, false, &Limits::default(), || unreachable!()).unwrap();
+            let writer =
+                Writer::new(format, &character, false, &Limits::default(), Hints::NONE, || unreachable!()).unwrap();
             let written = |clips: &[SpooledClip]| {
                 let mut file = Cursor::new(Vec::new());
                 writer.write_spooled(clips, &mut file).map(|()| file.into_inner())

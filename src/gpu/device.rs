@@ -3,13 +3,13 @@
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::thread::JoinHandle;
 
 use super::schedule::Capacity;
 use super::stream::{BatchInput, Stream};
 use super::{Batch, PostPass, Timings, UploadedPoses};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, locked};
 use crate::program::Job;
 
 /// The most that a chunk puts in one buffer: enough frames to fill a large GPU, and yet several chunks to overlap.
@@ -160,7 +160,7 @@ impl Gpu {
                 // What the device reported is the cause of whatever failed after it.
                 result = context.check().and(result);
                 *stream = Stream::default();
-                context.fault.lock().unwrap_or_else(PoisonError::into_inner).take();
+                locked(&context.fault).take();
             }
             _ = reply.send(result);
         };
@@ -258,7 +258,7 @@ impl Context {
         let context = Self { is_borrowed: false, ..Self::new(device.clone(), queue) };
         let (first_fault, loss) = (context.fault.clone(), context.lost.clone());
         device.on_uncaptured_error(Arc::new(move |error| {
-            first_fault.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(|| in_words(&error));
+            locked(&first_fault).get_or_insert_with(|| in_words(&error));
         }));
         device.set_device_lost_callback(move |reason, cause| {
             _ = loss.set(format!("the GPU was lost ({reason:?}) {cause}").trim_end().to_owned());
@@ -274,7 +274,7 @@ impl Context {
 
     /// Fails if the device has reported an error or been lost. Most calls look successful either way.
     pub(super) fn check(&self) -> Result<()> {
-        let fault = self.fault.lock().unwrap_or_else(PoisonError::into_inner);
+        let fault = locked(&self.fault);
         self.lost.get().or(fault.as_ref()).map_or(Ok(()), |cause| Err(device_error(cause)))
     }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use glam::{Quat, Vec3};
 
-use super::{Interpolation, KeyTimes, Keyable, Pose, RestPose, Track, Transform, snap_rate};
+use super::{Interpolation, KeyTimes, Keyable, Pose, RestPose, Skeleton, Track, Transform, snap_rate};
 use crate::error::{Error, ErrorKind, Result};
 use crate::math::are_finite;
 
@@ -140,6 +140,12 @@ impl Clip {
     /// The rest pose that the clip was sampled in.
     pub fn rest(&self) -> &RestPose {
         &self.rest
+    }
+
+    /// Fails unless the clip is on this character's skeleton.
+    pub(crate) fn check_is_on(&self, character: &Skeleton) -> Result<()> {
+        let Some(difference) = character.difference_from(self.rest().skeleton()) else { return Ok(()) };
+        Err(Error::mismatch(format!("clip `{}` is not on the character's skeleton: {difference}", self.name)))
     }
 
     /// Seconds from the earliest key to the latest.

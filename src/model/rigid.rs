@@ -4,7 +4,7 @@ use std::ops::{Add, Mul};
 
 use glam::{Quat, Vec3, Vec3A};
 
-use super::{Skeleton, Transform, extend_models};
+use super::{RestPose, Skeleton, Transform, extend_models};
 use crate::error::{Error, Result};
 
 /// How unequal a scale's three sizes may be and still count as uniform. Limbs are then off by under 0.3°.
@@ -148,6 +148,11 @@ impl RigidPose {
         self.at(left).midpoint(self.at(right))
     }
 
+    /// The distance from the first joint to the farthest: the size of a rig that has no legs to measure.
+    pub(crate) fn radius(&self) -> f32 {
+        (0..self.models.len()).map(|joint| self.between(0, joint).length()).fold(0.0, f32::max)
+    }
+
     /// Gives a joint a model-space transform; its descendants follow.
     pub(crate) fn place(&mut self, skeleton: &Skeleton, joint: usize, model: Rigid) {
         self.locals[joint] = skeleton.parent(joint).map_or(model, |parent| self.models[parent].relative(&model));
@@ -173,5 +178,11 @@ impl RigidPose {
         let parents = (first..self.locals.len()).map(|joint| skeleton.parent(joint));
         self.models.truncate(first);
         extend_models(parents, Rigid::IDENTITY, &mut self.models, |joint, _| self.locals[joint]);
+    }
+}
+
+impl RestPose {
+    pub(crate) fn to_rigid(&self) -> RigidPose {
+        RigidPose::from_transforms(self.skeleton(), self.locals())
     }
 }

@@ -100,6 +100,10 @@ impl Skeleton {
         self.joints[joint].kind
     }
 
+    pub(crate) fn is_bone(&self, joint: usize) -> bool {
+        self.kind(joint) == JointKind::Bone
+    }
+
     /// The joint itself, then each ancestor up to its root.
     pub(crate) fn with_ancestors(&self, joint: usize) -> impl Iterator<Item = usize> + '_ {
         std::iter::successors(Some(joint), |&joint| self.parent(joint))

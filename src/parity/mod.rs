@@ -158,12 +158,12 @@ fn sample(difference: f64) -> f32 {
 }
 
 /// `samples` has one value for each node but the first, frame after frame.
-fn spread(program: &Program, mut samples: Vec<f32>) -> Spread {
+fn spread(program: &Program, samples: Vec<f32>) -> Spread {
     let nodes = &program.target[1..];
     // In reverse, so that of equals the first is named: the joint where a fault starts, not one that it carries.
     let Some((at, &worst)) = samples.iter().enumerate().rev().max_by(|a, b| a.1.total_cmp(b.1)) else {
         return Spread::default();
     };
     let (joint, frame) = (nodes[at % nodes.len()].joint as usize, at / nodes.len());
-    Spread { worst, percentile_99: percentile(&mut samples, 0.99).unwrap_or(worst), joint, frame }
+    Spread { worst, percentile_99: percentile(samples, 0.99).unwrap_or(worst), joint, frame }
 }

@@ -9,7 +9,7 @@ use super::IkRig;
 use crate::error::{Error, Result};
 use crate::formats::{Asset, Document};
 use crate::limits::Limits;
-use crate::model::{Clip, InheritedScale, JointKind, RestPose, Rigid, RigidPose, Skeleton, SkinnedMesh, Transform};
+use crate::model::{Clip, InheritedScale, RestPose, Rigid, RigidPose, Skeleton, SkinnedMesh, Transform};
 use crate::rig::{
     Axes, HumanoidMap, RepairedRig, RestOrigin, RigAnalysis, RigDefinition, bind_pose, find_detached, infer_rest,
     pose_by_name, sole_height, stands_on_floor,
@@ -62,7 +62,7 @@ impl Character {
         let stated = ik_rig.map(|ik_rig| ik_rig.stated_on(rig));
         let rig = stated.as_ref().unwrap_or(rig);
         let skeleton = rig.skeleton();
-        let nodes = RigidPose::from_transforms(skeleton, rig.nodes.locals());
+        let nodes = rig.nodes.to_rigid();
         let moving = own_poses(asset, repaired.as_ref());
         let poses = moving.as_deref().unwrap_or(std::slice::from_ref(&nodes));
         let detected = creature.map(|_| RigAnalysis::of_creature(rig)).or_else(|| RigAnalysis::at_rest(rig));
@@ -168,11 +168,7 @@ impl Character {
 
     /// The topmost joint above another, which game engines take root motion from.
     pub(crate) fn root_above(&self, joint: usize) -> Option<usize> {
-        self.skeleton()
-            .with_ancestors(joint)
-            .skip(1)
-            .filter(|&above| self.skeleton().kind(above) == JointKind::Bone)
-            .last()
+        self.skeleton().with_ancestors(joint).skip(1).filter(|&above| self.skeleton().is_bone(above)).last()
     }
 }
 
@@ -226,7 +222,7 @@ impl RestFile {
             (Some((1, frame)), _) if asset.clips.len() == 1 => frame,
             (_, Some((_, rest))) => rest,
             (Some((_, frame)), None) if !asset.rig.states_axes => frame,
-            _ => RigidPose::from_transforms(skeleton, asset.rig.nodes.locals()),
+            _ => asset.rig.nodes.to_rigid(),
         };
         Self { path: asset.path.clone(), skeleton: skeleton.clone(), pose }
     }

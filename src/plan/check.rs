@@ -10,7 +10,7 @@ use super::{Config, Reference};
 use crate::error::{Error, Result};
 use crate::math::degrees_apart;
 use crate::model::{RigidPose, Skeleton};
-use crate::rig::HumanoidMap;
+use crate::rig::RigDefinition;
 
 /// A test rotation of one joint may leave another behind by this fraction of the rig's size. Rigs of one family differ
 /// that much, as in whether the thighs are children of the pelvis or of the first spine joint.
@@ -27,10 +27,10 @@ pub(super) fn check_map(source: &Reference, config: &Config, mappings: &[Option<
     let is_stated = character.definition.is_some() || config.options.joints.values().any(|rule| rule.source.is_some());
     let (Err(why), false) = (&character.humanoid, is_stated) else { return Ok(None) };
     let map = NameMap { source, target: character.skeleton(), rest: &character.rest, mappings };
-    let humanoid = source.humanoid.as_ref().ok();
-    let of_limbs = |humanoid: &HumanoidMap| {
-        let unlike_rests = || map.unlike_rests(humanoid).filter(|_| config.aligns());
-        map.broken_leg(humanoid).or_else(unlike_rests)
+    let humanoid = source.definition.as_ref().filter(|_| source.humanoid.is_ok());
+    let of_limbs = |rig: &RigDefinition| {
+        let unlike_rests = || map.unlike_rests(rig).filter(|_| config.aligns());
+        map.broken_leg(rig).or_else(unlike_rests)
     };
     if let Some(fault) = map.left_behind().or_else(|| map.flattened()).or_else(|| humanoid.and_then(of_limbs)) {
         return Err(Error::mismatch(format!(
@@ -91,9 +91,9 @@ impl NameMap<'_> {
     }
 
     /// A rig with legs must be able to walk: it needs a driven thigh, a bone below it, and an ancestor that translates.
-    fn broken_leg(&self, humanoid: &HumanoidMap) -> Option<String> {
-        humanoid.legs.iter().find_map(|leg| {
-            let driven = leg.joints.map(|joint| self.driven_by(joint));
+    fn broken_leg(&self, rig: &RigDefinition) -> Option<String> {
+        rig.feet.iter().find_map(|foot| {
+            let driven = foot.limb.joints.map(|joint| self.driven_by(joint));
             let (index, &top) = driven.iter().enumerate().find_map(|(index, joint)| Some((index, joint.as_ref()?)))?;
             let (name, part) = (self.target.name(top), ["thigh", "shin", "foot"][index]);
             let translates = |joint: usize| self.mappings[joint].is_some_and(|mapping| mapping.translation.is_some());
@@ -109,9 +109,9 @@ impl NameMap<'_> {
         })
     }
 
-    fn unlike_rests(&self, humanoid: &HumanoidMap) -> Option<String> {
-        humanoid.arms.iter().chain(&humanoid.legs).find_map(|limb| {
-            let paired: Vec<[usize; 2]> = limb.joints.iter().filter_map(|&joint| Some([joint, self.driven_by(joint)?])).collect();
+    fn unlike_rests(&self, rig: &RigDefinition) -> Option<String> {
+        rig.hands.iter().chain(&rig.feet).find_map(|end| {
+            let paired: Vec<[usize; 2]> = end.limb.joints.iter().filter_map(|&joint| Some([joint, self.driven_by(joint)?])).collect();
             paired.windows(2).find_map(|bone| {
                 let ([theirs, ours], [their_next, our_next]) = (bone[0], bone[1]);
                 let (name, bone) = (self.target.name(ours), self.rest.between(ours, our_next));

@@ -8,7 +8,6 @@ use super::character::Character;
 use crate::error::{Error, Result};
 use crate::formats::Asset;
 use crate::math::degrees_between;
-use crate::model::RigidPose;
 use crate::rig::{HumanoidMap, relaxed_fingers};
 
 /// Rest poses that differ by more than this would visibly claw a hand.
@@ -46,8 +45,7 @@ impl DefaultHandPose {
             None => asset.rest().locals().to_vec(),
         };
         let (ours, theirs) = (character.skeleton(), asset.rig.skeleton());
-        let [our_nodes, their_nodes] =
-            [&character.nodes, asset.rest()].map(|rest| RigidPose::from_transforms(rest.skeleton(), rest.locals()));
+        let [our_nodes, their_nodes] = [&character.nodes, asset.rest()].map(|rest| rest.to_rigid());
         let fingers: Vec<usize> = character.humanoid.iter().flat_map(finger_joints).collect();
         let rotation = |joint: usize| {
             let name = ours.name(joint);

@@ -8,7 +8,7 @@ use super::ops::helper_pins;
 use super::pairing::{modes_for, pair_bodies};
 use crate::error::{Error, Result};
 use crate::formats::Asset;
-use crate::model::{JointKind, RestPose, Rig, RigidPose, Skeleton};
+use crate::model::{RestPose, Rig, RigidPose, Skeleton};
 use crate::rig::{HumanoidMap, RepairedRig, RigAnalysis, aligned};
 use crate::settings::{JointMode, JointRule};
 
@@ -32,7 +32,7 @@ impl JointMap {
     pub fn by_name(source: &Skeleton, target: &Skeleton, prefix: &str) -> Self {
         let bare = |name| str::strip_prefix(name, prefix).unwrap_or(name);
         let namesake = |joint: usize| {
-            let name = Some(bare(target.name(joint))).filter(|_| target.kind(joint) == JointKind::Bone)?;
+            let name = Some(bare(target.name(joint))).filter(|_| target.is_bone(joint))?;
             source.joints().iter().position(|other| bare(other.name()) == name)
         };
         let sources: Vec<Option<usize>> = (0..target.len()).map(namesake).collect();
@@ -100,7 +100,7 @@ impl JointMap {
                     let mode = self.get(joint).filter(|_| is_stated).map(|(_, mode)| mode);
                     (name?, Some(own_name(&self.source, mapping.source)?), mode)
                 }
-                (None, Ok(name)) if target.kind(joint) == JointKind::Bone && !is_helper(joint) => {
+                (None, Ok(name)) if target.is_bone(joint) && !is_helper(joint) => {
                     (name, None, Some(JointMode::Ignored))
                 }
                 (None, _) => continue,
@@ -141,7 +141,7 @@ impl RestingBody {
         // Other repairs need translation keys to keep the parts together, which a plain `Retarget` does not write.
         let with_wrists = RepairedRig::of(&own).filter(RepairedRig::adds_wrists);
         let rig = RepairedRig::rig_or(with_wrists.as_ref(), &own);
-        let pose = RigidPose::from_transforms(rig.skeleton(), rig.nodes.locals());
+        let pose = rig.nodes.to_rigid();
         match RigAnalysis::in_poses(rig, std::slice::from_ref(&pose)).humanoid {
             Ok(humanoid) => Ok(Self { humanoid, pose, with_wrists }),
             Err(why) => Err(Error::mismatch(format!("the {whose} is not a humanoid: {why}"))),

@@ -2,7 +2,7 @@
 
 use super::compile::{Mapping, PairedBy};
 use crate::error::{Error, Result};
-use crate::model::{JointKind, RigidPose, Skeleton};
+use crate::model::{RigidPose, Skeleton};
 use crate::rig::{ChainRole, Finger, HumanoidMap, Limb, Name, RigDefinition};
 use crate::settings::JointMode;
 
@@ -189,18 +189,17 @@ fn share_roll(ours: &Limb, theirs: &Limb, their_base: usize, rest: &RigidPose, m
 
 /// For each target bone, the source joint of the same name, ignoring namespace, case and punctuation.
 pub(super) fn namesakes(source: &Skeleton, target: &Skeleton, mirrored: bool) -> Vec<Option<usize>> {
-    let is_bone = |skeleton: &Skeleton, joint: usize| skeleton.kind(joint) == JointKind::Bone;
     if source == target && !mirrored {
-        return (0..target.len()).map(|joint| is_bone(target, joint).then_some(joint)).collect();
+        return (0..target.len()).map(|joint| target.is_bone(joint).then_some(joint)).collect();
     }
-    let bones = (0..source.len()).filter(|&joint| is_bone(source, joint));
+    let bones = (0..source.len()).filter(|&joint| source.is_bone(joint));
     let theirs: Vec<(usize, Name)> = bones.map(|joint| (joint, Name::parse(source.name(joint)))).collect();
     let namesake = |joint: usize| {
         let ours = Name::parse(target.name(joint));
-        let exact = source.find(target.name(joint)).filter(|&exact| !mirrored && is_bone(source, exact));
+        let exact = source.find(target.name(joint)).filter(|&exact| !mirrored && source.is_bone(exact));
         exact.or_else(|| theirs.iter().find(|(_, name)| ours.matches(name, mirrored)).map(|(joint, _)| *joint))
     };
-    (0..target.len()).map(|joint| namesake(joint).filter(|_| is_bone(target, joint))).collect()
+    (0..target.len()).map(|joint| namesake(joint).filter(|_| target.is_bone(joint))).collect()
 }
 
 /// Rotation for each paired joint, and translation too for those at the top, down to where the pairs first branch.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::RestFile;
-use crate::error::{Error, Result, suggestion};
+use crate::error::{Error, Result, first_few, suggestion};
 use crate::layouts;
 use crate::limits::Limits;
 use crate::math::percentile;
@@ -31,7 +31,7 @@ impl Provider {
             CUSTOM => {}
             SOMA => {
                 let soma = layouts::soma77();
-                let pose = RigidPose::from_transforms(soma.skeleton(), soma.locals());
+                let pose = soma.to_rigid();
                 let expected = Self::of(RestFile { path: path.to_owned(), skeleton: soma.skeleton().clone(), pose })?;
                 if let Some(why) = expected.misfit(&provider.rest.skeleton, &provider.rest.pose) {
                     let cause = format!(
@@ -75,14 +75,9 @@ impl Provider {
         let joints: Vec<usize> =
             humanoid.parts().into_iter().map(|(joint, _)| joint).filter(|&joint| !in_hand(joint)).collect();
         let twin = |joint: usize| skeleton.find(ours.name(joint));
-        let list = |mut items: Vec<String>| {
-            let more = items.split_off(items.len().min(LISTED)).len();
-            (!items.is_empty())
-                .then(|| items.join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() })
-        };
         let missing =
             joints.iter().filter(|&&joint| twin(joint).is_none()).map(|&joint| format!("`{}`", ours.name(joint)));
-        if let Some(missing) = list(missing.collect()) {
+        if let Some(missing) = first_few(missing, LISTED) {
             return Some(format!("it has no {missing}"));
         }
         let mut bones = Vec::new();
@@ -98,8 +93,8 @@ impl Provider {
                 pose.between(twin(above)?, twin(joint)?).length(),
             ));
         }
-        let mut ratios: Vec<f32> = bones.iter().map(|bone| bone.2 / bone.3).filter(|ratio| ratio.is_finite()).collect();
-        let units = percentile(&mut ratios, 0.5)?;
+        let ratios = bones.iter().map(|bone| bone.2 / bone.3).filter(|ratio| ratio.is_finite());
+        let units = percentile(ratios, 0.5)?;
         let units_per_cm = humanoid.units_per_cm(rest);
         let unlike = bones.iter().filter(|(.., expected, found)| {
             (found * units - expected).abs() > LENGTH_SHARE * expected + LENGTH_CM * units_per_cm
@@ -112,6 +107,6 @@ impl Provider {
                 found * units
             )
         };
-        list(unlike.map(describe).collect())
+        first_few(unlike.map(describe), LISTED)
     }
 }

@@ -11,7 +11,7 @@ use super::pairing::size_ratio;
 use crate::error::{Error, Result};
 use crate::kernels::FrameBuffers;
 use crate::limits::Limits;
-use crate::model::{Clip, InheritedScale, Pose, RestPose, RigidPose, Transform};
+use crate::model::{Clip, InheritedScale, Pose, RestPose, Transform};
 use crate::program::{Frames, Job, Motion, Output, Placement, Program};
 
 const DEFAULT_BAKE_RATE: f64 = 30.0;
@@ -61,7 +61,7 @@ impl Retarget {
                 )));
             }
         }
-        let (source, target) = (rigid(source_rest), rigid(target_rest));
+        let (source, target) = (source_rest.to_rigid(), target_rest.to_rigid());
         let by_legs = RestingBody::of(source_rest, "source")
             .and_then(|from| Ok(RestingBody::of(target_rest, "target")?.leg_length() / from.leg_length()));
         let translation_scale =
@@ -155,13 +155,9 @@ impl Retarget {
     }
 }
 
-fn rigid(rest: &RestPose) -> RigidPose {
-    RigidPose::from_transforms(rest.skeleton(), rest.locals())
-}
-
 fn compile(map: &JointMap, source_rest: &RestPose, target_rest: &RestPose, scale: f32) -> Result<Program> {
-    let [source, target] =
-        [source_rest, target_rest].map(|rest| (rigid(rest), InheritedScale::of_all(rest.skeleton(), rest.locals())));
+    let [source, target] = [source_rest, target_rest]
+        .map(|rest| (rest.to_rigid(), InheritedScale::of_all(rest.skeleton(), rest.locals())));
     let compiler = Compiler {
         source: Side { skeleton: &map.source, rest: &source.0, scales: &source.1, also: Vec::new() },
         target: Side { skeleton: &map.target, rest: &target.0, scales: &target.1, also: Vec::new() },

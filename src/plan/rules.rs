@@ -218,10 +218,8 @@ pub(super) fn check_limbs(character: &Character, config: &Config, mappings: &[Op
         return Ok(vec!["the retargeter has no `fk_chains` op, so the limbs stay at rest".to_owned()]);
     }
     for (joint, part) in humanoid.parts() {
-        let (name, is_limb) = (
-            character.skeleton().name(joint),
-            humanoid.arms.iter().chain(&humanoid.legs).any(|limb| limb.joints[..2].contains(&joint)),
-        );
+        let name = character.skeleton().name(joint);
+        let is_limb = humanoid.limbs().any(|limb| limb.joints[..2].contains(&joint));
         if is_limb && mappings[joint].is_none() {
             if !config.options.joints.contains_key(name) {
                 return Err(Error::mismatch(format!(

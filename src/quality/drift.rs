@@ -29,23 +29,18 @@ impl<'a> Original<'a> {
         let skeleton = &reference.skeleton;
         let (joints, units_per_cm) = match &reference.humanoid {
             Ok(humanoid) => {
-                let trunk = humanoid.spine.iter().chain(&humanoid.neck).chain(&humanoid.head).chain(&humanoid.head_tip);
+                let trunk = humanoid.spine_to_head().chain(&humanoid.head_tip);
                 let knuckles = humanoid.fingers.iter().filter_map(|hand| hand[2].joints.first());
                 let more = trunk.chain(humanoid.clavicles.iter().flatten()).chain(knuckles).copied();
                 (humanoid.landmarks().into_iter().chain(more).collect(), humanoid.units_per_cm(&reference.pose))
             }
             Err(_) => {
-                let joints = (0..skeleton.len()).filter(|&joint| skeleton.kind(joint) != JointKind::Container);
+                let is_container = |joint: &usize| skeleton.kind(*joint) == JointKind::Container;
+                let joints = (0..skeleton.len()).filter(|joint| !is_container(joint));
                 let own = reference.definition.as_ref().map(RigDefinition::units_per_cm);
-                let landmarks = reference
-                    .definition
-                    .iter()
-                    .flat_map(RigDefinition::landmarks)
-                    .filter(|&joint| skeleton.kind(joint) == JointKind::Container);
-                (
-                    joints.chain(landmarks).collect::<Vec<usize>>(),
-                    own.unwrap_or(units_per_cm / prepared.plan.scale.max(f32::EPSILON)),
-                )
+                let landmarks = reference.definition.iter().flat_map(RigDefinition::landmarks);
+                let joints: Vec<usize> = joints.chain(landmarks.filter(is_container)).collect();
+                (joints, own.unwrap_or(units_per_cm / prepared.plan.scale.max(f32::EPSILON)))
             }
         };
         let (poser, frames) = (
@@ -85,7 +80,7 @@ impl<'a> Original<'a> {
             plan.scale * stack.map_or(1.0, |op| op.horizontal_scale) * source.units_per_cm(&analysis.reference.pose)
                 / units_per_cm;
         let (mut pose, mut worst, mut path, mut heading) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let limbs = humanoid.arms.iter().chain(&humanoid.legs).flat_map(|limb| [limb.joints[0], limb.joints[1]]);
+        let limbs = humanoid.limbs().flat_map(|limb| [limb.joints[0], limb.joints[1]]);
         let bone_joints: Vec<usize> = [humanoid.chest()].into_iter().chain(limbs).collect();
         let starts = [BodyFrame::at(source, &self.paths, 0).root, BodyFrame::at(humanoid, paths, 0).root];
         for frame in 0..paths[humanoid.pelvis].len() {

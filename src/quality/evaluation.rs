@@ -13,7 +13,7 @@ use super::verdict::Measurement;
 use super::{Judge, Penetration, Reading, Verdict, flow};
 use crate::engine::Prepared;
 use crate::error::{Error, Result};
-use crate::model::{JointKind, RigidPose};
+use crate::model::RigidPose;
 use crate::program::Motion;
 use crate::rig::ChainRole;
 use crate::rig::proxies::{ARMS, PART_NAMES};
@@ -48,7 +48,7 @@ impl<'a> Evaluation<'a> {
         let (character, count) = (judge.target.character(), motion.key_count);
         let (skeleton, humanoid) = (character.skeleton(), character.humanoid.as_ref().ok());
         let rig = character.definition.as_ref();
-        let bones = || (0..skeleton.len()).filter(|&joint| skeleton.kind(joint) == JointKind::Bone).collect();
+        let bones = || (0..skeleton.len()).filter(|&joint| skeleton.is_bone(joint)).collect();
         let watched: Vec<usize> =
             rig.map_or_else(bones, |rig| rig.landmarks().chain(rig.joints_of(&[ChainRole::Head])).collect());
         // A head or a hand may shake about a joint that stays still.

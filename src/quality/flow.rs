@@ -51,7 +51,7 @@ pub(super) fn jitter(paths: &Paths, joints: &[usize], rate: f64) -> Result<Measu
         let (mut timeline, window) = (vec![0.0; path.len()], window.min(shakes.len()));
         for (block, first) in timeline.chunks_mut(window / 2).zip((0_usize..).step_by(window / 2)) {
             let first = first.saturating_sub(window / 4 + 2 * stride).min(shakes.len() - window);
-            block.fill(percentile(&mut shakes[first..first + window].to_vec(), 1.0 - SHAKE_SHARE)?);
+            block.fill(percentile(shakes[first..first + window].iter().copied(), 1.0 - SHAKE_SHARE)?);
         }
         Some((joint, timeline))
     };

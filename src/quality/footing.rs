@@ -94,7 +94,7 @@ struct Tread {
 fn levels(gait: &Gait, runs: &[(usize, Range<usize>)], floor_cm: f32) -> Vec<f32> {
     let tread = |(foot, frames): &(usize, Range<usize>)| {
         let foot = &gait.feet[*foot];
-        let median = |of: &dyn Fn(usize) -> f32| percentile(&mut frames.clone().map(of).collect::<Vec<f32>>(), 0.5);
+        let median = |of: &dyn Fn(usize) -> f32| percentile(frames.clone().map(of), 0.5);
         let (height_cm, climb_cm_per_second) =
             (median(&|frame| foot.rises[frame])?, median(&|frame| foot.climb(frame))?);
         Some(Tread { frames: frames.clone(), height_cm, climb_cm_per_second })

@@ -65,7 +65,7 @@ impl<'a> Ground<'a> {
             timeline[frame] = (self.lowest[frame].0 - self.footing.levels[frame]).max(0.0);
             counted.push(timeline[frame]);
         }
-        let usual = percentile(&mut counted, 0.5).ok_or(NEVER_DOWN)?;
+        let usual = percentile(counted, 0.5).ok_or(NEVER_DOWN)?;
         Ok(Measurement::new(usual, timeline).blaming(self.lowest.iter().map(|lowest| lowest.1)))
     }
 

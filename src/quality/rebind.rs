@@ -7,7 +7,7 @@ use glam::{Quat, Vec3};
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::math::degrees_apart;
-use crate::model::{Clip, JointKind, Rigid, RigidPose};
+use crate::model::{Clip, Rigid, RigidPose};
 use crate::plan::Character;
 use crate::program::Motion;
 
@@ -35,22 +35,15 @@ pub(super) fn rebind(clip: &Clip, character: &Character, limits: &Limits) -> Res
         let wanted = bare(name);
         theirs.find(name).or_else(|| bare_names.iter().position(|name| *name == wanted))
     };
-    let is_bone = |joint: &usize| ours.kind(*joint) == JointKind::Bone;
+    let is_bone = |joint: &usize| ours.is_bone(*joint);
     let matched: Vec<Option<usize>> =
         (0..ours.len()).map(|joint| find(ours.name(joint)).filter(|_| is_bone(&joint))).collect();
-    let needed = character.humanoid.as_ref().map_or_else(
-        |_| (0..ours.len()).filter(is_bone).collect::<Vec<usize>>(),
-        |humanoid| {
-            humanoid
-                .arms
-                .iter()
-                .chain(&humanoid.legs)
-                .flat_map(|limb| limb.joints)
-                .chain([humanoid.pelvis])
-                .filter(is_bone)
-                .collect()
-        },
-    );
+    let needed: Vec<usize> = match &character.humanoid {
+        Ok(humanoid) => {
+            humanoid.limbs().flat_map(|limb| limb.joints).chain([humanoid.pelvis]).filter(is_bone).collect()
+        }
+        Err(_) => (0..ours.len()).filter(is_bone).collect(),
+    };
     let elsewhere = |why: String| {
         Error::mismatch(format!(
             "clip `{}` is not on the target's rig: {why}; `rigshift run --judge` retargets and measures it",
@@ -62,7 +55,7 @@ pub(super) fn rebind(clip: &Clip, character: &Character, limits: &Limits) -> Res
     }
 
     let rest = RigidPose::from_transforms(ours, &character.locals);
-    let (their_rest, first) = (RigidPose::from_transforms(theirs, clip.rest().locals()), motion.pose(theirs, 0));
+    let (their_rest, first) = (clip.rest().to_rigid(), motion.pose(theirs, 0));
     // For each needed joint: its nearest needed ancestor, and the bone between them in each rig's own axes.
     let bones: Vec<(usize, Vec3, Vec3)> = (needed.iter())
         .filter_map(|&joint| {

@@ -10,7 +10,7 @@ use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use serde::Serialize;
 use serde_json::json;
@@ -18,7 +18,7 @@ use tempfile::NamedTempFile;
 use xxhash_rust::xxh3::xxh3_64;
 
 use self::page::PAGE;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, locked};
 use crate::quality::gates::MEASURES;
 use crate::quality::{Evaluation, Judge};
 
@@ -99,7 +99,7 @@ impl Report {
 
     /// Adds a clip's event to the table. Any error is returned later, by [`close`](Self::close).
     pub(crate) fn add_row(&self, event: &impl Serialize, motion: Option<&str>) {
-        if let Some(rows) = &mut *self.rows.lock().unwrap_or_else(PoisonError::into_inner) {
+        if let Some(rows) = &mut *locked(&self.rows) {
             rows.used.extend(motion.and_then(number));
             let written = serde_json::to_writer(&mut rows.file, event).map_err(io::Error::from);
             rows.fault = rows.fault.take().or(written.and_then(|()| rows.file.write_all(b",\n")).err());
@@ -108,9 +108,7 @@ impl Report {
 
     /// Writes the page, and removes the data that only an earlier report used. `lines` say what was done.
     pub(crate) fn close(&self, lines: &[String]) -> Result<()> {
-        let Some(ReportRows { mut file, fault, used, lock }) =
-            self.rows.lock().unwrap_or_else(PoisonError::into_inner).take()
-        else {
+        let Some(ReportRows { mut file, fault, used, lock }) = locked(&self.rows).take() else {
             return Ok(());
         };
         let finish = || {

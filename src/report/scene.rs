@@ -65,7 +65,7 @@ pub(super) fn character(judge: &Judge) -> Value {
 /// For each joint, the index in [`PART_NAMES`] of the part that it or its nearest ancestor moves.
 fn joint_parts(skeleton: &Skeleton, humanoid: &HumanoidMap) -> Vec<Option<usize>> {
     let trunk = [Some(humanoid.pelvis), Some(humanoid.chest()), humanoid.neck.first().copied().or(humanoid.head)];
-    let limbs = humanoid.arms.iter().chain(&humanoid.legs).flat_map(|limb| limb.joints).zip(ARMS[0]..);
+    let limbs = humanoid.limbs().flat_map(|limb| limb.joints).zip(ARMS[0]..);
     let own = |joint: usize| {
         let of_limb = limbs.clone().find(|&(first, _)| first == joint).map(|(_, part)| part);
         of_limb.or_else(|| trunk.iter().position(|&first| first == Some(joint)))

@@ -13,7 +13,7 @@ use super::stated::stated_body;
 use super::untwist::untwisted_legs;
 use crate::error::{Error, Result};
 use crate::math::{degrees_apart, degrees_between};
-use crate::model::{JointKind, Rig, RigidPose, Skeleton};
+use crate::model::{Rig, RigidPose, Skeleton};
 
 /// The bind pose replaces a usable default pose only if it is this much nearer an ideal rest pose.
 const CLEARLY_CALMER_DEGREES: f32 = 12.0;
@@ -64,7 +64,7 @@ pub(crate) struct RigAnalysis {
 impl RigAnalysis {
     /// Analyses the rig alone. `None` if it has no upright, symmetric pose, so that only motion can tell what it is.
     pub(crate) fn at_rest(rig: &Rig) -> Option<Self> {
-        let nodes = RigidPose::from_transforms(rig.skeleton(), rig.nodes.locals());
+        let nodes = rig.nodes.to_rigid();
         let understood = |pose: &RigidPose| {
             Some(Self::in_poses(rig, std::slice::from_ref(pose)))
                 .filter(|detected| detected.rest.is_some() && detected.humanoid.is_ok())
@@ -80,7 +80,7 @@ impl RigAnalysis {
 
     /// Analyses a body that an IK rig defines. Its default pose is its rest pose.
     pub(crate) fn of_creature(rig: &Rig) -> Self {
-        let rest = Some((RestOrigin::Nodes, RigidPose::from_transforms(rig.skeleton(), rig.nodes.locals())));
+        let rest = Some((RestOrigin::Nodes, rig.nodes.to_rigid()));
         Self {
             humanoid: Err("its IK rig defines another body".to_owned()),
             is_stated: true,
@@ -102,7 +102,7 @@ impl RigAnalysis {
                 humanoid
             },
         );
-        let nodes = RigidPose::from_transforms(rig.skeleton(), rig.nodes.locals());
+        let nodes = rig.nodes.to_rigid();
         let rest = match &humanoid {
             Ok(humanoid) => choose_rest(rig, nodes, humanoid),
             Err(_) => Some((RestOrigin::Nodes, nodes)),
@@ -149,13 +149,7 @@ fn choose_rest(rig: &Rig, nodes: RigidPose, humanoid: &HumanoidMap) -> Option<(R
 
 /// Whether two poses differ in the joints that alignment leaves alone, where the choice between them shows.
 fn trunk_differs(humanoid: &HumanoidMap, a: &RigidPose, b: &RigidPose) -> bool {
-    let joints = humanoid
-        .spine
-        .iter()
-        .chain(&humanoid.neck)
-        .chain(&humanoid.head)
-        .chain(humanoid.clavicles.iter().flatten())
-        .copied();
+    let joints = humanoid.spine_to_head().chain(humanoid.clavicles.iter().flatten()).copied();
     joints
         .chain(humanoid.feet())
         .chain([humanoid.pelvis])
@@ -166,7 +160,7 @@ fn trunk_differs(humanoid: &HumanoidMap, a: &RigidPose, b: &RigidPose) -> bool {
 fn zero_pose(rig: &Rig, nodes: &RigidPose, first: usize) -> RigidPose {
     let mut locals = nodes.locals.clone();
     for (joint, local) in locals.iter_mut().enumerate().skip(first) {
-        if rig.skeleton().kind(joint) == JointKind::Bone {
+        if rig.skeleton().is_bone(joint) {
             local.rotation = rig.zero_rotations.as_ref().map_or(Quat::IDENTITY, |rotations| rotations[joint]);
         }
     }
@@ -187,7 +181,7 @@ pub(crate) fn pose_by_name(
     let their_names: Vec<String> = other.joints().iter().map(|joint| bare(joint.name())).collect();
     let twin = |joint: usize| {
         let name = bare(skeleton.name(joint));
-        their_names.iter().position(|theirs| *theirs == name).filter(|_| skeleton.kind(joint) == JointKind::Bone)
+        their_names.iter().position(|theirs| *theirs == name).filter(|_| skeleton.is_bone(joint))
     };
     let twins: Vec<Option<usize>> = (0..skeleton.len()).map(twin).collect();
     let refuse =
@@ -195,7 +189,7 @@ pub(crate) fn pose_by_name(
     if twins.iter().all(Option::is_none) {
         return Err(refuse("it has none of its joints".to_owned()));
     }
-    let limbs = humanoid.into_iter().flat_map(|humanoid| humanoid.arms.iter().chain(&humanoid.legs));
+    let limbs = humanoid.into_iter().flat_map(HumanoidMap::limbs);
     for [joint, next] in limbs.flat_map(|limb| [[limb.joints[0], limb.joints[1]], [limb.joints[1], limb.joints[2]]]) {
         let theirs = |joint: usize| twins[joint].ok_or_else(|| refuse(format!("it has no `{}`", skeleton.name(joint))));
         let bone = |pose: &RigidPose, from: usize, to: usize| pose.rotation(from).conjugate() * pose.between(from, to);

@@ -11,7 +11,7 @@ use super::plausible::{check_bone_lengths, check_proportions};
 use super::shape::{Shape, TWIST_OFF_AXIS};
 use super::{Limb, Twist};
 use crate::math::degrees_apart;
-use crate::model::{JointKind, Rig, RigidPose};
+use crate::model::{Rig, RigidPose};
 
 /// Knees and toes this far forward, summed and as a fraction of the leg, settle the facing whatever the names say.
 const CLEAR_FORWARD: f32 = 0.12;
@@ -44,12 +44,11 @@ pub(super) fn complete(shape: &Shape, limbs: &FourLimbs) -> Option<HumanoidMap> 
     let pelvis = find_pelvis(shape, base, limbs);
     let mut spine = shape.between(pelvis, arm_fork);
     spine.extend((arm_fork != pelvis).then_some(arm_fork));
-    spine.retain(|&joint| shape.skeleton.kind(joint) == JointKind::Bone);
+    spine.retain(|&joint| shape.skeleton.is_bone(joint));
 
     let ends = limbs.legs.map(|leg| find_toe(shape, leg));
     // A rig that ends its toes in joints of their own ends its fingers and its head so too.
-    let has_tips =
-        ends.iter().all(|(toe, tip)| toe.and(*tip).is_some_and(|tip| shape.skeleton.kind(tip) == JointKind::Bone));
+    let has_tips = ends.iter().all(|(toe, tip)| toe.and(*tip).is_some_and(|tip| shape.skeleton.is_bone(tip)));
     let (mut neck, head, head_tip) = find_head(shape, arm_fork, limbs, has_tips);
     // Biped hangs its clavicles from the neck.
     let shoulders = shape.pose.midpoint(limbs.arms.map(|arm| arm[0]));
@@ -139,7 +138,7 @@ fn find_pelvis(shape: &Shape, base: usize, limbs: &FourLimbs) -> usize {
     let is_better = |&parent: &usize| {
         let named = shape.role(base) == Some(Role::Spine) && shape.role(parent) == Some(Role::Pelvis);
         let nearer = distance(base) > 0.08 * thigh && distance(parent) < 0.35 * distance(base);
-        shape.skeleton.kind(parent) == JointKind::Bone && shape.role(base) != Some(Role::Pelvis) && (named || nearer)
+        shape.skeleton.is_bone(parent) && shape.role(base) != Some(Role::Pelvis) && (named || nearer)
     };
     shape.skeleton.parent(base).filter(is_better).unwrap_or(base)
 }
@@ -197,7 +196,7 @@ fn find_head(
     };
     let Some(head) = named.or_else(by_shape) else { return (Vec::new(), None, None) };
     let mut neck = shape.between(arm_fork, head);
-    neck.retain(|joint| free.contains(joint) && shape.skeleton.kind(*joint) == JointKind::Bone);
+    neck.retain(|joint| free.contains(joint) && shape.skeleton.is_bone(*joint));
     let rises = |&child: &usize| {
         shape.distance(head, child) > 0.05 * trunk.length() && degrees_apart(pose.between(head, child), trunk) < 60.0
     };
@@ -208,8 +207,7 @@ fn find_head(
 /// The last joint before the upper arm that lies apart from it. Spacer joints at either end make no difference.
 fn find_clavicle(shape: &Shape, arm_fork: usize, upper_arm: usize) -> Option<usize> {
     let span = shape.distance(arm_fork, upper_arm);
-    let is_clavicle =
-        |&joint: &usize| shape.skeleton.kind(joint) == JointKind::Bone && shape.distance(joint, upper_arm) > 0.1 * span;
+    let is_clavicle = |&joint: &usize| shape.skeleton.is_bone(joint) && shape.distance(joint, upper_arm) > 0.1 * span;
     shape.between(arm_fork, upper_arm).into_iter().rfind(is_clavicle)
 }
 
@@ -221,7 +219,7 @@ fn find_toe(shape: &Shape, [_, knee, ankle]: [usize; 3]) -> (Option<usize>, Opti
     let chain_from = |joint: usize| std::iter::successors(shape.main_child(joint), |&joint| shape.main_child(joint));
     let toe = named.or_else(|| {
         let first = chain_from(ankle).find(|&joint| shape.distance(ankle, joint) > least)?;
-        (shape.role(first) != Some(Role::Tip) && shape.skeleton.kind(first) == JointKind::Bone).then_some(first)
+        (shape.role(first) != Some(Role::Tip) && shape.skeleton.is_bone(first)).then_some(first)
     });
     let last = toe.unwrap_or(ankle);
     (toe, chain_from(last).find(|&joint| shape.distance(last, joint) > least))
@@ -236,7 +234,7 @@ fn limb(shape: &Shape, joints: [usize; 3]) -> Limb {
                 Some(Role::Twist) => off < 4.0 * TWIST_OFF_AXIS,
                 _ => off < 2.0 * TWIST_OFF_AXIS,
             };
-            let is_twist = fits && shape.skeleton.kind(joint) == JointKind::Bone && (-0.05..=1.05).contains(&along);
+            let is_twist = fits && shape.skeleton.is_bone(joint) && (-0.05..=1.05).contains(&along);
             is_twist.then(|| Twist {
                 joint,
                 along: along.clamp(0.0, 1.0),

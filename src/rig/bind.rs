@@ -38,7 +38,7 @@ pub(super) fn bind_poses(rig: &Rig, nodes: &RigidPose) -> Vec<RigidPose> {
         let ratio = nodes.between(parent, joint).length() / bound[joint]?.position.distance(bound[parent]?.position);
         (ratio.is_finite() && ratio > 0.0).then_some(ratio)
     };
-    let Some(scale) = percentile(&mut (0..skeleton.len()).filter_map(length_ratio).collect::<Vec<f32>>(), 0.5) else {
+    let Some(scale) = percentile((0..skeleton.len()).filter_map(length_ratio), 0.5) else {
         return Vec::new();
     };
     let scale = if (scale - 1.0).abs() < 1e-3 { 1.0 } else { scale };
@@ -174,7 +174,7 @@ pub(crate) struct RestGap {
 impl RestGap {
     pub(crate) fn of(rig: &Rig, humanoid: Option<&HumanoidMap>) -> Option<Self> {
         let skeleton = rig.skeleton();
-        let nodes = RigidPose::from_transforms(skeleton, rig.nodes.locals());
+        let nodes = rig.nodes.to_rigid();
         let bind = bind_pose(rig, &nodes, humanoid)?;
         let bound = || (0..skeleton.len()).filter(|&joint| rig.bind[joint].is_some());
         let gaps = bound().map(|joint| (joint, degrees_between(nodes.rotation(joint), bind.rotation(joint))));

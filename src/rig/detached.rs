@@ -4,7 +4,7 @@
 use super::humanoid::HumanoidMap;
 use super::names::Role;
 use super::shape::{Shape, TWIST_OFF_AXIS};
-use crate::model::{JointKind, Rig, RigidPose};
+use crate::model::{Rig, RigidPose};
 
 /// A joint this far along a bone lies on it, and not just at the joint where it starts.
 const CLEARLY_ALONG: f32 = 0.2;
@@ -12,7 +12,7 @@ const CLEARLY_ALONG: f32 = 0.2;
 /// Each such joint, parents first, with the limb's joint that it should follow.
 pub(crate) fn find_detached(rig: &Rig, humanoid: &HumanoidMap, rest: &RigidPose) -> Vec<(usize, usize)> {
     let (shape, parts) = (Shape::new(rig, rest), humanoid.joints());
-    let limbs = || humanoid.arms.iter().chain(&humanoid.legs).map(|limb| limb.joints);
+    let limbs = || humanoid.limbs().map(|limb| limb.joints);
     let along = |joint: usize, bone: [usize; 2]| {
         let (along, off) = shape.place_on_bone(joint, bone);
         (off < TWIST_OFF_AXIS && (-0.05..=1.05).contains(&along)).then_some(along)
@@ -28,7 +28,7 @@ pub(crate) fn find_detached(rig: &Rig, humanoid: &HumanoidMap, rest: &RigidPose)
     let is_free = |joint: usize| {
         let is_steering =
             |above: usize| shape.role(above) == Some(Role::Helper) && !parts_within(&shape, &parts, above);
-        shape.skeleton.kind(joint) == JointKind::Bone
+        shape.skeleton.is_bone(joint)
             && shape.role(joint) != Some(Role::Tip)
             && !shape.unbound[joint]
             && !parts_within(&shape, &parts, joint)

@@ -85,6 +85,16 @@ impl HumanoidMap {
         self.spine.last().copied().unwrap_or(self.pelvis)
     }
 
+    /// The joints of the spine, the neck and the head, from the lowest up.
+    pub(crate) fn spine_to_head(&self) -> impl Iterator<Item = &usize> {
+        self.spine.iter().chain(&self.neck).chain(&self.head)
+    }
+
+    /// Arms, then legs.
+    pub(crate) fn limbs(&self) -> impl Iterator<Item = &Limb> + Clone {
+        self.arms.iter().chain(&self.legs)
+    }
+
     pub(crate) fn thighs(&self) -> [usize; 2] {
         self.legs.each_ref().map(|leg| leg.joints[0])
     }
@@ -103,16 +113,14 @@ impl HumanoidMap {
 
     /// The joints that place the body in the world: the pelvis, the limbs, and the fronts of the feet.
     pub(crate) fn landmarks(&self) -> Vec<usize> {
-        let limbs = self.arms.iter().chain(&self.legs).flat_map(|limb| limb.joints);
+        let limbs = self.limbs().flat_map(|limb| limb.joints);
         limbs.chain(self.toes.into_iter().chain(self.foot_tips).flatten()).chain([self.pelvis]).collect()
     }
 
     /// Every mapped joint, in an order that tells two maps of one skeleton apart.
     pub(crate) fn joints(&self) -> Vec<usize> {
-        let trunk =
-            self.spine.iter().chain(&self.neck).chain(&self.head).chain(self.clavicles.iter().flatten()).copied();
-        let twists =
-            self.arms.iter().chain(&self.legs).flat_map(|limb| limb.twists.iter().flatten()).map(|twist| twist.joint);
+        let trunk = self.spine_to_head().chain(self.clavicles.iter().flatten()).copied();
+        let twists = self.limbs().flat_map(|limb| limb.twists.iter().flatten()).map(|twist| twist.joint);
         let fingers = self.fingers.iter().flatten().flat_map(Finger::all);
         self.landmarks().into_iter().chain([self.leg_carrier]).chain(trunk).chain(twists).chain(fingers).collect()
     }

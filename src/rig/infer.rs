@@ -38,7 +38,7 @@ pub(crate) fn infer_rest(
     };
     let layout = BuiltInRest::soma(skeleton, humanoid);
     let origin = if layout.is_some() { RestOrigin::Layout("SOMA") } else { RestOrigin::Inferred };
-    let snaps = humanoid.arms.iter().chain(&humanoid.legs).all(on_axis);
+    let snaps = humanoid.limbs().all(on_axis);
     let mut evidence = Evidence { humanoid, poses, snaps, layout, rotations: vec![None; skeleton.len()] };
     evidence.trunk();
     let mut locals: Vec<Rigid> = base.locals.clone();
@@ -83,7 +83,7 @@ struct BuiltInRest {
 impl BuiltInRest {
     fn soma(skeleton: &Skeleton, humanoid: &HumanoidMap) -> Option<Self> {
         let rest = layouts::soma77();
-        let pose = RigidPose::from_transforms(rest.skeleton(), rest.locals());
+        let pose = rest.to_rigid();
         let positions: Vec<Option<Vec3>> =
             skeleton.joints().iter().map(|joint| Some(pose.at(rest.skeleton().find(joint.name())?))).collect();
         let has_all = humanoid.parts().iter().all(|(joint, _)| positions[*joint].is_some());
@@ -140,14 +140,7 @@ impl<'a> Evidence<'a> {
             self.rotations[joint] =
                 Some(align_axes([self.snapped(left, 10.0), self.snapped(up, 30.0)], [Vec3::X, Vec3::Y]));
         }
-        let chain: Vec<usize> = humanoid
-            .spine
-            .iter()
-            .chain(&humanoid.neck)
-            .chain(&humanoid.head)
-            .chain(&humanoid.head_tip)
-            .copied()
-            .collect();
+        let chain: Vec<usize> = humanoid.spine_to_head().chain(&humanoid.head_tip).copied().collect();
         for (index, &joint) in chain.iter().enumerate().filter(|(_, joint)| Some(**joint) != humanoid.head_tip) {
             let share = ((index + 1) as f32 / humanoid.spine.len().max(1) as f32).min(1.0);
             let left = self.mean(joint, |pose| hip_line(pose).lerp(shoulder_line(pose), share));
@@ -204,9 +197,7 @@ impl<'a> Evidence<'a> {
         let (humanoid, poses) = (self.humanoid, self.poses);
         let (ankle, front) = (humanoid.feet()[side], humanoid.toes[side].or(humanoid.foot_tips[side]));
         let units_per_cm = humanoid.units_per_cm(&poses[0]);
-        let lowest = |joint: usize| {
-            percentile(&mut poses.iter().map(|pose| pose.at(joint).dot(up)).collect::<Vec<f32>>(), 0.1).unwrap_or(0.0)
-        };
+        let lowest = |joint: usize| percentile(poses.iter().map(|pose| pose.at(joint).dot(up)), 0.1).unwrap_or(0.0);
         let lows: Vec<(usize, f32)> = [ankle].into_iter().chain(front).map(|joint| (joint, lowest(joint))).collect();
         let is_planted = |pose: &&RigidPose| {
             let stands = degrees_apart(humanoid.legs[side].bones(pose)[1], -up) < 40.0;

@@ -8,7 +8,6 @@ use glam::Vec3;
 use super::names::Role;
 use super::shape::Shape;
 use crate::math::degrees_apart;
-use crate::model::JointKind;
 
 /// The search keeps the longest limbs and the likeliest pairs, so that a rig with a face and hair costs no more.
 const MOST_LIMBS: usize = 256;
@@ -108,9 +107,7 @@ fn candidates(shape: &Shape, open_arms: &[OpenArm]) -> Vec<Candidate> {
                 let (joints, bones) =
                     ([upper, middle, end], [shape.distance(upper, middle), shape.distance(middle, end)]);
                 let ratio = bones[1] / bones[0];
-                let odd_joints = joints
-                    .iter()
-                    .filter(|&&joint| shape.unbound[joint] || shape.skeleton.kind(joint) != JointKind::Bone);
+                let odd_joints = joints.iter().filter(|&&joint| shape.unbound[joint] || !shape.skeleton.is_bone(joint));
                 let cost = upper_cost + lower_cost + unusual(ratio, [0.8, 1.15]) + odd_joints.count() as f32;
                 // Foot-roll controls run to and fro, as no limb does; and twist joints come in both bones or neither.
                 let is_folded =

@@ -144,7 +144,7 @@ impl Repair {
         };
         Self {
             is_member: joints.iter().zip(&names).map(is_member).collect(),
-            pose: RigidPose::from_transforms(rig.skeleton(), rig.nodes.locals()),
+            pose: rig.nodes.to_rigid(),
             joints,
             names,
             are_marked,
@@ -316,7 +316,7 @@ impl Repair {
 }
 
 fn as_posed(rig: &Rig) -> RigAnalysis {
-    RigAnalysis::in_poses(rig, &[RigidPose::from_transforms(rig.skeleton(), rig.nodes.locals())])
+    RigAnalysis::in_poses(rig, &[rig.nodes.to_rigid()])
 }
 
 /// `Leg` is the shin where another joint is the thigh, and the reverse; `Shoulder` is the upper arm where no other is.

@@ -56,9 +56,8 @@ pub(super) fn with_wrists(rig: &Rig) -> Option<Reparenting> {
 }
 
 fn open_arms(shape: &Shape) -> Vec<OpenArm> {
-    let is_forearm = |&joint: &usize| {
-        shape.skeleton.kind(joint) == JointKind::Bone && matches!(shape.role(joint), None | Some(Role::Forearm))
-    };
+    let is_forearm =
+        |&joint: &usize| shape.skeleton.is_bone(joint) && matches!(shape.role(joint), None | Some(Role::Forearm));
     let arms = |forearm: usize| {
         shape.bone_starts(forearm).into_iter().filter_map(move |(upper_arm, skipping)| {
             let wrist = missing_wrist(shape, [upper_arm, forearm])?;

@@ -2,7 +2,7 @@
 
 use std::io::Seek;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use super::Outcome;
 use super::files::{cannot_write, folder_of, hash_file, hash_stream, part_beside, remove_abandoned_parts};
@@ -10,7 +10,7 @@ use super::judging::REJECTED;
 use super::names::Taken;
 use super::record::{Entry, OutputFile, Record, has_record};
 use super::setup::{Destination, Run};
-use crate::error::Result;
+use crate::error::{Result, locked};
 use crate::formats::{Spool, SpooledClip};
 
 /// Holds clips, with their keys on disk, and their outcomes, since none is done until the file is written.
@@ -41,13 +41,13 @@ impl Bundle {
     }
 
     pub(super) fn hold(&self, held: BundledClip) {
-        self.held.lock().unwrap_or_else(PoisonError::into_inner).push(held);
+        locked(&self.held).push(held);
     }
 
     /// Writes each destination's file, and one in the `rejected` subfolder beside it. Where one of the two has no
     /// clip, an earlier run's is removed.
     pub(super) fn write(&self, run: &Run) -> Vec<Outcome> {
-        let mut held = std::mem::take(&mut *self.held.lock().unwrap_or_else(PoisonError::into_inner));
+        let mut held = std::mem::take(&mut *locked(&self.held));
         held.sort_by_key(|held| held.input);
         // A lone file needs no record, and nobody wants one beside it.
         let needs_record = self.is_among_inputs || held.iter().any(|held| !held.outcome.missed.is_empty());

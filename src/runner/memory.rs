@@ -8,7 +8,7 @@ use std::sync::{Condvar, LazyLock, Mutex, PoisonError};
 
 use super::schedule::WORKERS;
 use crate::engine::Prepared;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, locked};
 use crate::formats::{Asset, Format};
 use crate::limits::Limits;
 use crate::model::{Clip, JointTracks};
@@ -57,7 +57,7 @@ impl Reservation<'_> {
         if bytes <= SMALL_BYTES {
             return Ok(());
         }
-        let mut reserved = ledger.reserved_bytes.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut reserved = locked(&ledger.reserved_bytes);
         loop {
             let is_within_budget = *reserved == 0 || reserved.saturating_add(bytes) <= ledger.budget_bytes;
             // The other workers may not have allocated what they reserved yet.
@@ -83,8 +83,7 @@ impl Reservation<'_> {
 
     pub(super) fn release(&mut self) {
         if self.bytes > 0 {
-            *self.ledger.reserved_bytes.lock().unwrap_or_else(PoisonError::into_inner) -=
-                std::mem::take(&mut self.bytes);
+            *locked(&self.ledger.reserved_bytes) -= std::mem::take(&mut self.bytes);
             self.ledger.released.notify_all();
         }
     }

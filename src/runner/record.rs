@@ -11,7 +11,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
@@ -20,7 +20,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::Outcome;
 use super::files::{cannot_write, hash_file};
 use super::names::key;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, locked};
 
 const FORMAT_VERSION: u32 = 1;
 const FOLDER: &str = ".rigshift";
@@ -294,7 +294,7 @@ impl Record {
                 text.push(b'\n');
                 serde_json::to_writer(&mut text, entry)?;
             }
-            let mut journal = self.journal.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut journal = locked(&self.journal);
             match &mut *journal {
                 _ if text.is_empty() => Ok(()),
                 Some(file) => file.write_all(&text),
@@ -306,7 +306,7 @@ impl Record {
 
     /// Merges the journals, unless another run is still at work and will do so.
     pub(super) fn close(&self) -> Result<()> {
-        drop(self.journal.lock().unwrap_or_else(PoisonError::into_inner).take());
+        drop(locked(&self.journal).take());
         let alone = self.lock.unlock().map_err(TryLockError::Error).and_then(|()| self.lock.try_lock());
         if alone.is_err() {
             return Ok(());

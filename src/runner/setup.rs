@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf, is_separator};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::{fs, io};
 
 use tokio_util::sync::CancellationToken;
@@ -18,7 +18,7 @@ use super::record::Record;
 use super::revision::REVISION;
 use super::{Options, Outcome, unread};
 use crate::engine::{Engine, Target, Work};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, locked};
 use crate::formats::{Format, Writer, is_clip_file, read_file};
 use crate::limits::Limits;
 use crate::quality::Judge;
@@ -217,7 +217,7 @@ impl Run {
     /// Removes what killed runs left unfinished beside an output, once for each folder.
     pub(super) fn sweep_beside(&self, output: &Path) {
         let folder = folder_of(output);
-        if self.swept.lock().unwrap_or_else(PoisonError::into_inner).insert(folder.clone()) {
+        if locked(&self.swept).insert(folder.clone()) {
             remove_abandoned_parts(&folder);
         }
     }
@@ -308,13 +308,13 @@ impl NoteSet {
     const MOST: usize = 256;
 
     pub(super) fn add(&self, text: impl ToString) {
-        let mut notes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut notes = locked(&self.0);
         if notes.len() < Self::MOST {
             notes.insert(text.to_string());
         }
     }
 
     pub(super) fn all(&self) -> Vec<String> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+        locked(&self.0).iter().cloned().collect()
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use axum::http::StatusCode;
@@ -15,6 +15,7 @@ use super::Service;
 use super::job::{JobStatus, Tally};
 use super::problem::{Answer, Problem};
 use super::upload::Upload;
+use crate::error::locked;
 
 /// Jobs queue by the bytes of their clips, in lanes that end at these sizes and one more for the rest. Running jobs
 /// take turns at the cores, so a job waits only for others of about its own size.
@@ -56,7 +57,7 @@ impl Queue {
     }
 
     fn live(&self) -> MutexGuard<'_, HashMap<Uuid, Live>> {
-        self.live.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.live)
     }
 
     /// A place, and how many were taken before it.

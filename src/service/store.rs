@@ -1,7 +1,7 @@
 //! Jobs and their events, in SQLite. Every call blocks.
 
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use rusqlite::types::Type;
@@ -12,7 +12,7 @@ use uuid::Uuid;
 
 use super::job::{JobStatus, Order, StoredJob, Tally};
 use super::problem::{Answer, Problem};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, locked};
 
 const SCHEMA_VERSION: u32 = 1;
 const SCHEMA: &str = "
@@ -63,7 +63,7 @@ impl Store {
     }
 
     fn database(&self) -> MutexGuard<'_, Connection> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 
     fn change(&self, sql: &str, values: impl rusqlite::Params) -> Answer<bool> {

@@ -1,6 +1,7 @@
 //! Real rigs.
 
 use super::*;
+use crate::formats::testing::real;
 use crate::plan::Character;
 
 fn files() -> impl Iterator<Item = Asset> {
@@ -58,8 +59,7 @@ fn every_humanoid_takes_a_walk_and_gives_its_clips() {
 #[test]
 #[ignore = "needs ../shared/corpus"]
 fn a_cupped_palm_reaches_a_hand_with_no_metacarpals_in_a_bake_and_in_a_single_pose() {
-    let source =
-        Asset::load(format!("{}/../shared/corpus/gltf/ue5_cheer_clip.glb", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let source = real("gltf/ue5_cheer_clip.glb");
     let (clip, target) = (&source.clips[0], Target::new(character(Build::ORDINARY), Settings::default()).unwrap());
     let (original, baked) = (Played::of(clip), Played::of(&target.bake(&source, clip).unwrap()));
     let normal =
@@ -81,8 +81,7 @@ const IK_AT_LOW_RATE: &str = "route = 'ik'\nfps = 15.0";
 #[test]
 #[ignore = "needs ../shared/corpus"]
 fn a_clip_onto_its_own_rig_keeps_its_local_rotations() {
-    let load = |name| Asset::load(format!("{}/../shared/corpus/fbx/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
-    let (source, mannequin) = (load("ue4_walk.fbx"), load("ue4_mannequin.fbx"));
+    let (source, mannequin) = (real("fbx/ue4_walk.fbx"), real("fbx/ue4_mannequin.fbx"));
     let target = Target::new(mannequin.clone(), settings("format = 'fbx'")).unwrap();
     let bytes = target.encode(&Engine::new(Backend::Cpu).unwrap().retarget(&source, &target).unwrap()).unwrap();
     let written = Asset::from_bytes(&bytes, "walk.fbx", &Default::default()).unwrap();

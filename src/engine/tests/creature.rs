@@ -4,7 +4,6 @@ use std::f32::consts::PI;
 
 use super::*;
 use crate::Transform;
-use crate::formats::Document;
 use crate::math::swing;
 use crate::quality::Judge;
 

@@ -1,7 +1,6 @@
 //! Ground that is not flat or not still: what the IK route plants on it, and what the judge makes of it.
 
 use super::*;
-use crate::engine::Source;
 
 use crate::quality::{Judge, Reading, Verdict};
 use crate::signal::ramp;
@@ -47,7 +46,7 @@ fn on_slope(slope: f32) -> Asset {
 /// The share of frames with a contact, and the clip's notes.
 fn contacts_and_notes(source: &Asset, toml: &str) -> (f32, String) {
     let target = Target::new(character(Build::ORDINARY), settings(toml)).unwrap();
-    let prepared = target.prepare(&Source::new(source, source.clips.first())).unwrap().remove(0);
+    let prepared = prepared(source, &target);
     let flags = prepared.contacts.iter().flat_map(|contacts| contacts.flags.chunks(4));
     let share = flags.filter(|flags| flags.contains(&true)).count() as f32 / prepared.job.frames.count as f32;
     (share, prepared.notes.join("\n"))

@@ -3,10 +3,8 @@
 use std::path::Path;
 
 use super::*;
-use crate::engine::{Source, create_rig};
-use crate::formats::Document;
+use crate::engine::create_rig;
 use crate::layouts;
-use crate::parity::Parity;
 
 const IK: &str = "route = 'ik'";
 /// Short thighs over long shins, and wide hips: nothing that orientations alone can plant.
@@ -91,7 +89,7 @@ fn a_treadmill_is_not_pinned_and_a_loop_still_loops() {
     let skeleton = source.rig.skeleton().clone();
     let low = Played::of(&source.clips[0]);
     let speed = crate::math::percentile(
-        &mut (0..60).map(|frame| low.at(frame, "LeftFoot").z - low.at(frame + 1, "LeftFoot").z).collect::<Vec<_>>(),
+        (0..60).map(|frame| low.at(frame, "LeftFoot").z - low.at(frame + 1, "LeftFoot").z),
         0.75,
     )
     .unwrap();
@@ -149,12 +147,7 @@ fn every_back_end_gives_the_same_planted_walk() {
     let source = performing(Build::ORDINARY, Action::TurningWalk, 2.0);
     let target =
         Target::new(character(Build::LANKY), settings("route = 'ik'\nfps = 47.0\nroot_motion = 'extract'")).unwrap();
-    let job = target.prepare(&Source::new(&source, source.clips.first())).unwrap().remove(0).job;
-    for backend in [Backend::Cpu].into_iter().chain(cfg!(feature = "gpu").then_some(Backend::Gpu)) {
-        let poses = Engine::new(backend).unwrap().compute(std::slice::from_ref(&job)).unwrap().poses;
-        let parity = Parity::with_reference(&job, &poses[0], target.leg_length());
-        assert!(parity.passes(), "{backend:?}: {parity}");
-    }
+    assert_back_ends_agree(&source, &target);
 }
 
 /// A folder with the files of `rig create soma` for the lanky character.

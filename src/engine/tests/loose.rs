@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::*;
-use crate::formats::Document;
 use crate::model::Reparenting;
 use crate::quality::Judge;
 

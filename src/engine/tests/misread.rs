@@ -13,7 +13,7 @@ fn bound_in(build: Build, mesh_space: Mat4) -> Asset {
     let widest = (10..30).max_by(|a, b| stride(a).total_cmp(&stride(b))).unwrap();
     let nodes = RestPose::new(played.skeleton.clone(), walk.clips[0].locals_at(widest as f64 / 30.0)).unwrap();
     let bind = walk.rig.bind.iter().map(|bind| Some(mesh_space * (*bind)?)).collect();
-    Asset::new(&walk.path, Rig { bind, ..Rig::new(nodes) }, Vec::new(), crate::formats::Document::Plain(None))
+    Asset::new(&walk.path, Rig { bind, ..Rig::new(nodes) }, Vec::new(), Document::Plain(None))
 }
 
 #[test]

@@ -16,8 +16,11 @@ mod traps;
 use glam::{Mat4, Quat, Vec3};
 
 use crate::demo::{Action, Build, Humanoid};
+use crate::engine::{Prepared, Source};
+use crate::formats::{Document, Hints, Writer};
 use crate::math::{degrees_apart, degrees_between};
 use crate::model::{Joint, Rig, Rigid, RigidPose};
+use crate::parity::Parity;
 use crate::{Asset, Backend, Clip, Engine, RestPose, Result, Settings, Skeleton, Target};
 
 fn performing(build: Build, motion: Action, seconds: f64) -> Asset {
@@ -57,7 +60,7 @@ impl Played {
         let skeleton = clip.rest().skeleton().clone();
         let frame = |frame| RigidPose::from_transforms(&skeleton, &clip.locals_at(clip.frame_seconds(frame)));
         let frames = (0..clip.frame_count()).map(frame).collect();
-        Self { rest: RigidPose::from_transforms(&skeleton, clip.rest().locals()), skeleton, frames }
+        Self { rest: clip.rest().to_rigid(), skeleton, frames }
     }
 
     fn joint(&self, name: &str) -> usize {
@@ -107,21 +110,14 @@ fn reposed(asset: &Asset, change: impl Fn(Option<usize>, &mut RigidPose)) -> Ass
         change(frame, &mut pose);
         RigidPose::new(skeleton, pose.locals).to_transforms(skeleton, &unscaled)
     };
-    let rest =
-        RestPose::new(skeleton.clone(), changed(None, RigidPose::from_transforms(skeleton, asset.rest().locals())))
-            .unwrap();
+    let rest = RestPose::new(skeleton.clone(), changed(None, asset.rest().to_rigid())).unwrap();
     let clip = |clip: &Clip| {
         let frames =
             Played::of(clip).frames.into_iter().enumerate().flat_map(|(frame, pose)| changed(Some(frame), pose));
         Clip::from_frames(clip.name(), &rest, clip.rate(), &frames.collect::<Vec<_>>()).unwrap()
     };
     let clips = asset.clips.iter().map(clip).collect();
-    Asset::new(
-        &asset.path,
-        Rig { states_axes: asset.rig.states_axes, ..Rig::new(rest) },
-        clips,
-        crate::formats::Document::Plain(None),
-    )
+    Asset::new(&asset.path, Rig { states_axes: asset.rig.states_axes, ..Rig::new(rest) }, clips, Document::Plain(None))
 }
 
 /// A file of one clip with these model-space turns, on joints by name, added to a rest in every frame but the first.
@@ -189,13 +185,28 @@ fn without(asset: &Asset, is_dropped: impl Fn(&str) -> bool) -> Asset {
         (bone.joint, bone.inverse_bind) = (heir, rest[kept[heir]].inverse() * rest[bone.joint] * bone.inverse_bind);
     }
     let rig = Rig { bind: kept.iter().map(|&joint| asset.rig.bind[joint]).collect(), ..Rig::new(nodes) };
-    Asset::new(&asset.path, rig, clips, crate::formats::Document::Plain(mesh))
+    Asset::new(&asset.path, rig, clips, Document::Plain(mesh))
+}
+
+/// The first job that a target makes of the source's first clip, with its notes.
+fn prepared(source: &Asset, target: &Target) -> Prepared {
+    target.prepare(&Source::new(source, source.clips.first())).unwrap().remove(0)
+}
+
+#[track_caller]
+fn assert_back_ends_agree(source: &Asset, target: &Target) {
+    let job = prepared(source, target).job;
+    for backend in [Backend::Cpu].into_iter().chain(cfg!(feature = "gpu").then_some(Backend::Gpu)) {
+        let poses = Engine::new(backend).unwrap().compute(std::slice::from_ref(&job)).unwrap().poses;
+        let parity = Parity::with_reference(&job, &poses[0], target.leg_length());
+        assert!(parity.passes(), "{backend:?}: {parity}");
+    }
 }
 
 /// What a run would say of the source's first clip.
 fn notes(source: &Asset, target: &Asset) -> String {
     let target = Target::new(target.clone(), Settings::default()).unwrap();
-    target.prepare(&crate::engine::Source::new(source, source.clips.first())).unwrap()[0].notes.join("\n")
+    prepared(source, &target).notes.join("\n")
 }
 
 /// Some of a file's frames, as a file of their own.
@@ -221,7 +232,7 @@ fn without_rest(build: Build, motion: Action, seconds: f64) -> Asset {
 }
 
 fn write_glb(asset: &Asset, path: &std::path::Path) {
-    let writer = crate::formats::Writer::new(crate::Format::Glb, asset, false, &Default::default(), || unreachable!());
+    let writer = Writer::new(crate::Format::Glb, asset, false, &Default::default(), Hints::NONE, || unreachable!());
     std::fs::write(path, writer.unwrap().encode(&asset.clips).unwrap()).unwrap();
 }
 

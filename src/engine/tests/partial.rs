@@ -117,8 +117,7 @@ fn with_palm_joints(asset: &Asset) -> Asset {
     }
     let reparent = crate::model::Reparenting::adding(asset.rest(), &joints, &locals).unwrap();
     let clips = asset.clips.iter().map(|clip| reparent.clip(clip).unwrap()).collect();
-    let asset =
-        Asset::new(&asset.path, Rig::new(reparent.rest().clone()), clips, crate::formats::Document::Plain(None));
+    let asset = Asset::new(&asset.path, Rig::new(reparent.rest().clone()), clips, Document::Plain(None));
     without(&asset, |name| name.ends_with("Hand"))
 }
 

@@ -5,7 +5,6 @@ mod joint_map;
 mod pins;
 
 use super::*;
-use crate::engine::Source;
 
 /// The profile that `plan --save` writes.
 fn saved_text(source: &Asset, target: &Asset, settings: Settings) -> String {

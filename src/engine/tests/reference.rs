@@ -17,9 +17,8 @@ fn plan(source: &Asset, target: &Asset, toml: &str) -> String {
 /// How far the lower ankle of an Unreal-named clip is from its rest height, in the median frame.
 fn floor_gap(clip: &Played) -> f32 {
     let rise = |frame, foot| clip.at(frame, foot).y - clip.rest.at(clip.joint(foot)).y;
-    let mut rises: Vec<f32> =
-        (0..clip.frames.len()).map(|frame| rise(frame, "foot_l").min(rise(frame, "foot_r"))).collect();
-    crate::math::percentile(&mut rises, 0.3).unwrap().abs()
+    let rises = (0..clip.frames.len()).map(|frame| rise(frame, "foot_l").min(rise(frame, "foot_r")));
+    crate::math::percentile(rises, 0.3).unwrap().abs()
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::f32::consts::FRAC_PI_2;
 
 use super::*;
 use crate::demo::JointAxes;
-use crate::engine::{Source, inspect};
+use crate::engine::inspect;
 
 /// Four legs under a level back, with a tail.
 pub(super) fn dog(prefix: &str, size: f32) -> Asset {
@@ -40,7 +40,7 @@ pub(super) fn dog(prefix: &str, size: f32) -> Asset {
     frames[joints.len()].translation.z += size;
     frames[joints.len() + 3].rotation = Quat::from_rotation_y(0.5);
     let wag = Clip::from_frames("wag", &rest, 30.0, &frames).unwrap();
-    Asset::new("dog.glb".as_ref(), Rig::new(rest), vec![wag], crate::formats::Document::Plain(None))
+    Asset::new("dog.glb".as_ref(), Rig::new(rest), vec![wag], Document::Plain(None))
 }
 
 #[test]
@@ -140,7 +140,7 @@ fn nothing_is_ever_quietly_frozen() {
     assert!(refusal(&fingers_only, &character(Build::STOCKY), "").contains("moves only joints that drive nothing"));
 
     let target = Target::new(human, settings("joints = { LeftArm = { mode = 'ignored' } }")).unwrap();
-    let notes = &target.prepare(&Source::new(&wave, wave.clips.first())).unwrap()[0].notes;
+    let notes = &prepared(&wave, &target).notes;
     assert!(notes.iter().any(|note| note.contains("left upper arm stays at rest")), "{notes:?}");
 }
 

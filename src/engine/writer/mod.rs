@@ -18,7 +18,7 @@ pub(super) fn writer_for(asset: &Asset, config: &Config) -> Result<Writer> {
             .filter(|_| character.repaired.is_none())
             .map(|humanoid| humanoid.pelvis),
     };
-    Writer::with_hints(format, asset, with_mesh, &config.limits, hints, || t_pose(asset, character))
+    Writer::new(format, asset, with_mesh, &config.limits, hints, || t_pose(asset, character))
 }
 
 /// What is guessed or lost in order to write the target in its format.

@@ -3,7 +3,7 @@ use glam::{Quat, Vec3};
 use crate::demo::{Action, Build, Humanoid};
 use crate::engine::Source;
 use crate::math::degrees_between;
-use crate::model::{Rig, RigidPose, Transform};
+use crate::model::{Rig, Transform};
 use crate::plan::Character;
 use crate::rig::stated::vrm_bones;
 use crate::{Asset, Backend, Clip, Engine, Format, Settings, Target};
@@ -80,8 +80,7 @@ fn a_vrma_rests_as_its_avatar_does_and_uses_its_map() {
     let (bytes, _, notes) = written(&avatar, Format::Vrma);
     let back = read(&bytes, "a.vrma");
     assert_eq!(back.rig.humanoid.len(), humanoid.len());
-    let [own, found] =
-        [&avatar, &back].map(|asset| RigidPose::from_transforms(asset.rig.skeleton(), asset.rest().locals()));
+    let [own, found] = [&avatar, &back].map(|asset| asset.rest().to_rigid());
     for (name, joint) in humanoid {
         let node = back.rig.humanoid.iter().find(|bone| bone.0 == name).unwrap().1;
         assert!(own.at(joint).distance(found.at(node)) < 1e-5, "{name}");

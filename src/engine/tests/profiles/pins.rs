@@ -1,7 +1,6 @@
 //! A retargeter's pins on the body's own joints.
 
 use super::*;
-use crate::parity::Parity;
 
 /// The IK route's settings with one pin, and the folder that holds them.
 fn pinning(pin: &str) -> (tempfile::TempDir, Settings) {
@@ -46,10 +45,5 @@ fn a_pinned_limb_is_the_same_on_every_back_end() {
     let (source, (_folder, settings)) =
         (performing(Build::ORDINARY, Action::Walk, 1.0), pinning("joint = 'hand_l'\nto = 'head'"));
     let target = Target::new(character(Build::LANKY), settings).unwrap();
-    let job = target.prepare(&Source::new(&source, source.clips.first())).unwrap().remove(0).job;
-    for backend in [Backend::Cpu].into_iter().chain(cfg!(feature = "gpu").then_some(Backend::Gpu)) {
-        let poses = Engine::new(backend).unwrap().compute(std::slice::from_ref(&job)).unwrap().poses;
-        let parity = Parity::with_reference(&job, &poses[0], target.leg_length());
-        assert!(parity.passes(), "{backend:?}: {parity}");
-    }
+    assert_back_ends_agree(&source, &target);
 }

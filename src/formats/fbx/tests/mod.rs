@@ -7,9 +7,9 @@ use glam::{Mat4, Quat, Vec3};
 
 use super::FbxWriter;
 use crate::error::{Error, ErrorKind};
-use crate::formats::Asset;
+use crate::formats::testing::{assert_says, assert_turned, names, real};
+use crate::formats::{Asset, Conversion};
 use crate::limits::Limits;
-use crate::math::degrees_between;
 use crate::model::{Clip, JointKind, Transform};
 
 const TICKS_PER_SECOND: f64 = 46_186_158_000.0;
@@ -150,15 +150,7 @@ fn read(bytes: &[u8]) -> Asset {
 }
 
 fn write(character: &Asset, clips: &[Clip]) -> Vec<u8> {
-    FbxWriter::new(character).unwrap().encode(clips).unwrap()
-}
-
-fn real(name: &str) -> Asset {
-    Asset::load(format!("{}/../shared/corpus/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
-}
-
-fn names(asset: &Asset, kind: JointKind) -> Vec<&str> {
-    asset.rig.skeleton().joints().iter().filter(|joint| joint.kind == kind).map(|joint| joint.name()).collect()
+    FbxWriter::new(character, Conversion::NONE).unwrap().encode(clips).unwrap()
 }
 
 fn at_rest(asset: &Asset, joint: &str) -> Transform {
@@ -168,14 +160,4 @@ fn at_rest(asset: &Asset, joint: &str) -> Transform {
 #[track_caller]
 fn assert_near(found: Vec3, expected: Vec3) {
     assert!(found.distance(expected) < 1e-4, "{found} is not {expected}");
-}
-
-#[track_caller]
-fn assert_turned(found: Quat, expected: Quat) {
-    assert!(degrees_between(found, expected) < 0.01, "{found} is not {expected}");
-}
-
-#[track_caller]
-fn assert_says(error: &Error, kind: ErrorKind, words: &str) {
-    assert!(error.kind() == kind && error.flag_cause().contains(words), "{error:?} is not {kind:?} with `{words}`");
 }

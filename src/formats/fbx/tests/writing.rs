@@ -15,7 +15,7 @@ fn assert_plays_as(written: &Clip, clip: &Clip) {
     for frame in 0..clip.frame_count() {
         let [found, expected] =
             [written, clip].map(|clip| clip.rest().model_matrices(&clip.locals_at(clip.frame_seconds(frame))));
-        for joint in (0..skeleton.len()).filter(|&joint| skeleton.kind(joint) == JointKind::Bone) {
+        for joint in (0..skeleton.len()).filter(|&joint| skeleton.is_bone(joint)) {
             let same = clip.rest().skeleton().find(skeleton.name(joint)).unwrap();
             let [found, expected] = [found[joint], expected[same]].map(Transform::from_matrix);
             assert_near(found.translation, expected.translation);
@@ -152,7 +152,8 @@ fn each_clip_is_a_take_and_names_stay_text() {
     assert_turned(back.clips[1].locals_at(0.1)[2].rotation, clips[1].locals_at(0.1)[2].rotation);
 
     let foreign = File::character().load().clips;
-    assert_says(&FbxWriter::new(&asset).unwrap().encode(&foreign).unwrap_err(), ErrorKind::Mismatch, "skeleton");
+    let writer = FbxWriter::new(&asset, Conversion::NONE).unwrap();
+    assert_says(&writer.encode(&foreign).unwrap_err(), ErrorKind::Mismatch, "skeleton");
 }
 
 #[test]

@@ -11,7 +11,7 @@ use std::io::{Cursor, Seek, Write};
 
 use self::layout::SceneLayout;
 pub(crate) use self::take::Take;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::formats::clip_names::ClipNames;
 use crate::formats::spool::{KeyBytes, SpoolEntry, entries};
 use crate::formats::{Asset, Conversion};
@@ -24,12 +24,7 @@ pub(crate) struct FbxWriter {
 }
 
 impl FbxWriter {
-    #[cfg(test)]
-    pub(crate) fn new(character: &Asset) -> Result<Self> {
-        Self::converting(character, Conversion::NONE)
-    }
-
-    pub(crate) fn converting(character: &Asset, conversion: Conversion) -> Result<Self> {
+    pub(crate) fn new(character: &Asset, conversion: Conversion) -> Result<Self> {
         Ok(Self { layout: SceneLayout::new(character, conversion)? })
     }
 
@@ -42,10 +37,7 @@ impl FbxWriter {
     }
 
     pub(in crate::formats) fn take(&self, clip: &Clip) -> Result<(Take, KeyBytes<'static>)> {
-        if let Some(difference) = self.layout.rest.skeleton().difference_from(clip.rest().skeleton()) {
-            let name = clip.name();
-            return Err(Error::mismatch(format!("clip `{name}` is not on the character's skeleton: {difference}")));
-        }
+        clip.check_is_on(self.layout.rest.skeleton())?;
         Ok(Take::of(&self.layout, clip))
     }
 

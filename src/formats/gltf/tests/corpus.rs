@@ -20,7 +20,7 @@ fn real_files_are_read_and_come_back_the_same() {
         ("vrm/idle_loop.vrma", 0, 22, 1, Some(24.0)),
     ];
     for (name, bound, mapped, clips, rate) in cases {
-        let asset = Asset::load(format!("{}/../shared/corpus/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        let asset = real(name);
         let found = (asset.rig.bind.iter().flatten().count(), asset.rig.humanoid.len(), asset.clips.len());
         assert_eq!((found, asset.clips.first().map(Clip::rate)), ((bound, mapped, clips), rate), "{name}");
         assert!(asset.warnings.is_empty(), "{name}: {:?}", asset.warnings);
@@ -42,8 +42,7 @@ fn real_files_are_read_and_come_back_the_same() {
 #[test]
 #[ignore = "needs ../shared/corpus"]
 fn a_quantised_and_compressed_mesh_stands_on_the_floor_at_human_height() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/corpus/gltf/vrm_names_mannequin_meshopt.glb");
-    let asset = Asset::load(path).unwrap();
+    let asset = real("gltf/vrm_names_mannequin_meshopt.glb");
     let vertices = asset.mesh(&Limits::default()).unwrap().unwrap().skinned(&asset.rest().model_matrices(&[]));
     let heights = vertices.iter().map(|vertex| vertex.y);
     let (lowest, highest) = (heights.clone().fold(f32::MAX, f32::min), heights.fold(f32::MIN, f32::max));

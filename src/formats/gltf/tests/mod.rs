@@ -18,8 +18,8 @@ use serde_json::{Value, json};
 use super::{GlbWriter, container};
 use crate::error::{Error, ErrorKind};
 use crate::formats::Asset;
+use crate::formats::testing::{assert_says, assert_turned, names, real};
 use crate::limits::Limits;
-use crate::math::degrees_between;
 use crate::model::{Clip, JointKind, Transform};
 
 const QUARTER: f32 = std::f32::consts::FRAC_PI_2;
@@ -157,10 +157,6 @@ fn write(character: &Asset, with_mesh: bool, clips: &[Clip]) -> Vec<u8> {
     GlbWriter::new(character, with_mesh, &Limits::default()).unwrap().encode(clips).unwrap()
 }
 
-fn names(asset: &Asset, kind: JointKind) -> Vec<&str> {
-    asset.rig.skeleton().joints().iter().filter(|joint| joint.kind == kind).map(|joint| joint.name()).collect()
-}
-
 fn local(asset: &Asset, joint: &str, seconds: f64) -> Transform {
     asset.clips[0].locals_at(seconds)[asset.rig.skeleton().find(joint).unwrap()]
 }
@@ -172,14 +168,4 @@ fn model(clip: &Clip, joint: &str, seconds: f64) -> Mat4 {
 #[track_caller]
 fn assert_near(found: Vec3, expected: Vec3) {
     assert!(found.abs_diff_eq(expected, 1e-5), "{found} is not {expected}");
-}
-
-#[track_caller]
-fn assert_turned(found: Quat, expected: Quat) {
-    assert!(degrees_between(found, expected) < 0.01, "{found} is not {expected}");
-}
-
-#[track_caller]
-fn assert_says(error: &Error, kind: ErrorKind, words: &str) {
-    assert!(error.kind() == kind && error.flag_cause().contains(words), "{error:?} is not {kind:?} with `{words}`");
 }

@@ -7,10 +7,10 @@ use glam::Quat;
 use serde_json::Value;
 
 use super::super::schema::Shape;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::formats::spool::KeyBytes;
 use crate::math::{changes_sign, make_signs_continuous};
-use crate::model::{Clip, Interpolation, JointKind, JointTracks, KeyTimes, Keyable, RestPose, Track};
+use crate::model::{Clip, Interpolation, JointTracks, KeyTimes, Keyable, RestPose, Track};
 
 /// All of a clip but its name and its keys.
 #[derive(Debug)]
@@ -61,9 +61,7 @@ fn tracks_from<'a>(rest: &RestPose, clip: &'a Clip) -> Result<Cow<'a, [JointTrac
         }
     }
     let skeleton = rest.skeleton();
-    if let Some(difference) = skeleton.difference_from(clip.rest().skeleton()) {
-        return Err(Error::mismatch(format!("clip `{}` is not on the character's skeleton: {difference}", clip.name)));
-    }
+    clip.check_is_on(skeleton)?;
     let mut tracks = Cow::Borrowed(clip.tracks());
     if clip.rest().fingerprint() != rest.fingerprint() {
         for ((tracks, own), in_file) in tracks.to_mut().iter_mut().zip(clip.rest().locals()).zip(rest.locals()) {
@@ -73,7 +71,7 @@ fn tracks_from<'a>(rest: &RestPose, clip: &'a Clip) -> Result<Cow<'a, [JointTrac
         }
     }
     if tracks.iter().all(|tracks| *tracks == JointTracks::default()) {
-        let joint = (0..skeleton.len()).find(|&joint| skeleton.kind(joint) == JointKind::Bone).unwrap_or(0);
+        let joint = (0..skeleton.len()).find(|&joint| skeleton.is_bone(joint)).unwrap_or(0);
         tracks.to_mut()[joint].rotation = Some(Track::even(1.0, vec![rest.locals()[joint].rotation]));
     }
     Ok(tracks)

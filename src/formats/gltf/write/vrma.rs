@@ -69,12 +69,7 @@ impl VrmaWriter {
 
     /// Goes through model space, so that what moves above or between the bones reaches them.
     pub(crate) fn encode(&self, clip: &Clip) -> Result<Vec<u8>> {
-        if let Some(difference) = self.character.difference_from(clip.rest().skeleton()) {
-            return Err(Error::mismatch(format!(
-                "clip `{}` is not on the character's skeleton: {difference}",
-                clip.name
-            )));
-        }
+        clip.check_is_on(&self.character)?;
         let frames = clip.frame_count();
         let mut rotations: Vec<Vec<Quat>> = self.joints.iter().map(|_| Vec::with_capacity(frames)).collect();
         let mut travel: Vec<Vec3> = Vec::with_capacity(frames);
