@@ -28,7 +28,6 @@ pub(crate) fn build_job(
     analysis: &SourceAnalysis,
     plan: &CompiledPlan,
     config: &Config,
-    wants_contacts: bool,
 ) -> Result<ClipJob> {
     check_something_moves(analysis, plan)?;
     let clip = analysis.repaired_clip.as_ref().unwrap_or(clip);
@@ -43,6 +42,7 @@ pub(crate) fn build_job(
         palm.rotate_keys(Arc::make_mut(&mut job.motion));
     }
 
+    let wants_contacts = config.output.with_contacts;
     let (mut contacts, mut notes) = (None, Vec::from_iter(height.note()));
     let rigs = analysis.reference.definition.as_ref().zip(config.character.definition.as_ref());
     if !plan.goals.is_empty() || (wants_contacts && rigs.is_some()) {

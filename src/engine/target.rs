@@ -205,7 +205,7 @@ impl Target {
         };
         let prepare = |(analysis, suffix): (Arc<SourceAnalysis>, &str)| {
             let plan = variant.plan(&analysis.reference)?;
-            let built = build_job(clip, &analysis, &plan, config, config.output.with_contacts)?;
+            let built = build_job(clip, &analysis, &plan, config)?;
             let (events, of_events) = carry_events(clip, &analysis, &built, config.output.format);
             let ClipJob { job, height, contacts, source_seconds, notes } = built;
             let of_source =

@@ -27,19 +27,19 @@ pub(super) fn check_map(source: &Reference, config: &Config, mappings: &[Option<
     let is_stated = character.definition.is_some() || config.options.joints.values().any(|rule| rule.source.is_some());
     let (Err(why), false) = (&character.humanoid, is_stated) else { return Ok(None) };
     let map = NameMap { source, target: character.skeleton(), rest: &character.rest, mappings };
-    let humanoid = source.definition.as_ref().filter(|_| source.humanoid.is_ok());
+    let humanoid_rig = source.definition.as_ref().filter(|_| source.humanoid.is_ok());
     let of_limbs = |rig: &RigDefinition| {
         let unlike_rests = || map.unlike_rests(rig).filter(|_| config.aligns());
         map.broken_leg(rig).or_else(unlike_rests)
     };
-    if let Some(fault) = map.left_behind().or_else(|| map.flattened()).or_else(|| humanoid.and_then(of_limbs)) {
+    if let Some(fault) = map.left_behind().or_else(|| map.flattened()).or_else(|| humanoid_rig.and_then(of_limbs)) {
         return Err(Error::mismatch(format!(
             "the target is not a humanoid ({why}), so joints are paired by name, but {fault}; \
              to pair the joints yourself, list them under [joints] in a profile"
         ))
         .with_flag("align"));
     }
-    Ok(humanoid.map(|_| {
+    Ok(humanoid_rig.map(|_| {
         format!("the target is not a humanoid ({why}), so joints are paired by name, with no alignment and no floor")
     }))
 }
@@ -111,7 +111,8 @@ impl NameMap<'_> {
 
     fn unlike_rests(&self, rig: &RigDefinition) -> Option<String> {
         rig.hands.iter().chain(&rig.feet).find_map(|end| {
-            let paired: Vec<[usize; 2]> = end.limb.joints.iter().filter_map(|&joint| Some([joint, self.driven_by(joint)?])).collect();
+            let pair = |joint: usize| Some([joint, self.driven_by(joint)?]);
+            let paired: Vec<[usize; 2]> = end.limb.joints.into_iter().filter_map(pair).collect();
             paired.windows(2).find_map(|bone| {
                 let ([theirs, ours], [their_next, our_next]) = (bone[0], bone[1]);
                 let (name, bone) = (self.target.name(ours), self.rest.between(ours, our_next));

@@ -45,7 +45,7 @@ impl DefaultHandPose {
             None => asset.rest().locals().to_vec(),
         };
         let (ours, theirs) = (character.skeleton(), asset.rig.skeleton());
-        let [our_nodes, their_nodes] = [&character.nodes, asset.rest()].map(|rest| rest.to_rigid());
+        let [our_nodes, their_nodes] = [character.nodes.to_rigid(), asset.rest().to_rigid()];
         let fingers: Vec<usize> = character.humanoid.iter().flat_map(finger_joints).collect();
         let rotation = |joint: usize| {
             let name = ours.name(joint);

@@ -88,11 +88,8 @@ fn a_treadmill_is_not_pinned_and_a_loop_still_loops() {
 
     let skeleton = source.rig.skeleton().clone();
     let low = Played::of(&source.clips[0]);
-    let speed = crate::math::percentile(
-        (0..60).map(|frame| low.at(frame, "LeftFoot").z - low.at(frame + 1, "LeftFoot").z),
-        0.75,
-    )
-    .unwrap();
+    let strides = (0..60).map(|frame| low.at(frame, "LeftFoot").z - low.at(frame + 1, "LeftFoot").z);
+    let speed = crate::math::percentile(strides, 0.75).unwrap();
     let travelling = reposed(&source, |frame, pose| {
         *pose = pose.moved(&skeleton, Rigid::new(Quat::IDENTITY, Vec3::Z * speed * frame.unwrap_or(0) as f32))
     });
