@@ -58,20 +58,24 @@ impl Footsteps {
             let chain = skeleton.with_ancestors(joint).take_while(|&above| Some(above) != from);
             top * chain.fold(Rigid::IDENTITY, |below, above| motion.key(above, key) * below)
         };
-        let at = |key: usize| {
+        // `feet` is the buffer of an earlier call, since an allocation for each key would show in a run's time.
+        let at = |key: usize, mut feet: Vec<(Quat, [Vec3; 2])>| {
             let pelvis = under(Rigid::new(to_canonical, Vec3::ZERO), None, rig.root, key);
             let foot = |foot: &Effector| {
                 let ankle = under(pelvis, Some(rig.root), foot.joint(), key);
                 let toe = foot.toe.map_or(ankle, |toe| under(ankle, Some(foot.joint()), toe, key));
                 (ankle.rotation, [ankle, toe].map(|joint| joint.point() / units_per_cm))
             };
-            (key, pelvis.point() / units_per_cm, rig.feet.iter().map(foot).collect::<Vec<_>>())
+            feet.clear();
+            feet.extend(rig.feet.iter().map(foot));
+            (key, pelvis.point() / units_per_cm, feet)
         };
         let most_travel = PLANTED_CM_PER_SECOND * (gap.max(1) as f64 / rate) as f32;
-        let (mut samples, mut later) = (Vec::new(), at(first_key));
+        let mut samples = Vec::with_capacity(foot_count * keys.div_ceil(stride));
+        let (mut later, mut spare) = (at(first_key, Vec::new()), Vec::new());
         for key in (first_key..motion.key_count - gap).step_by(stride) {
-            let now = if later.0 == key { later } else { at(key) };
-            later = at(key + gap);
+            let now = if later.0 == key { later } else { at(key, later.2) };
+            later = at(key + gap, spare);
             for (foot, (&(rotation, points), (_, then))) in now.2.iter().zip(&later.2).enumerate() {
                 let travels = [0, 1].map(|point| (then[point] - points[point]).with_y(0.0));
                 let sample = FootSample {
@@ -87,6 +91,7 @@ impl Footsteps {
                 };
                 samples.push((sample, travels.map(|travel| travel.xz().length() < most_travel)));
             }
+            spare = now.2;
         }
         for (foot, point) in (0..foot_count).flat_map(|foot| [(foot, 0), (foot, 1)]) {
             let heights = samples.chunks(foot_count).map(|feet| feet[foot].0.heights[point]);

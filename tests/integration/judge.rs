@@ -58,6 +58,9 @@ fn names_stay_text_in_csv_and_what_is_unmeasured_says_so() {
     let sandbox = studio();
     sandbox.write("=1+1,a.glb", sandbox.read("clips/jump.glb"));
     let csv = sandbox.run("judge =1+1,a.glb --target hero.glb --csv").exits(0).stdout;
+    // Scripts count columns, so later measures come last.
+    let header: Vec<&str> = csv.lines().next().unwrap().split(',').collect();
+    assert_eq!(header[18..], ["reason", "jitter_cm", "knee_backwards_degrees", "elbow_backwards_degrees"]);
     let row = csv.lines().nth(1).unwrap();
     assert!(row.starts_with(r#""'=1+1,a.glb","'=1+1,a",passed,121,"#) && row.contains("unmeasured"), "{row}");
     sandbox.run("judge clips/jump.glb --target hero.glb --gate path_cm=5").exits(1).complains("no source was given");
