@@ -102,7 +102,13 @@ impl Gait {
             CLIMB_CM_PER_SECOND.max(1.5 * (ground[last] - ground[first]).abs() * rate / (2 * reach).max(1) as f32)
         };
         for foot in &mut gait.feet {
-            foot.is_climbing = (0..count).map(|frame| foot.climb(frame).abs() > most_climb(frame)).collect();
+            let is_fast = |frame: usize| foot.climb(frame).abs() > most_climb(frame);
+            // In a fast run a foot may be down for a single frame, which only its rebound shows.
+            let rebounds = |frame: usize| {
+                let around = [frame.saturating_sub(gap), (frame + gap).min(count - 1)];
+                around.into_iter().all(|other| is_fast(other) && foot.rises[frame] < foot.rises[other])
+            };
+            foot.is_climbing = (0..count).map(|frame| is_fast(frame) && !rebounds(frame)).collect();
             let can_bear = |frame: usize| {
                 foot.rises[frame] < ground[frame] + LOW_CM
                     && !foot.is_climbing[frame]

@@ -76,9 +76,11 @@ pub(crate) fn envelope(values: &[f32], radius: usize) -> Vec<f32> {
 
 /// A morphological opening: cuts off peaks narrower than `2 · radius` frames, and keeps steps and slopes.
 pub(crate) fn opened(values: &[f32], radius: usize) -> Vec<f32> {
-    let (Some(&first), Some(&last)) = (values.first(), values.last()) else { return Vec::new() };
-    let radius = radius.min(values.len());
-    let padded = [&vec![first; 2 * radius], values, &vec![last; 2 * radius]].concat();
+    let Some(last) = values.len().checked_sub(1) else { return Vec::new() };
+    let radius = radius.min(last);
+    // Mirrored at both ends, so that a clip which starts or ends on a peak has that cut off too.
+    let (before, after) = ((1..=2 * radius).rev(), (1..=2 * radius).map(|step| last.saturating_sub(step)));
+    let padded: Vec<f32> = before.chain(0..=last).chain(after).map(|index| values[index.min(last)]).collect();
     let lows = fold_windows(&padded, radius, f32::MAX, |low, value, _| if value < low { value } else { low });
     fold_windows(&lows, radius, f32::MIN, |high, value, _| if value > high { value } else { high })
 }
@@ -105,7 +107,7 @@ mod tests {
     #[test]
     fn opening_cuts_narrow_peaks_and_keeps_steps() {
         let values = [0.0, 0.0, 5.0, 6.0, 0.0, 1.0, 2.0, 2.0, 3.0, 2.0, 4.0];
-        assert_eq!(opened(&values, 1), [0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 2.0, 2.0, 2.0, 2.0, 4.0]);
+        assert_eq!(opened(&values, 1), [0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 2.0, 2.0, 2.0, 2.0, 2.0]);
     }
 
     #[test]

@@ -18,6 +18,8 @@ const STANCE_SECONDS: f32 = 0.2;
 /// Feet whose velocities differ by this much, for long enough, are stepping and not gliding side by side.
 const STEPPING_CM_PER_SECOND: f32 = 40.0;
 const STEPPING_SHARE: f32 = 0.15;
+/// A foot that steps passes under the body at this share of its slide or more. One that keeps pace is meant to slide.
+const PASSING_SHARE: f32 = 0.3;
 
 /// The ground's motion in each frame, in centimetres per second.
 pub(crate) struct Slip {
@@ -47,7 +49,10 @@ impl Slip {
             let seen = || supports[frames.clone()].iter().flatten().copied();
             let still = seen().filter(|velocity| velocity.length_squared() < still_cm_per_second.powi(2)).count();
             let usual = (3 * still < seen().count()).then(|| median_vector(seen()))?;
-            usual.filter(|velocity| velocity.length() > still_cm_per_second)
+            let pelvis = gait.pelvis_velocity([frames.start, frames.end - 1]);
+            usual.filter(|velocity| {
+                velocity.length() > still_cm_per_second && velocity.distance(pelvis) > PASSING_SHARE * velocity.length()
+            })
         };
         let least = gait.frames(LEAST_SECONDS).min(count / 2);
         let (stretch, reach) = (gait.frames(STRETCH_SECONDS).max(1), gait.frames(REACH_SECONDS));

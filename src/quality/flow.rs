@@ -17,6 +17,8 @@ const SHAKES_PER_SECOND: f64 = 30.0;
 /// Jitter counts if it fills this fraction of the window below. With fewer frames, fast motion looks the same.
 const SHAKE_SHARE: f32 = 0.25;
 const SHAKE_SECONDS: f64 = 1.0;
+/// Keyed motion is uneven by this share of the way that a joint goes in a frame, which hides a shake as small.
+const UNEVEN_SHARE: f32 = 0.08;
 const LEAST_FRAMES: usize = 12;
 
 /// The farthest that a joint jumps in one frame, beyond what its steps before and after explain.
@@ -47,7 +49,9 @@ pub(super) fn jitter(paths: &Paths, joints: &[usize], rate: f64) -> Result<Measu
         let reversals: Vec<f32> =
             bends.windows(stride + 1).map(|at| (-at[0].dot(at[stride])).max(0.0).sqrt() / 4.0).collect();
         // An impact reverses a joint once, but jitter reverses it again at once.
-        let shakes: Vec<f32> = reversals.windows(stride + 1).map(|at| at[0].min(at[stride])).collect();
+        let shakes: Vec<f32> = (reversals.windows(stride + 1).zip(path[stride..].windows(2 * stride + 1)))
+            .map(|(at, way)| at[0].min(at[stride]) - UNEVEN_SHARE * way[0].distance(way[2 * stride]) / 2.0)
+            .collect();
         let (mut timeline, window) = (vec![0.0; path.len()], window.min(shakes.len()));
         for (block, first) in timeline.chunks_mut(window / 2).zip((0_usize..).step_by(window / 2)) {
             let first = first.saturating_sub(window / 4 + 2 * stride).min(shakes.len() - window);

@@ -123,6 +123,21 @@ fn a_source_that_slides_fails_the_judge_unless_it_is_planted() {
 }
 
 #[test]
+fn a_skid_is_left_to_slide() {
+    let skidding = moved(&walk(), |frame, _| Vec3::Z * 0.2 * frame);
+    assert!(!contacts_and_notes(&skidding, IK).1.contains("feet slide at"));
+}
+
+#[test]
+fn a_bounding_run_on_the_spot_has_contacts_and_does_not_float() {
+    let fast = performing(Build::ORDINARY, Action::Treadmill, 2.0);
+    // Each foot touches for one frame, twice a second, and the clip starts and ends in the air.
+    let bounding = moved(&fast, |frame, _| Vec3::Y * 0.3 * (frame * std::f32::consts::PI / 15.0).cos().abs());
+    assert!(contacts_and_notes(&bounding, IK).0 > 0.05);
+    assert!(verdicts(&bounding, "").iter().all(|verdict| figure(verdict, "floating_cm") < 5.0));
+}
+
+#[test]
 fn a_slide_that_the_legs_cannot_take_up_gets_a_note() {
     let notes = |more: f32| contacts_and_notes(&moved(&walk(), |_, hips| hips.with_y(0.0) * more), IK).1;
     assert!(notes(1.5).contains("still slides") && !notes(0.4).contains("still slides"));
