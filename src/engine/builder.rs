@@ -75,6 +75,10 @@ impl TargetBuilder {
         if let Some(map) = joint_map {
             map.state_in(&mut settings.joints, &character)?;
         }
+        // As a clip of one frame, a pose is used as it is, and no other rest is looked for in its place.
+        for asset in given.source_rest.iter_mut().chain(&mut given.target_rest) {
+            asset.clips = vec![Clip::from_frames("rest", asset.rest(), 1.0, asset.rest().locals())?];
+        }
         if let Some(pose) = hand_pose {
             character.rest().check_accepts_pose(&pose).map_err(|error| error.prefixed("as `hand_pose`, "))?;
             let clips = vec![Clip::from_frames("hand_pose", character.rest(), 1.0, pose.locals())?];

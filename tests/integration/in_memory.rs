@@ -114,6 +114,17 @@ fn a_joint_map_goes_with_automatic_alignment() {
 }
 
 #[test]
+fn a_given_rest_pose_is_used_though_it_is_not_restful() {
+    let (source, character) = (Asset::demo_clips(), Asset::demo_character(1));
+    let mut locals = source.rest().locals().to_vec();
+    let thigh = source.rest().skeleton().find("LeftUpLeg").unwrap();
+    locals[thigh].rotation = Quat::from_rotation_x(-1.0);
+    let striding = RestPose::new(source.rest().skeleton().clone(), locals).unwrap();
+    let given = Target::builder(character, Settings::default()).source_rest(striding).build().unwrap();
+    assert!(gap(&walk_on(&given), &walk_on(&hero(Settings::default()))) > 0.01);
+}
+
+#[test]
 fn rest_poses_from_memory_are_those_from_files() {
     let (sandbox, source, character) = (Sandbox::new(), Asset::demo_clips(), Asset::demo_character(1));
     let builder = || Target::builder(character.clone(), Settings::default());
