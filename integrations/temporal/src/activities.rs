@@ -40,7 +40,9 @@ impl Shards {
             _ => ControlFlow::Continue(()),
         };
         // A mistyped path is likelier here than a fault that passes, and its author is waiting.
-        self.run(&context, options, stop_at_start).await.map_err(ApplicationFailure::non_retryable)?;
+        self.run(&context, options, stop_at_start)
+            .await
+            .map_err(|error| ApplicationFailure::non_retryable(message(&error)))?;
         Ok(files)
     }
 
@@ -79,9 +81,9 @@ impl Shards {
             Ok(summary) => Ok(Totals::of_shard(summary, errors, context.info().attempt.saturating_sub(1))),
             // Another machine may have the mount or the device.
             Err(error) if matches!(error.kind(), ErrorKind::Io | ErrorKind::Device) => {
-                Err(ApplicationFailure::new(error).into())
+                Err(ApplicationFailure::new(message(&error)).into())
             }
-            Err(error) => Err(ApplicationFailure::non_retryable(error).into()),
+            Err(error) => Err(ApplicationFailure::non_retryable(message(&error)).into()),
         }
     }
 }
@@ -110,4 +112,9 @@ impl Shards {
         };
         tokio::join!(run, beat).0
     }
+}
+
+/// The error as text, with no cause under it: `submit` reports a failure's innermost cause, which must name the file.
+fn message(error: &rigshift::Error) -> String {
+    error.to_string()
 }
