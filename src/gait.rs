@@ -74,6 +74,10 @@ pub(crate) struct Gait {
     rate: f32,
     /// The frames over which speeds are taken.
     pub(crate) gap: usize,
+    /// In each frame, the stillest of the feet that could bear the body's weight, with its slip.
+    pub(crate) supports: Vec<Option<(usize, Vec3)>>,
+    /// Whether feet take turns to stand while another is lifted, as in a walk and not in a jump.
+    pub(crate) takes_steps: bool,
 }
 
 impl Gait {
@@ -92,7 +96,8 @@ impl Gait {
             can_bear: Vec::new(),
             points,
         };
-        let mut gait = Self { feet: feet.map(|points| foot(points.map(point))).collect(), pelvis, rate, gap };
+        let feet = feet.map(|points| foot(points.map(point))).collect();
+        let mut gait = Self { feet, pelvis, rate, gap, supports: Vec::new(), takes_steps: false };
 
         let lowest = |frame: usize| gait.feet.iter().map(|foot| foot.rises[frame]).fold(f32::MAX, f32::min);
         let ground = opened(&(0..count).map(lowest).collect::<Vec<f32>>(), gait.frames(FLIGHT_SECONDS));
@@ -116,6 +121,8 @@ impl Gait {
             };
             foot.can_bear = (0..count).map(can_bear).collect();
         }
+        gait.supports = (0..count).map(|frame| gait.find_support(frame)).collect();
+        gait.takes_steps = gait.feet_alternate();
         gait
     }
 
@@ -132,8 +139,7 @@ impl Gait {
         frames as f32 / self.rate
     }
 
-    /// The stillest of the feet that could bear the body's weight in a frame, with its slip.
-    pub(crate) fn support(&self, frame: usize) -> Option<(usize, Vec3)> {
+    fn find_support(&self, frame: usize) -> Option<(usize, Vec3)> {
         let low = self.feet.iter().enumerate().filter(|(_, foot)| foot.can_bear[frame]);
         low.map(|(index, foot)| (index, foot.slip(frame, Vec3::ZERO)))
             .min_by(|a, b| a.1.length_squared().total_cmp(&b.1.length_squared()))
@@ -142,7 +148,7 @@ impl Gait {
     /// The stances in order: each is a foot, and a run of frames in which it supports the body.
     pub(crate) fn stances(&self) -> Vec<(usize, Range<usize>)> {
         let mut stances: Vec<(usize, Range<usize>)> = Vec::new();
-        for (frame, foot) in (0..self.len()).filter_map(|frame| Some((frame, self.support(frame)?.0))) {
+        for (frame, foot) in (0..self.len()).filter_map(|frame| Some((frame, self.supports[frame]?.0))) {
             match stances.last_mut() {
                 Some((last, frames)) if *last == foot && frames.end == frame => frames.end += 1,
                 _ => stances.push((foot, frame..frame + 1)),
@@ -163,8 +169,7 @@ impl Gait {
         self.pelvis_velocity(ends).length() < ON_THE_SPOT_SHARE * ground_velocity.length()
     }
 
-    /// Whether feet take turns to stand while another is lifted, as in a walk and not in a jump.
-    pub(crate) fn takes_steps(&self) -> bool {
+    fn feet_alternate(&self) -> bool {
         let stands = |foot: &Foot, frame: usize| {
             let ankle = &foot.points[0];
             self.pelvis[frame].y - ankle.positions[frame].y > STANDING_CM

@@ -103,7 +103,7 @@ impl Feet {
             (0..count).map(on_toe).collect()
         });
         let is_sliding =
-            |frame: &usize| gait.support(*frame).is_some_and(|(_, slip)| slip.length() > op.speed_cm_per_second);
+            |frame: &usize| gait.supports[*frame].is_some_and(|(_, slip)| slip.length() > op.speed_cm_per_second);
         let glides = || 2 * (0..count).filter(is_sliding).count() > count;
         let is_firm = |foot: usize, frame: usize| excesses[2 * foot][frame].min(excesses[2 * foot + 1][frame]) < 1.0;
         Self {
@@ -113,7 +113,7 @@ impl Feet {
             slide: slip.slide(paths.own.clone()).map(|(speed, frames)| [speed, gait.seconds(frames)]),
             on_treadmill: if analysis.contacts.is_some() { vec![false; count] } else { slip.on_treadmill },
             are_lost: planted.iter().all(|flags| !paths.within(flags).contains(&true))
-                && (gait.takes_steps() || glides()),
+                && (gait.takes_steps || glides()),
             is_down: planted,
         }
     }

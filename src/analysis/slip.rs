@@ -34,10 +34,10 @@ impl Slip {
     pub(crate) fn new(gait: &Gait, still_cm_per_second: f32) -> Self {
         let count = gait.len();
         let mut slip = Self { ground_velocities: vec![Vec3::ZERO; count], on_treadmill: vec![false; count] };
-        if !gait.takes_steps() {
+        if !gait.takes_steps {
             return slip;
         }
-        let supports: Vec<Option<Vec3>> = (0..count).map(|frame| Some(gait.support(frame)?.1)).collect();
+        let slips = |frames: &Range<usize>| gait.supports[frames.clone()].iter().flatten().map(|&(_, slip)| slip);
         let is_stepping = |frame: &usize| {
             let velocities = || gait.feet.iter().map(|foot| foot.points[0].velocity(*frame));
             velocities().zip(velocities().skip(1)).any(|(a, b)| a.distance(b) > STEPPING_CM_PER_SECOND)
@@ -46,7 +46,7 @@ impl Slip {
             frames.clone().filter(is_stepping).count() as f32 > STEPPING_SHARE * frames.len() as f32
         };
         let velocity_over = |frames: Range<usize>| {
-            let seen = || supports[frames.clone()].iter().flatten().copied();
+            let seen = || slips(&frames);
             let still = seen().filter(|velocity| velocity.length_squared() < still_cm_per_second.powi(2)).count();
             let usual = (3 * still < seen().count()).then(|| median_vector(seen()))?;
             let pelvis = gait.pelvis_velocity([frames.start, frames.end - 1]);
@@ -85,7 +85,7 @@ impl Slip {
         let sliding: Vec<Range<usize>> = gait.stances().into_iter().map(|(_, frames)| frames).filter(slides).collect();
         if 2 * sliding.iter().map(Range::len).sum::<usize>() >= least {
             for frames in sliding {
-                let own: Vec<Vec3> = supports[frames.clone()].iter().flatten().copied().collect();
+                let own: Vec<Vec3> = slips(&frames).collect();
                 slip.ground_velocities[frames].copy_from_slice(&smoothed(&own, stretch / 2));
             }
         }

@@ -74,13 +74,13 @@ pub(crate) struct Terrain {
 impl Terrain {
     /// `None` if no foot ever rests. `is_still` says whether a foot keeps its place on the ground in a frame.
     pub(crate) fn new(gait: &Gait, own: Range<usize>, is_still: impl Fn(&Foot, usize) -> bool) -> Option<Self> {
-        let (count, takes_steps) = (gait.len(), gait.takes_steps());
+        let count = gait.len();
         let footholds_of = |foot: &Foot| -> Vec<Foothold> {
             let rests: Vec<bool> = (0..count).map(|frame| !foot.is_climbing[frame] && is_still(foot, frame)).collect();
             let least = gait.frames(FOOTHOLD_SECONDS).max(2);
             // A body that rises without a step is lifted off the ground.
             (spans(&rests).into_iter().filter_map(|span| Foothold::new(foot, span, least)))
-                .filter(|hold| takes_steps || hold.heights[0] == hold.heights[1])
+                .filter(|hold| gait.takes_steps || hold.heights[0] == hold.heights[1])
                 .collect()
         };
         let found: Vec<Vec<Foothold>> = gait.feet.iter().map(footholds_of).collect();

@@ -43,7 +43,7 @@ impl Footing {
         let (count, mut runs) = (gait.len(), gait.stances());
         let is_airborne =
             |(foot, span): &(usize, Range<usize>)| gait.feet[*foot].rises[span.start] > floor_cm + FLOOR_CM;
-        if is_certain && runs.iter().all(is_airborne) && !gait.takes_steps() {
+        if is_certain && runs.iter().all(is_airborne) && !gait.takes_steps {
             runs.clear();
         }
 
@@ -62,14 +62,13 @@ impl Footing {
 }
 
 fn stances(gait: &Gait, runs: &[(usize, Range<usize>)]) -> Vec<Stance> {
-    let takes_steps = gait.takes_steps();
     let stance = |(index, span): &(usize, Range<usize>)| {
         let slip = |frame: usize| gait.feet[*index].slip(frame, Vec3::ZERO);
         let usual = median_vector(span.clone().map(slip)).unwrap_or_default();
         let is_steady =
             |frame: &usize| slip(*frame).distance(usual) < STILL_CM_PER_SECOND.max(STEADY_SHARE * usual.length());
         let passing = usual - gait.pelvis_velocity([span.start, span.end - 1]);
-        let is_stride = takes_steps && passing.length() > STILL_CM_PER_SECOND / 2.0;
+        let is_stride = gait.takes_steps && passing.length() > STILL_CM_PER_SECOND / 2.0;
         let skims = usual.length() > STILL_CM_PER_SECOND && span.len() < gait.frames(STANCE_SECONDS);
         (Stance { foot: *index, frames: span.clone().filter(is_steady).collect(), is_stride }, skims)
     };

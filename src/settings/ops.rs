@@ -62,9 +62,9 @@ op! {
     FootPlanting {
         /// From 0 (no effect) to 1.
         weight = 1.0 in 0.0..=1.0,
-        /// A heel or toe that is slower than this and within `height_cm` of its lowest is planted.
+        /// A heel or toe that is slower than this and within `height_cm` of the ground is planted.
         speed_cm_per_second = 18.0 in 0.0..=1000.0,
-        /// How far above its lowest a planted heel or toe may be.
+        /// How far above the ground a planted heel or toe may be.
         height_cm = 3.5 in 0.0..=100.0,
         /// How long it takes to blend in and out.
         ease_seconds = 0.25 in 0.0..=10.0,
