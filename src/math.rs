@@ -1,5 +1,6 @@
 //! Rotation helpers that glam lacks, or has only in a form too coarse for our tolerances.
 
+use fearless_simd::{f32x16, prelude::*};
 use glam::{Mat3, Quat, Vec3, Vec4};
 
 /// Spherical interpolation the short way, accurate to rounding at every angle.
@@ -80,6 +81,14 @@ pub(crate) fn changes_sign(keys: &[Quat]) -> bool {
     let jumps =
         pairs().fold(glam::BVec4A::FALSE, |jumps, (a, b)| jumps | Vec4::from(*a - *b).abs().cmpgt(Vec4::splat(0.7)));
     jumps.any() && pairs().any(|(a, b)| a.dot(*b) < 0.0)
+}
+
+/// Sixteen quaternions, from a register of each component.
+#[inline(always)]
+pub(crate) fn quaternions<S: Simd>([x, y, z, w]: [f32x16<S>; 4]) -> [Quat; 16] {
+    let ((xz_low, xz_high), (yw_low, yw_high)) = (x.interleave(z), y.interleave(w));
+    let ((first, second), (third, fourth)) = (xz_low.interleave(yw_low), xz_high.interleave(yw_high));
+    bytemuck::cast([first.to_array(), second.to_array(), third.to_array(), fourth.to_array()])
 }
 
 /// Whether all are finite. It has no branch per number, so that it compiles to SIMD.

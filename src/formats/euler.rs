@@ -2,7 +2,8 @@
 
 use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, PI, SQRT_2};
 
-use glam::{DMat3, DQuat, DVec3};
+use fearless_simd::{Level, dispatch};
+use glam::{DMat3, DMat4, DQuat, DVec3, DVec4, Quat};
 
 /// Nearer than this to gimbal lock (as a cosine), the noise in an f32 key would decide the outer angles.
 const LOCKED: f64 = 1e-5;
@@ -22,19 +23,84 @@ const ARCTANGENT: [f64; 8] = [
     -0.037_655_106_012_914_025,
 ];
 
+/// How one joint's keys are spelt: as the angles of `before · key · after`. The first of `axes` turns first.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Spelling {
+    fixed: [DQuat; 2],
+    axes: [usize; 3],
+}
+
+impl Spelling {
+    pub(super) fn new(fixed: [DQuat; 2], axes: [usize; 3]) -> Self {
+        Self { fixed, axes }
+    }
+
+    /// The rotation that a key's angles give.
+    pub(super) fn rotation(&self, key: Quat) -> DQuat {
+        (self.fixed[0] * key.as_dquat() * self.fixed[1]).normalize()
+    }
+
+    /// The degrees about X, Y and Z of many keys at once, each in its plain spelling, which is NaN in gimbal lock.
+    /// Those that [are near](is_near) the frame before's are what [`nearest_degrees`] would give.
+    pub(super) fn plain_degrees(&self, keys: &[Quat], degrees: &mut [Vec<f64>; 3]) {
+        let (axes, handedness) = (self.axes, handedness(self.axes));
+        // The product is linear in the key, and so is the renaming of the axes.
+        let column = |axis: DVec4| {
+            let product = DVec4::from(self.fixed[0] * DQuat::from_vec4(axis) * self.fixed[1]);
+            DVec4::new(product[axes[0]], product[axes[1]], product[axes[2]], handedness * product.w)
+        };
+        let [x, y, z, w] = DVec4::AXES.map(column);
+        degrees.iter_mut().for_each(|track| track.resize(keys.len(), 0.0));
+        let Ok([first, middle, last]) = degrees.get_disjoint_mut(axes) else {
+            unreachable!("an order has each axis once")
+        };
+        let (keys, fold) = (bytemuck::cast_slice(keys), DMat4::from_cols(x, y, z, w));
+        dispatch!(Level::new(), _ => fill_plain(keys, fold, handedness * 180.0 / PI, first, middle, last));
+    }
+
+    /// A key's degrees that lie nearest to `previous`, given its plain ones.
+    #[inline]
+    pub(super) fn nearest(&self, key: Quat, plain: DVec3, previous: DVec3) -> DVec3 {
+        if is_near(plain, previous) { plain } else { nearest_degrees(self.rotation(key), self.axes, previous) }
+    }
+}
+
+/// It has no branch, so it compiles to SIMD. The matrix's entries are in a form that needs no key to be of unit length.
+#[inline(always)]
+fn fill_plain(keys: &[[f32; 4]], fold: DMat4, unit: f64, first: &mut [f64], middle: &mut [f64], last: &mut [f64]) {
+    for (((key, first), middle), last) in keys.iter().zip(first).zip(middle).zip(last) {
+        let DVec4 { x, y, z, w } = fold * DVec4::new(key[0].into(), key[1].into(), key[2].into(), key[3].into());
+        let x_axis = DVec3::new(w * w + x * x - y * y - z * z, 2.0 * (x * y + w * z), 2.0 * (x * z - w * y));
+        let cosine = (x_axis.x * x_axis.x + x_axis.y * x_axis.y).sqrt();
+        let unit = if cosine < LOCKED { f64::NAN } else { unit };
+        *first = unit * atan2(2.0 * (y * z + w * x), w * w - x * x - y * y + z * z);
+        *middle = unit * atan2(-x_axis.z, cosine);
+        *last = unit * atan2(x_axis.y, x_axis.x);
+    }
+}
+
+/// Whether no other spelling of these angles can be nearer to `previous`.
+#[inline]
+pub(super) fn is_near(degrees: DVec3, previous: DVec3) -> bool {
+    degrees.distance_squared(previous) < NEAR_DEGREES * NEAR_DEGREES
+}
+
+/// Any order is X, Y, Z with the axes renamed. A renaming that is a reflection also reverses the angles.
+fn handedness(axes: [usize; 3]) -> f64 {
+    if (axes[0] + 1) % 3 == axes[1] { 1.0 } else { -1.0 }
+}
+
 /// The degrees about X, Y and Z that give a unit rotation and lie nearest to `previous`. The first of `axes` turns
 /// first, about the parent's axes.
 ///
 /// Players blend the angles, so a jump between two spellings of a rotation would show as a spin.
-#[inline]
 pub(super) fn nearest_degrees(rotation: DQuat, axes: [usize; 3], previous: DVec3) -> DVec3 {
-    // Any order is X, Y, Z with the axes renamed. A renaming that is a reflection also reverses the angles.
-    let handedness = if (axes[0] + 1) % 3 == axes[1] { 1.0 } else { -1.0 };
+    let handedness = handedness(axes);
     let [x, y, z] = axes.map(|axis| rotation.xyz()[axis]);
     let before = DVec3::from_array(axes.map(|axis| previous[axis]));
     let renamed = DQuat::from_xyzw(x, y, z, handedness * rotation.w);
     let mut angles = xyz_radians(renamed, handedness * before.x.to_radians()) * (handedness * 180.0 / PI);
-    if angles.distance_squared(before) >= NEAR_DEGREES * NEAR_DEGREES {
+    if !is_near(angles, before) {
         angles = nearest_spelling(angles, before);
     }
     let mut degrees = DVec3::ZERO;
@@ -105,6 +171,30 @@ mod tests {
             let found = nearest_degrees(rotation(degrees, axes), axes, degrees + vector(50.0));
             assert!(found.abs_diff_eq(degrees, 1e-7), "{found} for {degrees} in {axes:?}");
         }
+    }
+
+    #[test]
+    fn many_keys_at_once_get_the_angles_that_each_gets_alone() {
+        let mut random = fastrand::Rng::with_seed(5);
+        let mut vector = |reach: f64| DVec3::from_array([(); 3].map(|()| reach * (2.0 * random.f64() - 1.0)));
+        let (mut plain, mut kinds) = (Default::default(), [0; 3]);
+        for axes in ORDERS {
+            let fixed = [(); 2].map(|()| DQuat::from_scaled_axis(vector(2.0)));
+            let mut degrees: Vec<DVec3> = (0..203).map(|_| vector(200.0)).collect();
+            degrees.iter_mut().step_by(9).for_each(|degrees| degrees[axes[1]] = 90.0);
+            let key =
+                |&degrees: &DVec3| (fixed[0].conjugate() * rotation(degrees, axes) * fixed[1].conjugate()).as_quat();
+            let (keys, spelling) = (Vec::from_iter(degrees.iter().map(key)), Spelling::new(fixed, axes));
+            spelling.plain_degrees(&keys, &mut plain);
+            for (index, (&key, &degrees)) in keys.iter().zip(&degrees).enumerate() {
+                let (plain, previous) =
+                    (DVec3::from_array(plain.each_ref().map(|track| track[index])), degrees + vector(20.0));
+                let alone = nearest_degrees(spelling.rotation(key), axes, previous);
+                assert!(spelling.nearest(key, plain, previous).abs_diff_eq(alone, 1e-7), "{degrees} in {axes:?}");
+                kinds[if plain.is_nan() { 2 } else { usize::from(is_near(plain, previous)) }] += 1;
+            }
+        }
+        assert!(kinds.iter().all(|&count| count > 100), "far, near and locked: {kinds:?}");
     }
 
     #[test]

@@ -7,7 +7,8 @@ use glam::{Quat, Vec3};
 use crate::model::{Clip, Keyable, Track, Transform};
 
 /// One property of a joint: a value for each frame, or one for all.
-pub(super) struct FrameValues<'a, T: Clone>(Cow<'a, [T]>);
+#[derive(Clone)]
+pub(super) struct FrameValues<'a, T: Clone>(pub(super) Cow<'a, [T]>);
 
 impl<'a, T: Keyable> FrameValues<'a, T> {
     fn new(track: &Option<Track<T>>, rest: &'a T, per_frame: impl FnOnce() -> Option<Cow<'a, [T]>>) -> Self {

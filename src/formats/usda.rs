@@ -2,7 +2,7 @@
 
 use glam::DMat4;
 
-use super::flat::{FlatRig, FlatTransform};
+use super::flat::{FlatRig, FlatTrack, FlatTransform};
 use super::reduce::{ErrorBound, Path, Reduction};
 use super::usd::LayerWriter;
 use super::usd::spelling::{identifier, list, push_blend_shapes, push_sample, push_tuple, quoted, tuple};
@@ -87,7 +87,7 @@ impl FlatWriter {
     }
 
     fn encode_frames(&self, clip: &Clip, rotation_frames: &[u32], translation_frames: &[u32]) -> Result<Vec<u8>> {
-        let (mut flat, mut locals) = (self.rig.flatten(clip)?, self.rig.rest_locals());
+        let (tracks, mut locals) = (self.rig.flatten(clip)?, self.rig.rest_locals());
         let Self { joints, skeleton, .. } = self;
         let (name, rate, last_frame) = (identifier(clip.name()), clip.rate(), clip.frame_count() - 1);
         let scales = list(self.rig.joints.iter().map(|_| "(1, 1, 1)".to_owned()));
@@ -121,21 +121,19 @@ def SkelRoot "Character"
         );
         text.reserve(rotation_frames.len() * locals.len() * JOINT_BYTES);
         for frame in rotation_frames.iter().map(|&frame| frame as usize) {
-            flat.go_to(frame);
             push_sample(&mut text, frame, locals.len(), |text, joint| {
-                locals[joint] = flat.local(joint).following(locals[joint]);
+                locals[joint] = tracks[joint].at(frame).following(locals[joint]);
                 let turn = locals[joint].rotation;
                 push_tuple(text, [turn.w, turn.x, turn.y, turn.z]);
             });
         }
         text.push_str("            }\n            float3[] translations.timeSamples = {\n");
-        let fixed = |joint: usize| (!flat.may_shift(joint)).then(|| tuple(flat.local(joint).position.to_array()));
-        let fixed: Vec<Option<String>> = (0..locals.len()).map(fixed).collect();
+        let fixed = |track: &FlatTrack| (!track.may_shift()).then(|| tuple(track.position(0).to_array()));
+        let fixed: Vec<Option<String>> = tracks.iter().map(fixed).collect();
         for frame in translation_frames.iter().map(|&frame| frame as usize) {
-            flat.go_to(frame);
             push_sample(&mut text, frame, fixed.len(), |text, joint| match &fixed[joint] {
                 Some(place) => text.push_str(place),
-                None => push_tuple(text, flat.local(joint).position.to_array()),
+                None => push_tuple(text, tracks[joint].position(frame).to_array()),
             });
         }
         text.push_str(&format!("            }}\n            half3[] scales = {scales}\n"));

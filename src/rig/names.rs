@@ -1,5 +1,9 @@
 //! What a joint's name suggests. This is evidence only: names lie, and many rigs have none.
 
+use std::sync::LazyLock;
+
+use quick_cache::sync::Cache;
+
 /// The part that a name points to. Words that mean different joints in different families (`Leg`, `Shoulder`,
 /// `Chest`) point to none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,6 +89,20 @@ pub(crate) struct Name {
 
 impl Name {
     pub(crate) fn parse(full: &str) -> Self {
+        const MOST_NAMES: usize = 2048;
+        const LONGEST_BYTES: usize = 128;
+        // Each detector asks for every name, and a library's performers differ only in their bones' lengths.
+        static KNOWN: LazyLock<Cache<String, Name>> = LazyLock::new(|| Cache::new(MOST_NAMES));
+        KNOWN.get(full).unwrap_or_else(|| {
+            let name = Self::take_apart(full);
+            if full.len() <= LONGEST_BYTES {
+                KNOWN.insert(full.to_owned(), name.clone());
+            }
+            name
+        })
+    }
+
+    fn take_apart(full: &str) -> Self {
         let (mut side, mut stem, mut numbers, mut marked) = (None, String::new(), Vec::new(), None);
         let (mut after_noise, mut deforms) = (false, false);
         for word in words(full.rsplit([':', '|']).next().unwrap_or(full)) {

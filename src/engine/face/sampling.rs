@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::face::{Sampled, mirrored};
 use crate::model::{Clip, Curve};
 use crate::settings::Looping;
+use crate::signal::ramp;
 
 /// A loop's gap is taken up over this long at each end. Spread over the clip, it would leave an eye half shut.
 const SEAM_SECONDS: f64 = 0.3;
@@ -69,9 +70,9 @@ fn close(values: &mut [f32], ease: usize) {
     let last = values.len() - 1;
     let (half, ease) = ((values[last] - values[0]) / 2.0, ease.min(last / 2).max(1));
     for key in 0..ease {
-        let near = 1.0 - key as f32 / ease as f32;
-        values[key] += half * near * near * (3.0 - 2.0 * near);
-        values[last - key] -= half * near * near * (3.0 - 2.0 * near);
+        let shift = half * ramp(ease as f32, 0.0, key as f32);
+        values[key] += shift;
+        values[last - key] -= shift;
     }
     values[last] = values[0];
 }

@@ -8,6 +8,7 @@ mod header;
 mod line;
 mod performers;
 mod rows;
+mod spelling;
 #[cfg(test)]
 mod tests;
 mod text;

@@ -4,6 +4,7 @@ use fearless_simd::{f32x16, prelude::*};
 use glam::{Quat, Vec3};
 
 use super::header::{BvhHierarchy, Property};
+use crate::math::quaternions;
 use crate::model::{JointTracks, Keyable, Track};
 
 pub(super) const TILE_FRAMES: usize = 16;
@@ -194,9 +195,7 @@ fn euler_to_quaternions<S: Simd>(simd: S, tile: &[Column], channels: &[(usize, u
             _ => (x * cos + y * sin, y * cos - x * sin, z * cos + w * sin, w * cos - z * sin),
         };
     }
-    let ((xz_low, xz_high), (yw_low, yw_high)) = (x.interleave(z), y.interleave(w));
-    let ((first, second), (third, fourth)) = (xz_low.interleave(yw_low), xz_high.interleave(yw_high));
-    bytemuck::cast([first.to_array(), second.to_array(), third.to_array(), fourth.to_array()])
+    quaternions([x, y, z, w])
 }
 
 /// Whole turns are taken off in degrees, where that is exact; it can only flip a quaternion's sign. Nothing

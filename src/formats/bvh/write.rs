@@ -10,14 +10,15 @@ use std::io::Write;
 
 use glam::{DQuat, DVec3, Vec3Swizzles};
 
+use super::spelling::push_line;
 use crate::error::Result;
 use crate::formats::Asset;
-use crate::formats::euler::nearest_degrees;
-use crate::formats::flat::{FlatClip, FlatJoint, FlatRig};
+use crate::formats::euler::Spelling;
+use crate::formats::flat::{FlatJoint, FlatRig, FlatTrack};
 use crate::model::{Clip, JointKind};
 
-/// Numbers are written in millionths.
-const STEPS: f64 = 1e6;
+/// Angles are found joint by joint for this many rows, which then stay in cache until they are spelt.
+const BLOCK_FRAMES: usize = 64;
 /// The channels are Z, X, Y, so Y turns first about the parent's axes.
 const AXES: [usize; 3] = [1, 0, 2];
 /// About what three channels take in a row.
@@ -76,61 +77,76 @@ impl BvhWriter {
     }
 
     pub(crate) fn encode(&self, clip: &Clip) -> Result<Vec<u8>> {
-        let (mut flat, frames) = (self.rig.flatten(clip)?, clip.frame_count());
-        let positions = self.positions(&mut flat, frames);
+        let (tracks, frames) = (self.rig.flatten(clip)?, clip.frame_count());
+        let positions = self.positions(&tracks, frames);
         let mut text = b"HIERARCHY\n".to_vec();
         let order = self.write_hierarchy(&mut text, &positions);
         let _ = writeln!(text, "MOTION\nFrames: {frames}\nFrame Time: {}", 1.0 / clip.rate());
-        let keyed = positions.iter().filter(|position| !matches!(position, Position::Fixed(_))).count();
-        text.reserve(frames * (order.len() + keyed) * TRIPLE_BYTES);
 
-        let mut angles = vec![DVec3::ZERO; positions.len()];
-        for frame in 0..frames {
-            flat.go_to(frame);
-            if self.roots.len() > 1 {
-                text.extend_from_slice(b"0 0 0 0 0 0 ");
-            }
-            for &joint in &order {
-                match positions[joint] {
-                    Position::Fixed(_) => {}
-                    Position::Keyed => push_numbers(&mut text, self.position(&flat, joint)),
-                    Position::KeyedFrom(offset) => {
-                        text.extend_from_slice(b"0 0 0 ");
-                        push_numbers(&mut text, self.position(&flat, joint) - offset);
+        // A row is in triples. Those of added joints stay zero.
+        let mut width = if self.roots.len() > 1 { 2 } else { 0 };
+        let column_of_angles = |&joint: &usize| {
+            width += match positions[joint] {
+                Position::Fixed(_) => 1,
+                Position::Keyed => 2,
+                Position::KeyedFrom(_) => 3,
+            };
+            width - 1
+        };
+        let columns: Vec<usize> = order.iter().map(column_of_angles).collect();
+        text.reserve((frames + 3) * width * TRIPLE_BYTES);
+        let mut rows = vec![DVec3::ZERO; width * frames.min(BLOCK_FRAMES)];
+        let (mut angles, mut plain) = (vec![DVec3::ZERO; positions.len()], Default::default());
+        for first in (0..frames).step_by(BLOCK_FRAMES) {
+            let block = first..frames.min(first + BLOCK_FRAMES);
+            let rows = &mut rows[..width * block.len()];
+            for (&joint, &column) in order.iter().zip(&columns) {
+                let origin = match positions[joint] {
+                    Position::Fixed(_) => None,
+                    Position::Keyed => Some(DVec3::ZERO),
+                    Position::KeyedFrom(offset) => Some(offset),
+                };
+                if let Some(origin) = origin {
+                    for (frame, row) in block.clone().zip(rows.chunks_exact_mut(width)) {
+                        row[column - 1] = self.position(&tracks, joint, frame) - origin;
                     }
                 }
-                angles[joint] = nearest_degrees(self.rotation(&flat, joint), AXES, angles[joint]);
-                push_numbers(&mut text, angles[joint].zxy());
+                let keys = match &tracks[joint].rotations {
+                    keys if keys.varies() => &keys.0[block.clone()],
+                    keys if first == 0 => &keys.0[..],
+                    _ => continue,
+                };
+                let (spelling, mut cells) = (self.spelling(joint), rows[column..].iter_mut().step_by(width));
+                spelling.plain_degrees(keys, &mut plain);
+                let ([xs, ys, zs], mut degrees) = (&plain, angles[joint]);
+                for ((((&key, &x), &y), &z), cell) in keys.iter().zip(xs).zip(ys).zip(zs).zip(&mut cells) {
+                    degrees = spelling.nearest(key, DVec3::new(x, y, z), degrees);
+                    *cell = degrees.zxy();
+                }
+                // A joint with one key has it in every row.
+                cells.for_each(|cell| *cell = degrees.zxy());
+                angles[joint] = degrees;
             }
-            end_line(&mut text);
+            rows.chunks_exact(width).for_each(|row| push_line(&mut text, bytemuck::cast_slice(row)));
         }
         Ok(text)
     }
 
-    fn positions(&self, flat: &mut FlatClip, frames: usize) -> Vec<Position> {
+    fn positions(&self, tracks: &[FlatTrack], frames: usize) -> Vec<Position> {
         let joints = 0..self.rig.joints.len();
         let bones = joints.clone().filter(|&joint| self.rig.joints[joint].parent.is_some());
         let noise = POSITION_NOISE * bones.map(|joint| self.offset(joint).length()).fold(0.0, f64::max);
-        let first: Vec<DVec3> = joints.clone().map(|joint| self.position(flat, joint)).collect();
-        let mut moves: Vec<bool> = joints.clone().map(|joint| self.roots == [joint]).collect();
-        let mut undecided: Vec<usize> = joints.filter(|&joint| !moves[joint] && flat.may_shift(joint)).collect();
-        for frame in 1..frames {
-            if undecided.is_empty() {
-                break;
+        let position = |joint: usize| {
+            let first = self.position(tracks, joint, 0);
+            let differs = |frame: usize| !self.position(tracks, joint, frame).abs_diff_eq(first, noise);
+            match self.roots == [joint] || (tracks[joint].may_shift() && (1..frames).any(differs)) {
+                true if self.carriers[joint] => Position::Keyed,
+                true => Position::KeyedFrom(self.offset(joint)),
+                false if first.abs_diff_eq(self.offset(joint), noise) => Position::Fixed(self.offset(joint)),
+                false => Position::Fixed(first),
             }
-            flat.go_to(frame);
-            undecided.retain(|&joint| {
-                moves[joint] = !self.position(flat, joint).abs_diff_eq(first[joint], noise);
-                !moves[joint]
-            });
-        }
-        let position = |(joint, first): (usize, DVec3)| match moves[joint] {
-            true if self.carriers[joint] => Position::Keyed,
-            true => Position::KeyedFrom(self.offset(joint)),
-            false if first.abs_diff_eq(self.offset(joint), noise) => Position::Fixed(self.offset(joint)),
-            false => Position::Fixed(first),
         };
-        first.into_iter().enumerate().map(position).collect()
+        joints.map(position).collect()
     }
 
     /// A joint's offset in the rest pose.
@@ -140,13 +156,13 @@ impl BvhWriter {
     }
 
     /// What a joint's rotation channels hold: its turn from rest, about the axes that model space had at rest.
-    fn rotation(&self, flat: &FlatClip, joint: usize) -> DQuat {
-        self.parent_rest(joint) * flat.local(joint).rotation * self.rig.joints[joint].rest.rotation.conjugate()
+    fn spelling(&self, joint: usize) -> Spelling {
+        Spelling::new([self.parent_rest(joint), self.rig.joints[joint].rest.rotation.conjugate()], AXES)
     }
 
     /// A joint's place in its parent, along the same axes.
-    fn position(&self, flat: &FlatClip, joint: usize) -> DVec3 {
-        self.parent_rest(joint) * flat.local(joint).position
+    fn position(&self, tracks: &[FlatTrack], joint: usize, frame: usize) -> DVec3 {
+        self.parent_rest(joint) * tracks[joint].position(frame)
     }
 
     fn parent_rest(&self, joint: usize) -> DQuat {
@@ -210,8 +226,7 @@ impl BvhWriter {
 fn open(text: &mut Vec<u8>, depth: usize, title: &str, offset: DVec3) {
     let indent = "\t".repeat(depth);
     let _ = write!(text, "{indent}{title}\n{indent}{{\n{indent}\tOFFSET ");
-    push_numbers(text, offset);
-    end_line(text);
+    push_line(text, &offset.to_array());
 }
 
 /// A joint has either an offset or position channels.
@@ -228,28 +243,6 @@ fn close(text: &mut Vec<u8>, depth: usize) {
 fn end_site(text: &mut Vec<u8>, depth: usize, offset: DVec3) {
     open(text, depth, "End Site", offset);
     close(text, depth);
-}
-
-/// Plain decimals, each with a space after it. Whole numbers format several times faster than floats.
-fn push_numbers(text: &mut Vec<u8>, numbers: DVec3) {
-    let mut buffer = itoa::Buffer::new();
-    for number in numbers.to_array() {
-        let steps = (number.abs() * STEPS + 0.5) as u64;
-        if number < 0.0 && steps > 0 {
-            text.push(b'-');
-        }
-        buffer.format(steps / STEPS as u64).bytes().for_each(|digit| text.push(digit));
-        // A leading one keeps the fraction's zeros, and the point then takes its place.
-        let mut fraction = [b' '; 8];
-        fraction[..7].copy_from_slice(buffer.format((steps % STEPS as u64) as u32 + STEPS as u32).as_bytes());
-        fraction[0] = b'.';
-        text.extend_from_slice(&fraction);
-    }
-}
-
-fn end_line(text: &mut Vec<u8>) {
-    text.pop();
-    text.push(b'\n');
 }
 
 #[cfg(test)]

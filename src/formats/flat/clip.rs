@@ -1,25 +1,16 @@
-//! A clip on flat joints, a frame at a time.
+//! A clip on flat joints.
 //!
 //! Under a uniform scale, a joint whose parent is kept needs only its own keys. Any other goes through model matrices.
 
-use glam::{DAffine3, DQuat};
+use glam::{DAffine3, DQuat, DVec3, Quat, Vec3};
 
 use super::{FlatTransform, matrix, placement};
-use crate::formats::frame_keys::FrameKeys;
+use crate::formats::frame_keys::{FrameKeys, FrameValues};
 use crate::model::{Clip, Skeleton};
 
 /// A scale whose sizes have a ratio up to this is uniform but for an exporter's rounding, which is left out. That
 /// moves a joint by at most this share of its limb's length.
 const ROUNDED_RATIO: f64 = 1.0 + 4e-6;
-
-/// Where a flat joint's local transform comes from.
-#[derive(Clone, Copy)]
-enum Origin {
-    /// Its node's keys, with the translation times the inherited scale.
-    Keys { node: usize, scale: f64 },
-    /// The model matrices of its node and of its flat parent's.
-    Matrices { node: usize, parent_node: Option<usize> },
-}
 
 /// A node's scale in model space, where that is constant and uniform.
 #[derive(Clone, Copy)]
@@ -29,82 +20,93 @@ struct UniformScale {
     ratio: f64,
 }
 
-pub(in crate::formats) struct FlatClip<'a> {
-    skeleton: &'a Skeleton,
-    to_file: DAffine3,
-    keys: Vec<FrameKeys<'a>>,
-    origins: Vec<Origin>,
-    /// The nodes whose model matrices are read, and those above them, in rising order.
-    modelled: Vec<usize>,
-    /// One for each node.
-    models: Vec<DAffine3>,
-    frame: usize,
+/// One flat joint in its flat parent's space.
+pub(in crate::formats) struct FlatTrack<'a> {
+    pub(in crate::formats) rotations: FrameValues<'a, Quat>,
+    translations: FrameValues<'a, Vec3>,
+    /// The factor from `translations` to positions.
+    scale: f64,
 }
 
-impl<'a> FlatClip<'a> {
-    /// At the first frame. `joints` gives each flat joint's node and its flat parent's. `to_file` takes the clip's
-    /// model space to the file's, and neither stretches nor mirrors.
-    pub(in crate::formats) fn new(
+impl<'a> FlatTrack<'a> {
+    /// One for each of `joints`, which gives a flat joint's node and its flat parent's. `to_file` takes the clip's model
+    /// space to the file's, and neither stretches nor mirrors.
+    pub(in crate::formats) fn of_all(
         clip: &'a Clip,
         to_file: DAffine3,
-        joints: impl Iterator<Item = (usize, Option<usize>)>,
-    ) -> Self {
+        joints: &[(usize, Option<usize>)],
+    ) -> Vec<Self> {
         let (skeleton, keys) = (clip.rest().skeleton(), FrameKeys::of_all(clip));
         let scales = uniform_scales(skeleton, &keys, to_file.x_axis.length());
-        let mut is_read = vec![false; skeleton.len()];
-        let origin = |(node, parent_node): (usize, Option<usize>)| {
-            let inherited = parent_node.filter(|_| parent_node == skeleton.parent(node)).and_then(|node| scales[node]);
+        let inherited = |&(node, parent_node): &(usize, Option<usize>)| {
+            let inherited = scales[parent_node.filter(|_| parent_node == skeleton.parent(node))?]?;
             let own = &keys[node].scales;
-            if let Some(inherited) = inherited.filter(|_| !own.varies() && own.at(0).min_element() > 0.0) {
-                return Origin::Keys { node, scale: inherited.size };
-            }
-            parent_node.into_iter().chain([node]).for_each(|node| is_read[node] = true);
-            Origin::Matrices { node, parent_node }
+            (!own.varies() && own.at(0).min_element() > 0.0).then_some(inherited.size)
         };
-        let origins = joints.map(origin).collect();
+        let others: Vec<_> = joints.iter().copied().filter(|joint| inherited(joint).is_none()).collect();
+        let mut others = Self::through_matrices(clip, &keys, to_file, &others).into_iter();
+        let track = |joint: &(usize, Option<usize>)| {
+            let FrameKeys { rotations, translations, .. } = &keys[joint.0];
+            let own = |scale| Self { rotations: rotations.clone(), translations: translations.clone(), scale };
+            inherited(joint).map(own).or_else(|| others.next())
+        };
+        joints.iter().filter_map(track).collect()
+    }
+
+    fn through_matrices(
+        clip: &Clip,
+        keys: &[FrameKeys],
+        to_file: DAffine3,
+        joints: &[(usize, Option<usize>)],
+    ) -> Vec<Self> {
+        let (skeleton, frames) = (clip.rest().skeleton(), clip.frame_count());
+        let mut is_read = vec![false; skeleton.len()];
+        joints
+            .iter()
+            .flat_map(|&(node, parent)| parent.into_iter().chain([node]))
+            .for_each(|node| is_read[node] = true);
         for node in (0..skeleton.len()).rev() {
             if let Some(parent) = skeleton.parent(node) {
                 is_read[parent] |= is_read[node];
             }
         }
-        let modelled = (0..skeleton.len()).filter(|&node| is_read[node]).collect();
-        let mut flat =
-            Self { skeleton, to_file, keys, origins, modelled, models: vec![to_file; skeleton.len()], frame: 0 };
-        flat.go_to(0);
-        flat
-    }
-
-    pub(in crate::formats) fn go_to(&mut self, frame: usize) {
-        self.frame = frame;
-        for &node in &self.modelled {
-            let above = self.skeleton.parent(node).map_or(self.to_file, |parent| self.models[parent]);
-            self.models[node] = above * matrix(&self.keys[node].at(frame));
+        let modelled: Vec<usize> = (0..skeleton.len()).filter(|&node| is_read[node]).collect();
+        let mut models = vec![to_file; skeleton.len()];
+        let mut tracks: Vec<_> =
+            joints.iter().map(|_| (Vec::with_capacity(frames), Vec::with_capacity(frames))).collect();
+        for frame in 0..frames {
+            for &node in &modelled {
+                models[node] =
+                    skeleton.parent(node).map_or(to_file, |parent| models[parent]) * matrix(&keys[node].at(frame));
+            }
+            for (&(node, parent_node), (rotations, positions)) in joints.iter().zip(&mut tracks) {
+                let model = placement(models[node]);
+                let local = parent_node.map_or(model, |parent| model.within(placement(models[parent])));
+                rotations.push(local.rotation.as_quat());
+                positions.push(local.position.as_vec3());
+            }
         }
+        let track = |(rotations, positions): (Vec<Quat>, Vec<Vec3>)| Self {
+            rotations: FrameValues(rotations.into()),
+            translations: FrameValues(positions.into()),
+            scale: 1.0,
+        };
+        tracks.into_iter().map(track).collect()
     }
 
-    /// A flat joint in its flat parent's space.
     #[inline]
-    pub(in crate::formats) fn local(&self, joint: usize) -> FlatTransform {
-        match self.origins[joint] {
-            Origin::Keys { node, scale } => FlatTransform {
-                rotation: unit(self.keys[node].rotations.at(self.frame).as_dquat()),
-                position: self.keys[node].translations.at(self.frame).as_dvec3() * scale,
-            },
-            Origin::Matrices { node, parent_node } => self.between(node, parent_node),
-        }
+    pub(in crate::formats) fn at(&self, frame: usize) -> FlatTransform {
+        FlatTransform { rotation: unit(self.rotations.at(frame).as_dquat()), position: self.position(frame) }
     }
 
-    fn between(&self, node: usize, parent_node: Option<usize>) -> FlatTransform {
-        let model = placement(self.models[node]);
-        parent_node.map_or(model, |parent| model.within(placement(self.models[parent])))
+    #[inline]
+    pub(in crate::formats) fn position(&self, frame: usize) -> DVec3 {
+        self.translations.at(frame).as_dvec3() * self.scale
     }
 
-    /// Whether a flat joint's local position can differ between frames.
-    pub(in crate::formats) fn may_shift(&self, joint: usize) -> bool {
-        match self.origins[joint] {
-            Origin::Keys { node, .. } => self.keys[node].translations.varies(),
-            Origin::Matrices { .. } => true,
-        }
+    /// Whether its position can differ between frames.
+    pub(in crate::formats) fn may_shift(&self) -> bool {
+        self.translations.varies()
     }
 }
 
@@ -130,7 +132,7 @@ fn unit(key: DQuat) -> DQuat {
 
 #[cfg(test)]
 mod tests {
-    use glam::Vec3;
+    use std::borrow::Cow;
 
     use super::super::fixtures::awkward;
     use super::super::{FlatRig, model_transforms};
@@ -160,14 +162,15 @@ mod tests {
             let scaled = Clip::from_frames("scaled", &rest, 30.0, &frames).unwrap();
             let kinds = [JointKind::Bone, JointKind::End];
             let rig = FlatRig::converted(&rest, &kinds, Conversion::new(0.3, Vec3::Z)).unwrap();
-            let mut flat = rig.flatten(&scaled).unwrap();
-            assert_eq!(flat.origins.iter().filter(|origin| matches!(origin, Origin::Keys { .. })).count(), from_keys);
+            let flat = rig.flatten(&scaled).unwrap();
+            let is_own =
+                |track: &&FlatTrack| !track.rotations.varies() || matches!(track.rotations.0, Cow::Borrowed(_));
+            assert_eq!(flat.iter().filter(is_own).count(), from_keys);
             for (frame, pose) in frames.chunks(joints).enumerate() {
-                flat.go_to(frame);
                 let models = model_transforms(rig.to_file, &rest, pose);
                 let models: Vec<_> = rig.joints.iter().map(|joint| placement(models[joint.node])).collect();
                 for (joint, expected) in rig.locals(&models).into_iter().enumerate() {
-                    let found = flat.local(joint);
+                    let found = flat[joint].at(frame);
                     assert!((found.rotation.conjugate() * expected.rotation).xyz().length() < 2e-6, "{scale}");
                     assert!(found.position.distance(expected.position) <= 4e-6 * expected.position.length(), "{scale}");
                 }

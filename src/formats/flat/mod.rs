@@ -8,7 +8,7 @@ use std::collections::HashSet;
 
 use glam::{DAffine3, DQuat, DVec3};
 
-pub(super) use self::clip::FlatClip;
+pub(super) use self::clip::FlatTrack;
 use super::Conversion;
 use super::reduce::{KeyCurve, Node, NodeMotion, parts};
 use crate::error::{Error, Result};
@@ -25,12 +25,6 @@ impl FlatTransform {
     pub(super) fn within(self, parent: Self) -> Self {
         let undo = parent.rotation.conjugate();
         Self { rotation: undo * self.rotation, position: undo * (self.position - parent.position) }
-    }
-
-    /// The inverse of [`within`](Self::within).
-    #[inline]
-    pub(super) fn under(self, parent: Self) -> Self {
-        Self { rotation: parent.rotation * self.rotation, position: parent.position + parent.rotation * self.position }
     }
 
     /// With the sign of rotation that is nearer to the frame before: some players blend components.
@@ -89,27 +83,22 @@ impl FlatRig {
         self.locals(&self.joints.iter().map(|joint| joint.rest).collect::<Vec<_>>())
     }
 
-    /// A clip on these joints.
-    pub(super) fn flatten<'a>(&self, clip: &'a Clip) -> Result<FlatClip<'a>> {
+    /// A clip's track for each of these joints.
+    pub(super) fn flatten<'a>(&self, clip: &'a Clip) -> Result<Vec<FlatTrack<'a>>> {
         self.nodes.check_accepts(clip.rest(), &format!("clip `{}`", clip.name()))?;
         let nodes = self.joints.iter().map(|joint| (joint.node, joint.parent.map(|parent| self.joints[parent].node)));
-        Ok(FlatClip::new(clip, self.to_file, nodes))
+        Ok(FlatTrack::of_all(clip, self.to_file, &Vec::from_iter(nodes)))
     }
 
     /// The same as curves, to be reduced.
     pub(super) fn node_motion(&self, clip: &Clip) -> Result<NodeMotion> {
         let of = |local: FlatTransform| parts(&Transform::new(local.position.as_vec3(), local.rotation.as_quat()));
-        let (mut flat, frames) = (self.flatten(clip)?, clip.frame_count());
-        let mut locals = vec![Vec::with_capacity(frames); self.joints.len()];
-        for frame in 0..frames {
-            flat.go_to(frame);
-            locals.iter_mut().enumerate().for_each(|(joint, own)| own.push(of(flat.local(joint))));
-        }
-        let nodes = self.joints.iter().zip(self.rest_locals()).zip(locals).map(|((joint, rest), locals)| Node {
+        let (tracks, frames) = (self.flatten(clip)?, clip.frame_count());
+        let nodes = self.joints.iter().zip(self.rest_locals()).zip(tracks).map(|((joint, rest), track)| Node {
             parent: joint.parent,
             joint: joint.node,
             rest: of(rest),
-            curves: KeyCurve::of_locals(&locals),
+            curves: KeyCurve::of_locals(&Vec::from_iter((0..frames).map(|frame| of(track.at(frame))))),
         });
         let times = (0..frames).map(|frame| frame as f64 / clip.rate()).collect();
         Ok(NodeMotion { nodes: nodes.collect(), times, to_file: self.to_file })

@@ -39,8 +39,8 @@ const UNUSED: [&str; 2] = ["LeftEyeRoll", "RightEyeRoll"];
 
 /// Whether a file is a face's CSV, and not a robot's or any other.
 pub(crate) fn is_face_csv(path: &Path, bytes: &[u8]) -> bool {
-    let head: Vec<u8> = bytes.iter().copied().take(HEAD_BYTES).filter(|&byte| byte != 0).collect();
-    names_file(path).is_some() && head.split(is_break).any(is_header)
+    let head = || Vec::from_iter(bytes.iter().copied().take(HEAD_BYTES).filter(|&byte| byte != 0));
+    names_file(path).is_some() && head().split(is_break).any(is_header)
 }
 
 /// The same for a file on disk, of which only the start is read.

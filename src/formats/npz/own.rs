@@ -2,7 +2,7 @@
 //!
 //! Quaternions are x, y, z, w. Containers and scale are baked into the joints.
 
-use glam::{Quat, Vec4};
+use glam::{DVec3, Quat, Vec3A, Vec4};
 
 use super::archive::{Archive, pack};
 use super::array::{Array, encode, encode_floats, encode_texts};
@@ -27,22 +27,32 @@ impl NpzWriter {
 
     pub(crate) fn encode(&self, clip: &Clip) -> Result<Vec<u8>> {
         let (rest, frames, joints) = (self.rig.rest_locals(), clip.frame_count(), self.rig.joints.len());
-        let (mut flat, mut locals, mut models) = (self.rig.flatten(clip)?, rest.clone(), rest.clone());
+        let (tracks, mut before) =
+            (self.rig.flatten(clip)?, Vec::from_iter(rest.iter().map(|rest| rest.rotation.as_quat())));
+        // Only positions need double precision, which keeps a bone's length steady far from the origin.
+        let mut models = vec![(Quat::IDENTITY, DVec3::ZERO); joints];
         // Each starts as an array's header, so that the numbers are not copied again.
-        let [mut turns, mut shifts, mut places] = [4, 3, 3].map(|width| {
+        let [(mut turns, turns_at), (mut shifts, shifts_at), (mut places, places_at)] = [4, 3, 3].map(|width| {
             let mut array = encode_floats(&[frames, joints, width], &[]);
-            array.reserve_exact(frames * joints * width * size_of::<f32>());
-            array
+            let header_bytes = array.len();
+            array.resize(header_bytes + frames * joints * width * size_of::<f32>(), 0);
+            (array, header_bytes)
         });
+        let items = turns[turns_at..].as_chunks_mut::<16>().0.iter_mut();
+        let items = items.zip(shifts[shifts_at..].as_chunks_mut::<12>().0);
+        let mut items = items.zip(places[places_at..].as_chunks_mut::<12>().0);
         for frame in 0..frames {
-            flat.go_to(frame);
-            for (index, joint) in self.rig.joints.iter().enumerate() {
-                let local = flat.local(index).following(locals[index]);
-                let model = joint.parent.map_or(local, |parent| local.under(models[parent]));
-                turns.extend_from_slice(local.rotation.as_quat().to_array().map(f32::to_le_bytes).as_flattened());
-                shifts.extend_from_slice(local.position.as_vec3().to_array().map(f32::to_le_bytes).as_flattened());
-                places.extend_from_slice(model.position.as_vec3().to_array().map(f32::to_le_bytes).as_flattened());
-                (locals[index], models[index]) = (local, model);
+            for ((index, track), ((turn, shift), place)) in tracks.iter().enumerate().zip(&mut items) {
+                let (key, offset) = (track.rotations.at(frame), track.position(frame).as_vec3());
+                // Some players blend components, so a key has the sign that is nearer to the frame before.
+                let key = if key.dot(before[index]) < 0.0 { -key } else { key };
+                let parent = self.rig.joints[index].parent;
+                let (above, from) = parent.map_or((Quat::IDENTITY, DVec3::ZERO), |parent| models[parent]);
+                let position = from + (above * Vec3A::from(offset)).as_dvec3();
+                *turn = bytemuck::cast(key.to_array().map(f32::to_le_bytes));
+                *shift = bytemuck::cast(offset.to_array().map(f32::to_le_bytes));
+                *place = bytemuck::cast(position.as_vec3().to_array().map(f32::to_le_bytes));
+                (before[index], models[index]) = (key, (above * key, position));
             }
         }
         let names: Vec<&str> = self.rig.joints.iter().map(|joint| joint.name.as_str()).collect();

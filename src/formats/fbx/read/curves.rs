@@ -58,7 +58,7 @@ impl<'a> NodeCurves<'a> {
         let fixed = [fixed_rotation(style.pre_rotation_degrees), fixed_rotation(style.post_rotation_degrees).inverse()];
         Some(JointKeys {
             translations: vectors(translations),
-            rotations: rotations::from_degrees(degrees, ROTATION_ORDERS[style.rotation_order].1, fixed),
+            rotations: rotations::from_degrees(&degrees, ROTATION_ORDERS[style.rotation_order].1, fixed),
             scales: vectors(scales),
         })
     }
@@ -90,6 +90,18 @@ fn sweep(curve: &AnimCurve, times: &[f64]) -> Vec<f64> {
     let first = keys[0].value;
     if keys.len() == 1 || keys.iter().all(|key| key.value == first && key.left.dy == 0.0 && key.right.dy == 0.0) {
         return vec![first];
+    }
+    // A baked take has a key on each frame, and needs no search.
+    if keys.len() == times.len() {
+        let mut are_on_frames = true;
+        let value = |(key, seconds): (&ufbx::Keyframe, &f64)| {
+            are_on_frames &= (key.time - seconds).abs() <= ON_FRAME_SECONDS;
+            key.value
+        };
+        let values = keys.iter().zip(times).map(value).collect();
+        if are_on_frames {
+            return values;
+        }
     }
     let mut key = 0;
     let value_at = |&seconds: &f64| {

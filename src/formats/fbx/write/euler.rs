@@ -1,9 +1,9 @@
 //! Rotations as FBX's Euler angles, with the keys that it takes for blended angles to follow them.
 
-use glam::{DQuat, DVec3, Vec3Swizzles};
+use glam::{DQuat, DVec3, Quat, Vec3Swizzles};
 
 use super::super::ROTATION_ORDERS;
-use crate::formats::euler;
+use crate::formats::euler::{self, Spelling, is_near};
 
 /// How far blended angles may stray from the shortest arc between two frames: 1 mm at the end of an arm.
 const STRAY_RADIANS: f64 = 0.1_f64.to_radians();
@@ -27,6 +27,24 @@ impl EulerCurve {
         Self { order, keys, last_rotation: first }
     }
 
+    /// The curve of `fixed[0] · key · fixed[1]`, with a key for each frame.
+    pub(super) fn of_frames(keys: &[Quat], fixed: [DQuat; 2], order: usize, rest_degrees: DVec3) -> Self {
+        let (spelling, mut plain) = (Spelling::new(fixed, ROTATION_ORDERS[order].1), Default::default());
+        spelling.plain_degrees(keys, &mut plain);
+        let ([xs, ys, zs], mut curve) = (plain, Self::new(spelling.rotation(keys[0]), order, rest_degrees, keys.len()));
+        for (frame, ((x, y), z)) in xs.into_iter().zip(ys).zip(zs).enumerate().skip(1) {
+            let (from, to) = (curve.keys[curve.keys.len() - 1].1, DVec3::new(x, y, z));
+            if is_near(to, from) && !may_stray(from, to) {
+                curve.keys.push((frame as f64, to));
+            } else {
+                curve.last_rotation = spelling.rotation(keys[frame - 1]);
+                curve.push(frame as f64, spelling.rotation(keys[frame]));
+            }
+        }
+        curve.last_rotation = spelling.rotation(keys[keys.len() - 1]);
+        curve
+    }
+
     /// Adds a key, and before it as many as keep the curve on the shortest arc. Near gimbal lock a small turn is a
     /// large change of the outer angles, and blending those swings the joint wide.
     pub(super) fn push(&mut self, frame: f64, rotation: DQuat) {
@@ -41,9 +59,7 @@ impl EulerCurve {
     }
 
     fn strays(&self, from: DVec3, to: DVec3, rotation: DQuat) -> bool {
-        // The path bends by no more than the products of the angles' steps, which spares most keys the rest.
-        let step = (to - from).abs().map(f64::to_radians);
-        if step.dot(step.yzx()) / 8.0 < STRAY_RADIANS {
+        if !may_stray(from, to) {
             return false;
         }
         let (euler, axes) = ROTATION_ORDERS[self.order];
@@ -53,6 +69,13 @@ impl EulerCurve {
             2.0 * apart.xyz().length() > STRAY_RADIANS
         })
     }
+}
+
+/// The path bends by no more than the products of the angles' steps, which spares most keys a closer look.
+#[inline]
+fn may_stray(from: DVec3, to: DVec3) -> bool {
+    let step = (to - from).abs().map(f64::to_radians);
+    step.dot(step.yzx()) / 8.0 >= STRAY_RADIANS
 }
 
 /// The degrees about X, Y and Z that give a rotation in an order, and lie nearest to `previous`.

@@ -1,9 +1,9 @@
 //! A clip as the curves of FBX nodes' properties.
 
-use glam::DVec3;
+use glam::{DQuat, DVec3};
 
 use super::euler::EulerCurve;
-use super::layout::SceneLayout;
+use super::layout::{Properties, SceneLayout};
 use crate::formats::frame_keys::FrameKeys;
 use crate::formats::spool::KeyBytes;
 use crate::model::Clip;
@@ -52,15 +52,19 @@ impl Take {
             let (own, is_top) = (&locals[node.joint], node.parent.is_none());
             let count = |varies: bool| if varies || is_top { take.frames } else { 1 };
             let counts = [own.translations.varies(), own.rotations.varies(), own.scales.varies()].map(count);
+            let properties: Vec<Properties> = (0..counts[0].max(counts[2])).map(properties).collect();
 
-            let translations = (0..counts[0]).map(|frame| Key::new(ticks[frame], properties(frame).0)).collect();
-            let mut curve = EulerCurve::new(properties(0).1, node.style.rotation_order, node.at_rest[1], counts[1]);
-            (1..counts[1]).for_each(|frame| curve.push(frame as f64, properties(frame).1));
+            let translations = (0..counts[0]).map(|frame| Key::new(ticks[frame], properties[frame].0)).collect();
+            let (keys, fixed) = match is_top {
+                true => (&properties.iter().map(|(_, spelt, _)| spelt.as_quat()).collect(), [DQuat::IDENTITY; 2]),
+                false => (&own.rotations.0, node.unfix),
+            };
+            let curve = EulerCurve::of_frames(keys, fixed, node.style.rotation_order, node.at_rest[1]);
             let is_on_frames = curve.keys.len() == counts[1];
             let rotations = curve.keys.iter().enumerate().map(|(key, &(frame, degrees))| {
                 Key::new(if is_on_frames { ticks[key] } else { take.ticks(frame) }, degrees)
             });
-            let scales = (0..counts[2]).map(|frame| Key::new(ticks[frame], properties(frame).2)).collect();
+            let scales = (0..counts[2]).map(|frame| Key::new(ticks[frame], properties[frame].2)).collect();
             for keys in [translations, rotations.collect(), scales] {
                 take.add_curve(keys, &mut bytes);
             }

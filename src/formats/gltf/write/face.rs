@@ -71,7 +71,7 @@ impl OutputAnimation {
         let (curves, frames, joints): (Curves, _, _) =
             (clip.curves().collect(), clip.frame_count(), clip.tracks().len());
         let channels = driven.iter().zip(joints..).filter_map(|(node, at)| Some((at, node.keys(&curves, frames)?)));
-        let (mut bytes, mut input) = (keys.load()?.into_owned(), None);
+        let (mut bytes, mut input) = (Vec::new(), None);
         for (joint, (path, shape, values)) in channels {
             let mut add = |numbers: &[f32], shape: Shape, bounds: Option<[f32; 2]>| {
                 bytes.extend_from_slice(bytemuck::cast_slice(numbers));
@@ -90,7 +90,7 @@ impl OutputAnimation {
                 format!("clip `{}` has only curves, and none names a morph target of the character", clip.name());
             return Err(Error::mismatch(cause));
         }
-        Ok((self, KeyBytes::owned(bytes)))
+        Ok((self, KeyBytes::Held(keys.into_blocks()?.into_iter().chain([bytes.into()]).collect())))
     }
 
     pub(super) fn has_weights(&self) -> bool {

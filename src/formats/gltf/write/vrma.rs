@@ -1,12 +1,12 @@
 //! VRM Animation: a clip on the humanoid bones alone, in VRM's own space and T-pose.
 
-use glam::{DAffine3, Mat4, Quat, Vec3};
+use glam::{DAffine3, Mat4};
 use serde_json::{Map, Value, json};
 
 use super::draft::Draft;
 use super::{GlbWriter, from_model, reduced};
 use crate::error::{Error, Result};
-use crate::formats::flat::FlatClip;
+use crate::formats::flat::FlatTrack;
 use crate::formats::reduce::{ErrorBound, Reduction};
 use crate::formats::{Asset, TPose};
 use crate::model::{Clip, Joint, JointTracks, RestPose, Rig, Skeleton, Track, Transform};
@@ -103,19 +103,16 @@ impl VrmaWriter {
     fn on_bones(&self, clip: &Clip) -> Result<Clip> {
         clip.check_is_on(&self.character)?;
         let frames = clip.frame_count();
-        let mut rotations: Vec<Vec<Quat>> = self.joints.iter().map(|_| Vec::with_capacity(frames)).collect();
-        let mut travel: Vec<Vec3> = Vec::with_capacity(frames);
         let parent = |node: usize| self.rest.skeleton().parent(node).map(|parent| self.joints[parent]);
-        let bones = self.joints.iter().enumerate().map(|(node, &joint)| (joint, parent(node)));
-        let mut flat = FlatClip::new(clip, DAffine3::from_mat4(self.to_vrm_space.as_dmat4()), bones);
-        for frame in 0..frames {
-            flat.go_to(frame);
-            travel.push(flat.local(0).position.as_vec3());
-            rotations.iter_mut().enumerate().for_each(|(node, keys)| keys.push(flat.local(node).rotation.as_quat()));
-        }
-        let turning = |keys| JointTracks { rotation: Some(Track::even(clip.rate(), keys)), ..JointTracks::default() };
-        let mut tracks: Vec<JointTracks> = rotations.into_iter().map(turning).collect();
-        tracks[0].translation = Some(Track::even(clip.rate(), travel));
+        let bones: Vec<_> = self.joints.iter().enumerate().map(|(node, &joint)| (joint, parent(node))).collect();
+        let flat = FlatTrack::of_all(clip, DAffine3::from_mat4(self.to_vrm_space.as_dmat4()), &bones);
+        let turning = |flat: &FlatTrack| JointTracks {
+            rotation: Some(Track::even(clip.rate(), (0..frames).map(|frame| flat.rotations.at(frame)).collect())),
+            ..JointTracks::default()
+        };
+        let mut tracks: Vec<JointTracks> = flat.iter().map(turning).collect();
+        let travel = (0..frames).map(|frame| flat[0].position(frame).as_vec3());
+        tracks[0].translation = Some(Track::even(clip.rate(), travel.collect()));
         for (tracks, &joint) in tracks.iter_mut().zip(&self.joints) {
             if clip.is_layer && clip.tracks()[joint] == JointTracks::default() {
                 *tracks = JointTracks::default();
