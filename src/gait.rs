@@ -6,7 +6,8 @@ use std::ops::Range;
 
 use glam::Vec3;
 
-use crate::signal::opened;
+use crate::signal::{around, opened};
+use crate::vec3s::Vec3s;
 
 /// Speeds are taken over this long, so that sensor noise does not count.
 pub(crate) const SPEED_SECONDS: f64 = 1.0 / 30.0;
@@ -27,20 +28,38 @@ const STEP_SECONDS: f32 = 0.3;
 
 /// One point of a foot in every frame.
 pub(crate) struct Point {
-    pub(crate) positions: Vec<Vec3>,
+    pub(crate) heights: Vec<f32>,
     /// The velocity per second, measured from each frame to the one `gap` frames later.
-    velocities: Vec<Vec3>,
+    velocities: Vec3s,
     rest_height: f32,
 }
 
 impl Point {
+    fn new(positions: Vec3s, rest_height: f32, gap: usize, rate: f32) -> Self {
+        let velocities = positions.map_axes(|_, places| {
+            let steps = places.iter().zip(&places[gap..]).map(|(from, to)| (to - from) * (rate / gap.max(1) as f32));
+            let mut speeds = Vec::with_capacity(places.len());
+            speeds.extend(steps);
+            speeds.resize(places.len(), speeds[speeds.len() - 1]);
+            speeds
+        });
+        Self { heights: positions.y, velocities, rest_height }
+    }
+
     /// The horizontal velocity, per second.
+    #[inline]
     pub(crate) fn velocity(&self, frame: usize) -> Vec3 {
-        self.velocities[frame].with_y(0.0)
+        Vec3::new(self.velocities.x[frame], 0.0, self.velocities.z[frame])
+    }
+
+    /// That of each frame.
+    #[inline]
+    pub(crate) fn velocities(&self) -> impl Iterator<Item = Vec3> {
+        self.velocities.iter().map(|velocity| velocity.with_y(0.0))
     }
 
     pub(crate) fn rise(&self, frame: usize) -> f32 {
-        self.positions[frame].y - self.rest_height
+        self.heights[frame] - self.rest_height
     }
 }
 
@@ -57,20 +76,46 @@ pub(crate) struct Foot {
 impl Foot {
     /// Its velocity relative to the ground. A foot rolls about its ankle or its front, so the stiller point counts.
     pub(crate) fn slip(&self, frame: usize, ground_velocity: Vec3) -> Vec3 {
-        let [ankle, front] = self.points.each_ref().map(|point| point.velocity(frame) - ground_velocity);
-        if ankle.length_squared() < front.length_squared() { ankle } else { front }
+        let [ankle, front] = &self.points;
+        stiller(ankle.velocity(frame) - ground_velocity, front.velocity(frame) - ground_velocity)
     }
 
     /// The vertical speed of its stiller point, upwards.
     pub(crate) fn climb(&self, frame: usize) -> f32 {
-        let [ankle, front] = self.points.each_ref().map(|point| point.velocities[frame].y);
+        let [ankle, front] = self.points.each_ref().map(|point| point.velocities.y[frame]);
         if ankle.abs() < front.abs() { ankle } else { front }
     }
+
+    /// `limits` are each frame's height of the ground, fastest climb, and height of the pelvis.
+    fn new(points: [Point; 2], rises: Vec<f32>, [ground, most_climbs, pelvis]: [&[f32]; 3], gap: usize) -> Self {
+        let [ankle, front] = &points;
+        let climbs = ankle.velocities.y.iter().zip(&front.velocities.y).zip(most_climbs);
+        let is_fast: Vec<bool> =
+            climbs.map(|((ankle, front), &most)| (ankle.abs() > most) & (front.abs() > most)).collect();
+        // In a fast run a foot may be down for a single frame, which only its rebound shows.
+        let fast_rises: Vec<f32> =
+            rises.iter().zip(&is_fast).map(|(&rise, &is_fast)| if is_fast { rise } else { f32::MIN }).collect();
+        let [before, after] = around(&fast_rises, gap);
+        let rebounds =
+            rises.iter().zip(&before).zip(&after).map(|((rise, before), after)| (rise < before) & (rise < after));
+        let is_climbing: Vec<bool> =
+            is_fast.iter().zip(rebounds).map(|(is_fast, rebounds)| is_fast & !rebounds).collect();
+        let is_low = rises.iter().zip(ground).map(|(&rise, ground)| rise < ground + LOW_CM);
+        let stands = pelvis.iter().zip(&ankle.heights).map(|(pelvis, ankle)| pelvis - ankle > STANDING_CM);
+        let can_bear =
+            is_low.zip(stands).zip(&is_climbing).map(|((is_low, stands), climbs)| is_low & stands & !climbs).collect();
+        Self { points, rises, is_climbing, can_bear }
+    }
+}
+
+#[inline]
+fn stiller(ankle: Vec3, front: Vec3) -> Vec3 {
+    if ankle.length_squared() < front.length_squared() { ankle } else { front }
 }
 
 pub(crate) struct Gait {
     pub(crate) feet: Vec<Foot>,
-    pelvis: Vec<Vec3>,
+    pelvis: Vec3s,
     rate: f32,
     /// The frames over which speeds are taken.
     pub(crate) gap: usize,
@@ -82,46 +127,31 @@ pub(crate) struct Gait {
 
 impl Gait {
     /// `feet` gives each foot's ankle and front, each as a trajectory and its height at rest.
-    pub(crate) fn new(pelvis: Vec<Vec3>, feet: impl Iterator<Item = [(Vec<Vec3>, f32); 2]>, rate: f32) -> Self {
+    pub(crate) fn new(pelvis: Vec3s, feet: impl Iterator<Item = [(Vec3s, f32); 2]>, rate: f32) -> Self {
         let count = pelvis.len();
         let gap = ((SPEED_SECONDS as f32 * rate).round() as usize).max(1).min(count - 1);
-        let point = |(positions, rest_height): (Vec<Vec3>, f32)| {
-            let velocity = |from: usize| (positions[from + gap] - positions[from]) * (rate / gap.max(1) as f32);
-            let velocities = (0..count).map(|frame| velocity(frame.min(count - 1 - gap))).collect();
-            Point { positions, velocities, rest_height }
+        let mut gait = Self { feet: Vec::new(), pelvis, rate, gap, supports: Vec::new(), takes_steps: false };
+        let with_rises = |points: [(Vec3s, f32); 2]| {
+            let [ankle, front] = points.map(|(positions, rest_height)| Point::new(positions, rest_height, gap, rate));
+            let lower = |(heel, toe): (&f32, &f32)| (heel - ankle.rest_height).min(toe - front.rest_height);
+            let rises: Vec<f32> = ankle.heights.iter().zip(&front.heights).map(lower).collect();
+            ([ankle, front], rises)
         };
-        let foot = |points: [Point; 2]| Foot {
-            rises: (0..count).map(|frame| points[0].rise(frame).min(points[1].rise(frame))).collect(),
-            is_climbing: Vec::new(),
-            can_bear: Vec::new(),
-            points,
-        };
-        let feet = feet.map(|points| foot(points.map(point))).collect();
-        let mut gait = Self { feet, pelvis, rate, gap, supports: Vec::new(), takes_steps: false };
+        let feet: Vec<([Point; 2], Vec<f32>)> = feet.map(with_rises).collect();
 
-        let lowest = |frame: usize| gait.feet.iter().map(|foot| foot.rises[frame]).fold(f32::MAX, f32::min);
-        let ground = opened(&(0..count).map(lowest).collect::<Vec<f32>>(), gait.frames(FLIGHT_SECONDS));
-        let reach = gait.frames(TREND_SECONDS);
-        let most_climb = |frame: usize| {
-            let [first, last] = [frame.saturating_sub(reach), (frame + reach).min(count - 1)];
-            CLIMB_CM_PER_SECOND.max(1.5 * (ground[last] - ground[first]).abs() * rate / (2 * reach).max(1) as f32)
-        };
-        for foot in &mut gait.feet {
-            let is_fast = |frame: usize| foot.climb(frame).abs() > most_climb(frame);
-            // In a fast run a foot may be down for a single frame, which only its rebound shows.
-            let rebounds = |frame: usize| {
-                let around = [frame.saturating_sub(gap), (frame + gap).min(count - 1)];
-                around.into_iter().all(|other| is_fast(other) && foot.rises[frame] < foot.rises[other])
-            };
-            foot.is_climbing = (0..count).map(|frame| is_fast(frame) && !rebounds(frame)).collect();
-            let can_bear = |frame: usize| {
-                foot.rises[frame] < ground[frame] + LOW_CM
-                    && !foot.is_climbing[frame]
-                    && gait.pelvis[frame].y - foot.points[0].positions[frame].y > STANDING_CM
-            };
-            foot.can_bear = (0..count).map(can_bear).collect();
+        let mut lowest = vec![f32::MAX; count];
+        for (_, rises) in &feet {
+            lowest.iter_mut().zip(rises).for_each(|(lowest, &rise)| *lowest = lowest.min(rise));
         }
-        gait.supports = (0..count).map(|frame| gait.find_support(frame)).collect();
+        let (ground, reach) = (opened(&lowest, gait.frames(FLIGHT_SECONDS)), gait.frames(TREND_SECONDS));
+        let [before, after] = around(&ground, reach);
+        let most_climb = |(before, after): (&f32, &f32)| {
+            CLIMB_CM_PER_SECOND.max(1.5 * (after - before).abs() * rate / (2 * reach).max(1) as f32)
+        };
+        let most_climbs: Vec<f32> = before.iter().zip(&after).map(most_climb).collect();
+        let limits = [&ground[..], &most_climbs, &gait.pelvis.y];
+        gait.feet = feet.into_iter().map(|(points, rises)| Foot::new(points, rises, limits, gap)).collect();
+        gait.supports = gait.find_supports();
         gait.takes_steps = gait.feet_alternate();
         gait
     }
@@ -139,10 +169,20 @@ impl Gait {
         frames as f32 / self.rate
     }
 
-    fn find_support(&self, frame: usize) -> Option<(usize, Vec3)> {
-        let low = self.feet.iter().enumerate().filter(|(_, foot)| foot.can_bear[frame]);
-        low.map(|(index, foot)| (index, foot.slip(frame, Vec3::ZERO)))
-            .min_by(|a, b| a.1.length_squared().total_cmp(&b.1.length_squared()))
+    fn find_supports(&self) -> Vec<Option<(usize, Vec3)>> {
+        let mut supports: Vec<Option<(usize, Vec3)>> = vec![None; self.len()];
+        for (index, Foot { points: [ankle, front], can_bear, .. }) in self.feet.iter().enumerate() {
+            let velocities = ankle.velocities().zip(front.velocities());
+            for ((support, (ankle, front)), _) in
+                supports.iter_mut().zip(velocities).zip(can_bear).filter(|frame| *frame.1)
+            {
+                let slip = stiller(ankle, front);
+                if support.is_none_or(|(_, least)| slip.length_squared() < least.length_squared()) {
+                    *support = Some((index, slip));
+                }
+            }
+        }
+        supports
     }
 
     /// The stances in order: each is a foot, and a run of frames in which it supports the body.
@@ -161,7 +201,7 @@ impl Gait {
     pub(crate) fn pelvis_velocity(&self, [first, last]: [usize; 2]) -> Vec3 {
         let last = (last + self.gap).min(self.len() - 1);
         let first = first.min(last.saturating_sub(self.gap));
-        (self.pelvis[last] - self.pelvis[first]).with_y(0.0) / self.seconds((last - first).max(1))
+        (self.pelvis.at(last) - self.pelvis.at(first)).with_y(0.0) / self.seconds((last - first).max(1))
     }
 
     /// Whether the body stays where it is between two frames, while the ground passes under it at this velocity.
@@ -172,7 +212,7 @@ impl Gait {
     fn feet_alternate(&self) -> bool {
         let stands = |foot: &Foot, frame: usize| {
             let ankle = &foot.points[0];
-            self.pelvis[frame].y - ankle.positions[frame].y > STANDING_CM
+            self.pelvis.y[frame] - ankle.heights[frame] > STANDING_CM
                 && self.feet.iter().any(|other| other.points[0].rise(frame) > ankle.rise(frame) + LIFTED_CM)
         };
         let least = self.frames(STEP_SECONDS).min(self.len() / 12);

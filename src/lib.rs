@@ -76,6 +76,7 @@ mod service;
 pub mod settings;
 mod signal;
 mod timeline;
+mod vec3s;
 
 #[cfg(all(feature = "gpu", target_family = "wasm"))]
 #[doc(hidden)]

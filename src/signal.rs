@@ -2,6 +2,8 @@
 
 use std::ops::{Add, Mul, Range, Sub};
 
+use fearless_simd::{Level, dispatch};
+
 /// A value that can be averaged.
 pub(crate) trait Linear:
     Copy + Default + Add<Output = Self> + Sub<Output = Self> + Mul<f32, Output = Self>
@@ -11,6 +13,7 @@ pub(crate) trait Linear:
 impl<T: Copy + Default + Add<Output = T> + Sub<Output = T> + Mul<f32, Output = T>> Linear for T {}
 
 /// 0 up to `from`, 1 from `to` on, and smooth between.
+#[inline]
 pub(crate) fn ramp(from: f32, to: f32, value: f32) -> f32 {
     let share = ((value - from) / (to - from)).clamp(0.0, 1.0);
     share * share * (3.0 - 2.0 * share)
@@ -26,20 +29,40 @@ pub(crate) fn spans(flags: &[bool]) -> Vec<Range<usize>> {
     runs.filter(|(flag, _)| *flag).map(|(_, span)| span).collect()
 }
 
-/// Folds the window of `radius` values either side of each value. Windows advance together, which compiles to SIMD.
-fn fold_windows<T: Copy>(padded: &[T], radius: usize, start: T, step: impl Fn(T, T, T) -> T) -> Vec<T> {
+/// Fills `means`, which are zero, from the windows of `radius` values either side of each value. Windows advance
+/// together, which compiles to SIMD.
+#[inline(always)]
+fn window_means<T: Linear>(padded: &[T], radius: usize, means: &mut [T]) {
     const WINDOWS_IN_STEP: usize = 512;
-    let mut folds = vec![start; padded.len() - 2 * radius];
-    for (folds, first) in folds.chunks_mut(WINDOWS_IN_STEP).zip((0..).step_by(WINDOWS_IN_STEP)) {
+    let share = 1.0 / (2 * radius + 1) as f32;
+    for (sums, first) in means.chunks_mut(WINDOWS_IN_STEP).zip((0..).step_by(WINDOWS_IN_STEP)) {
+        // Summing differences from the middle keeps precision far from the origin.
+        let middles = &padded[first + radius..];
         for offset in 0..=2 * radius {
-            for ((fold, &value), &middle) in
-                folds.iter_mut().zip(&padded[first + offset..]).zip(&padded[first + radius..])
-            {
-                *fold = step(*fold, value, middle);
+            for ((sum, &value), &middle) in sums.iter_mut().zip(&padded[first + offset..]).zip(middles) {
+                *sum = *sum + (value - middle);
             }
         }
+        for (sum, &middle) in sums.iter_mut().zip(middles) {
+            *sum = middle + *sum * share;
+        }
     }
-    folds
+}
+
+/// What `pick` keeps of each whole window of `radius` values either side of a value. Each pass doubles the width.
+fn window_extremes(mut values: Vec<f32>, radius: usize, pick: impl Fn(f32, f32) -> f32) -> Vec<f32> {
+    let (wanted, mut width) = (2 * radius + 1, 1);
+    while width < wanted {
+        let step = width.min(wanted - width);
+        values = values.iter().zip(&values[step..]).map(|(&early, &late)| pick(early, late)).collect();
+        width += step;
+    }
+    values
+}
+
+/// One instruction, which `f32::max` is not.
+fn higher(a: f32, b: f32) -> f32 {
+    if b > a { b } else { a }
 }
 
 /// Two passes of a moving mean, `radius` frames either way. `beyond(end, mirrored)` gives values past an end.
@@ -49,10 +72,9 @@ fn filtered<T: Linear>(values: &[T], radius: usize, beyond: impl Fn(T, T) -> T) 
         let before = (1..=radius).rev().map(|step| beyond(values[0], values[step]));
         let after = (1..=radius).map(|step| beyond(values[last], values[last - step]));
         let padded: Vec<T> = before.chain(values.iter().copied()).chain(after).collect();
-        // Summing differences from the middle keeps precision far from the origin.
-        let sums = fold_windows(&padded, radius, T::default(), |sum, value, middle| sum + (value - middle));
-        let share = 1.0 / (2 * radius + 1) as f32;
-        values.iter().zip(sums).map(|(&middle, sum)| middle + sum * share).collect()
+        let mut means = vec![T::default(); values.len()];
+        dispatch!(Level::new(), _ => window_means(&padded, radius, &mut means));
+        means
     };
     pass(&pass(values))
 }
@@ -70,8 +92,7 @@ pub(crate) fn smoothed_path<T: Linear>(values: &[T], radius: usize) -> Vec<T> {
 pub(crate) fn envelope(values: &[f32], radius: usize) -> Vec<f32> {
     let reach = values.len().min(2 * radius);
     let beyond = vec![f32::MIN; reach];
-    let higher = |peak: f32, value: f32, _| if value > peak { value } else { peak };
-    smoothed(&fold_windows(&[&beyond, values, &beyond].concat(), reach, f32::MIN, higher), radius)
+    smoothed(&window_extremes([&beyond, values, &beyond].concat(), reach, higher), radius)
 }
 
 /// A morphological opening: cuts off peaks narrower than `2 · radius` frames, and keeps steps and slopes.
@@ -80,9 +101,19 @@ pub(crate) fn opened(values: &[f32], radius: usize) -> Vec<f32> {
     let radius = radius.min(last);
     // Mirrored at both ends, so that a clip which starts or ends on a peak has that cut off too.
     let (before, after) = ((1..=2 * radius).rev(), (1..=2 * radius).map(|step| last.saturating_sub(step)));
-    let padded: Vec<f32> = before.chain(0..=last).chain(after).map(|index| values[index.min(last)]).collect();
-    let lows = fold_windows(&padded, radius, f32::MAX, |low, value, _| if value < low { value } else { low });
-    fold_windows(&lows, radius, f32::MIN, |high, value, _| if value > high { value } else { high })
+    let value = |index: usize| values[index.min(last)];
+    let padded = before.map(value).chain(values.iter().copied()).chain(after.map(value)).collect();
+    window_extremes(window_extremes(padded, radius, |a, b| if b < a { b } else { a }), radius, higher)
+}
+
+/// For each frame, the values of `frames` before it and after it, or of the first and last frames if they are nearer.
+pub(crate) fn around<T: Copy>(values: &[T], frames: usize) -> [Vec<T>; 2] {
+    let Some(last) = values.len().checked_sub(1) else { return Default::default() };
+    let frames = frames.min(last);
+    [
+        [&vec![values[0]; frames], &values[..=last - frames]].concat(),
+        [&values[frames..], &vec![values[last]; frames]].concat(),
+    ]
 }
 
 /// Fills the frames between spans: each span's end value fades out over `ease` frames, or into the next span's.
@@ -90,12 +121,14 @@ pub(crate) fn ease_between<T: Linear>(values: &mut [T], spans: &[Range<usize>], 
     let ends = [None].into_iter().chain(spans.iter().map(|span| Some(span.end - 1)));
     let starts = spans.iter().map(|span| Some(span.start)).chain([None]);
     for (end, start) in ends.zip(starts) {
-        let width = end.zip(start).map_or(ease, |(end, start)| ease.min(start - end)).max(1) as f32;
-        for frame in end.map_or(0, |end| end + 1)..start.unwrap_or(values.len()) {
-            let faded = |from: Option<usize>| {
-                from.map_or(T::default(), |from| values[from] * (1.0 - ramp(0.0, width, from.abs_diff(frame) as f32)))
-            };
-            values[frame] = faded(end) + faded(start);
+        let width = end.zip(start).map_or(ease, |(end, start)| ease.min(start - end)).max(1);
+        let gap = end.map_or(0, |end| end + 1)..start.unwrap_or(values.len());
+        values[gap.clone()].fill(T::default());
+        for from in [end, start].into_iter().flatten() {
+            let value = values[from];
+            for frame in gap.start.max(from.saturating_sub(width))..gap.end.min(from.saturating_add(width)) {
+                values[frame] = values[frame] + value * (1.0 - ramp(0.0, width as f32, from.abs_diff(frame) as f32));
+            }
         }
     }
 }
@@ -111,14 +144,31 @@ mod tests {
     }
 
     #[test]
-    fn every_window_is_folded_in_order() {
+    fn every_window_gives_what_it_would_alone() {
         let mut random = fastrand::Rng::with_seed(1);
-        for (count, radius) in [(0, 0), (1, 3), (512, 0), (1300, 7)] {
+        for (count, radius) in [(0, 0), (1, 3), (512, 0), (40, 4), (1300, 7)] {
             let padded: Vec<f32> = (0..count + 2 * radius).map(|_| random.f32()).collect();
-            let step = |sum: f32, value: f32, middle: f32| 0.5 * sum + value - middle;
-            let alone = |window: &[f32]| window.iter().fold(1.0, |sum, &value| step(sum, value, window[radius]));
-            let expected: Vec<f32> = padded.windows(2 * radius + 1).map(alone).collect();
-            assert_eq!(fold_windows(&padded, radius, 1.0, step), expected);
+            let mut means = vec![0.0; count];
+            window_means(&padded, radius, &mut means);
+            let peaks = window_extremes(padded.clone(), radius, higher);
+            assert_eq!(peaks.len(), count);
+            for ((window, mean), peak) in padded.windows(2 * radius + 1).zip(means).zip(peaks) {
+                assert!((mean - window.iter().sum::<f32>() / window.len() as f32).abs() < 1e-6);
+                assert_eq!(peak, window.iter().copied().fold(0.0, f32::max));
+            }
         }
+    }
+
+    #[test]
+    fn easing_fades_from_both_ends_of_a_gap_and_no_farther() {
+        let mut values = [9.0, 9.0, 9.0, 2.0, 9.0, 4.0, 4.0, 9.0, 9.0, 9.0];
+        ease_between(&mut values, &[3..4, 5..7], 2);
+        assert_eq!(values, [0.0, 0.0, 1.0, 2.0, 3.0, 4.0, 4.0, 2.0, 0.0, 0.0]);
+    }
+
+    #[test]
+    fn neighbours_stop_at_the_ends() {
+        assert_eq!(around(&[1, 2, 3, 4], 1), [[1, 1, 2, 3], [2, 3, 4, 4]]);
+        assert_eq!(around(&[1, 2], 5), [[1, 1], [2, 2]]);
     }
 }

@@ -21,7 +21,7 @@ impl Performer {
         for frame in 0..paths.len() {
             let around = [frame.saturating_sub(reach), (frame + reach).min(paths.len() - 1)];
             let [before, now, after] =
-                [around[0], frame, around[1]].map(|at| move |joint: usize| paths.source(joint)[at]);
+                [around[0], frame, around[1]].map(|at| move |joint: usize| paths.source(joint).at(at));
             let seconds = (around[1] - around[0]).max(1) as f32 / paths.rate;
             let moment = Moment { now: &now, around: [&before, &after], seconds, ground: ground(frame) };
             tracks.iter_mut().zip(&self.cues).for_each(|(track, &cue)| track.push(self.strength(cue, &moment)));
@@ -65,7 +65,7 @@ pub(crate) fn list_contacts(
         let is_down = |frame: usize| match theirs {
             _ if index < target.feet.len() => feet.is_down[2 * index][frame] || feet.is_down[2 * index + 1][frame],
             Some((hand, _)) if performer.is_some() => shows(Cue::Rest(Part::End(hand)), frame),
-            Some((_, hand)) => paths.source(hand.joint())[frame].position.y < ground(frame) + WRIST_CM * units_per_cm,
+            Some((_, hand)) => paths.source(hand.joint()).positions.y[frame] < ground(frame) + WRIST_CM * units_per_cm,
             None => false,
         };
         add(ContactKind::Rest, Part::End(index).name(target), ContactList::GROUND.to_owned(), &is_down);

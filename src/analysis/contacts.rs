@@ -11,7 +11,7 @@ use super::slip::Slip;
 use super::terrain::Terrain;
 use super::trajectories::Trajectories;
 use super::{Height, SourceAnalysis};
-use crate::gait::{Foot, Gait};
+use crate::gait::{Gait, Point};
 use crate::math::percentile;
 use crate::model::Contacts;
 use crate::plan::LegPairs;
@@ -19,6 +19,7 @@ use crate::program::Frames;
 use crate::rig::RigDefinition;
 use crate::settings::ops::FootPlanting;
 use crate::signal::{smoothed, spans};
+use crate::vec3s::Vec3s;
 
 /// A contact ends only when its point exceeds the starting speed or height threshold by this factor.
 const HYSTERESIS: f32 = 1.5;
@@ -60,23 +61,27 @@ impl Feet {
         let (reference, count) = (&analysis.reference.pose, paths.len());
         let units_per_cm = source.units_per_cm();
         let (feet, points) = (0..source.feet.len(), 0..2 * source.feet.len());
-        let path = |joint: usize| paths.source(joint).iter().map(|model| model.point() / units_per_cm).collect();
+        let path = |joint: usize| paths.source(joint).positions.in_units_of(units_per_cm);
         let point = |joint: usize| {
-            let path: Vec<Vec3> = path(joint);
-            let standing = analysis.reference.standing_height_cm(joint, &path, height.source_floor);
+            let path = path(joint);
+            let standing = analysis.reference.standing_height_cm(joint, &path.y, height.source_floor);
             (path, standing)
         };
         let gait =
             Gait::new(path(source.root), source.feet.iter().map(|foot| foot.contact_points().map(point)), paths.rate);
 
         let mut slip = Slip::new(&gait, op.speed_cm_per_second);
-        let is_still = |foot: &Foot, frame: usize| {
-            let ground_velocity = slip.ground_velocities[frame];
-            foot.slip(frame, ground_velocity).length() < most_speed(op, ground_velocity)
+        // A point's excess is the greater of its speed and its height, each divided by its threshold for a contact.
+        let mut excesses = speed_excesses(&gait, &slip, op);
+        let either_passes = |[heel, toe]: &[Vec<f32>; 2]| {
+            heel.iter().zip(toe).map(|(&heel, &toe)| (heel < 1.0) | (toe < 1.0)).collect()
         };
-        let terrain = Terrain::new(&gait, paths.own.clone(), is_still);
-        let excesses: Vec<Vec<f32>> =
-            points.clone().map(|point| excesses(&gait, point, &slip, terrain.as_ref(), paths, op)).collect();
+        let terrain =
+            Terrain::new(&gait, paths.own.clone(), &Vec::from_iter(excesses.as_chunks().0.iter().map(either_passes)));
+        for (point, excesses) in excesses.iter_mut().enumerate() {
+            let heights = heights_cm(&gait, point, terrain.as_ref(), paths);
+            excesses.iter_mut().zip(heights).for_each(|(excess, height)| *excess = excess.max(height / op.height_cm));
+        }
         let mut terrain = terrain.filter(|terrain| terrain.relief_cm().is_some());
 
         let mut planted: Vec<Vec<bool>> = excesses.iter().map(|excesses| contacts(excesses, gait.gap)).collect();
@@ -100,7 +105,7 @@ impl Feet {
         } else if analysis.states_floor && analysis.is_authored && terrain.is_none() {
             for (point, flags) in planted.iter_mut().enumerate() {
                 let points = &gait.feet[point / 2].points;
-                let heights = |frame: usize| points.each_ref().map(|point| point.positions[frame].y * units_per_cm);
+                let heights = |frame: usize| points.each_ref().map(|point| point.heights[frame] * units_per_cm);
                 let is_airborne = |frame| {
                     source.feet[point / 2].sole_rise(reference, heights(frame))
                         > height.source_floor + AIRBORNE_CM * units_per_cm
@@ -112,27 +117,23 @@ impl Feet {
             }
         }
 
-        let pivots_on_toe = feet.clone().map(|foot| {
+        let pivots_on_toe = feet.map(|foot| {
             let [heel, toe] = &gait.feet[foot].points;
-            let lead = |frame: usize| heel.velocity(frame).length() - toe.velocity(frame).length();
-            let toe_is_stiller = smoothed(&(0..count).map(lead).collect::<Vec<f32>>(), paths.frames(0.05));
+            let leads = heel.velocities().zip(toe.velocities()).map(|(heel, toe)| heel.length() - toe.length());
+            let leads = smoothed(&leads.collect::<Vec<f32>>(), paths.frames(0.05));
             let both_have_toes = source.feet[foot].toe.is_some()
                 && legs.follower(foot).is_some_and(|ours| target.feet[ours].toe.is_some());
-            let on_toe = |frame: usize| {
-                planted[2 * foot + 1][frame]
-                    && (!planted[2 * foot][frame] || both_have_toes && toe_is_stiller[frame] > 0.0)
-            };
-            (0..count).map(on_toe).collect()
+            let on_toe = |((heel, toe), &lead): ((&bool, &bool), &f32)| toe & (!heel | (both_have_toes & (lead > 0.0)));
+            planted[2 * foot].iter().zip(&planted[2 * foot + 1]).zip(&leads).map(on_toe).collect()
         });
         let is_sliding =
             |frame: &usize| gait.supports[*frame].is_some_and(|(_, slip)| slip.length() > op.speed_cm_per_second);
         let glides = || 2 * (0..count).filter(is_sliding).count() > count;
-        let is_firm = |foot: usize, frame: usize| excesses[2 * foot][frame].min(excesses[2 * foot + 1][frame]) < 1.0;
         let never = vec![false; count];
         let by_foot = planted.as_chunks::<2>().0.iter().cloned();
         Self {
             rises_cm: legs.reordered(gait.feet.iter().map(|foot| foot.rises.clone()), &vec![0.0; count]),
-            is_firm: legs.reordered(feet.map(|foot| (0..count).map(|frame| is_firm(foot, frame)).collect()), &never),
+            is_firm: legs.reordered(excesses.as_chunks().0.iter().map(either_passes), &never),
             pivots_on_toe: legs.reordered(pivots_on_toe, &never),
             terrain: terrain.map(|mut terrain| {
                 terrain.heights = legs.reordered(std::mem::take(&mut terrain.heights), &vec![0.0; count]);
@@ -183,22 +184,17 @@ impl Feet {
     }
 }
 
-/// The speed over the ground below which a contact starts.
-fn most_speed(op: &FootPlanting, ground_velocity: Vec3) -> f32 {
-    op.speed_cm_per_second + UNEVEN_SHARE * ground_velocity.length()
+/// Each point's speed over the ground in each frame, divided by the speed below which a contact starts.
+fn speed_excesses(gait: &Gait, slip: &Slip, op: &FootPlanting) -> Vec<Vec<f32>> {
+    let ground = Vec3s::from(&slip.ground_velocities[..]);
+    let most: Vec<f32> = ground.iter().map(|ground| op.speed_cm_per_second + UNEVEN_SHARE * ground.length()).collect();
+    let excess = |((velocity, ground), most): ((Vec3, Vec3), &f32)| velocity.distance(ground) / most;
+    let of_point = |point: &Point| point.velocities().zip(ground.iter()).zip(&most).map(excess).collect();
+    gait.feet.iter().flat_map(|foot| &foot.points).map(of_point).collect()
 }
 
-/// Scores a point in each frame: the greater of its speed and its height, each divided by its contact threshold.
-///
-/// The height is measured from its lowest in the clip or from the ground under it, whichever gives less.
-fn excesses(
-    gait: &Gait,
-    point: usize,
-    slip: &Slip,
-    terrain: Option<&Terrain>,
-    paths: &Trajectories,
-    op: &FootPlanting,
-) -> Vec<f32> {
+/// A point's height in each frame, from its lowest in the clip or from the ground under it, whichever gives less.
+fn heights_cm(gait: &Gait, point: usize, terrain: Option<&Terrain>, paths: &Trajectories) -> Vec<f32> {
     let (index, foot) = (point / 2, &gait.feet[point / 2]);
     let point = &foot.points[point % 2];
     let over_lowest = |mut heights: Vec<f32>| {
@@ -206,20 +202,16 @@ fn excesses(
         heights.iter_mut().for_each(|height| *height -= lowest);
         heights
     };
-    let mut heights = over_lowest(point.positions.iter().map(|position| position.y).collect());
+    let mut heights = over_lowest(point.heights.clone());
     if let Some(terrain) = terrain {
-        let local = point.positions.iter().zip(&terrain.heights[index]).map(|(position, ground)| position.y - ground);
-        for (frame, (height, local)) in heights.iter_mut().zip(over_lowest(local.collect())).enumerate() {
-            // Ignore the ground under a foot that climbs straight to the next rung while another bears the body.
-            if !(foot.is_climbing[frame] && terrain.has_foothold[frame]) {
-                *height = height.min(local);
-            }
+        let local = point.heights.iter().zip(&terrain.heights[index]).map(|(height, ground)| height - ground);
+        // Ignore the ground under a foot that climbs straight to the next rung while another bears the body.
+        let is_ignored = foot.is_climbing.iter().zip(&terrain.has_foothold).map(|(climbs, is_held)| climbs & is_held);
+        for ((height, local), is_ignored) in heights.iter_mut().zip(over_lowest(local.collect())).zip(is_ignored) {
+            *height = if is_ignored { *height } else { height.min(local) };
         }
     }
-    let excess = |(frame, (height, &ground_velocity)): (usize, (&f32, &Vec3))| {
-        (point.velocity(frame).distance(ground_velocity) / most_speed(op, ground_velocity)).max(height / op.height_cm)
-    };
-    heights.iter().zip(&slip.ground_velocities).enumerate().map(excess).collect()
+    heights
 }
 
 /// A contact is a run of nearly planted frames with at least one that is clearly so. Speeds look `gap` frames ahead.

@@ -45,10 +45,14 @@ impl Slip {
         let steps = |frames: &Range<usize>| {
             frames.clone().filter(is_stepping).count() as f32 > STEPPING_SHARE * frames.len() as f32
         };
+        // A running sum, which rises over frames in which under a third of the supports stand still.
+        let mut votes = vec![0_i32; count + 1];
+        for (frame, support) in gait.supports.iter().enumerate() {
+            let is_still = support.map(|(_, slip)| slip.length_squared() < still_cm_per_second.powi(2));
+            votes[frame + 1] = votes[frame] + is_still.map_or(0, |is_still| if is_still { -2 } else { 1 });
+        }
         let velocity_over = |frames: Range<usize>| {
-            let seen = || slips(&frames);
-            let still = seen().filter(|velocity| velocity.length_squared() < still_cm_per_second.powi(2)).count();
-            let usual = (3 * still < seen().count()).then(|| median_vector(seen()))?;
+            let usual = (votes[frames.end] > votes[frames.start]).then(|| median_vector(slips(&frames)))?;
             let pelvis = gait.pelvis_velocity([frames.start, frames.end - 1]);
             usual.filter(|velocity| {
                 velocity.length() > still_cm_per_second && velocity.distance(pelvis) > PASSING_SHARE * velocity.length()

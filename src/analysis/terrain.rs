@@ -72,18 +72,19 @@ pub(crate) struct Terrain {
 }
 
 impl Terrain {
-    /// `None` if no foot ever rests. `is_still` says whether a foot keeps its place on the ground in a frame.
-    pub(crate) fn new(gait: &Gait, own: Range<usize>, is_still: impl Fn(&Foot, usize) -> bool) -> Option<Self> {
+    /// `None` if no foot ever rests. `is_still` says whether each foot keeps its place on the ground in each frame.
+    pub(crate) fn new(gait: &Gait, own: Range<usize>, is_still: &[Vec<bool>]) -> Option<Self> {
         let count = gait.len();
-        let footholds_of = |foot: &Foot| -> Vec<Foothold> {
-            let rests: Vec<bool> = (0..count).map(|frame| !foot.is_climbing[frame] && is_still(foot, frame)).collect();
+        let footholds_of = |(foot, is_still): (&Foot, &Vec<bool>)| -> Vec<Foothold> {
+            let rests: Vec<bool> =
+                foot.is_climbing.iter().zip(is_still).map(|(climbs, is_still)| !climbs & is_still).collect();
             let least = gait.frames(FOOTHOLD_SECONDS).max(2);
             // A body that rises without a step is lifted off the ground.
             (spans(&rests).into_iter().filter_map(|span| Foothold::new(foot, span, least)))
                 .filter(|hold| gait.takes_steps || hold.heights[0] == hold.heights[1])
                 .collect()
         };
-        let found: Vec<Vec<Foothold>> = gait.feet.iter().map(footholds_of).collect();
+        let found: Vec<Vec<Foothold>> = gait.feet.iter().zip(is_still).map(footholds_of).collect();
         let is_own = |hold: &&Foothold| hold.frames.start < own.end && own.start < hold.frames.end;
         let lowest = found.iter().flatten().filter(is_own).map(Foothold::level).reduce(f32::min)?;
         // A foot that hangs at the top of a leap came from below, and goes back down with the other.

@@ -58,8 +58,10 @@ struct Need {
 
 impl Goals<'_> {
     pub(super) fn avoid_body(&mut self, plan: &CompiledPlan, character: &Character, proxies: &Proxies, op: &AvoidBody) {
-        let (before, radius) =
-            ((self.offsets.clone(), self.swivels.clone()), self.paths.frames(op.ease_seconds / 2.0).max(1));
+        let (before, radius) = (
+            (self.corrections.offsets.clone(), self.corrections.swivels.clone()),
+            self.paths.frames(op.ease_seconds / 2.0).max(1),
+        );
         // Rounds change only the goals, so they share one transfer.
         let program = Program { ops: Vec::new(), ..(*plan.program).clone() };
         let transferred = kernels::run(&Job { program: program.into(), ..self.paths.job.clone() });
@@ -73,7 +75,7 @@ impl Goals<'_> {
                     |((need, away), &radians): ((Need, Vec3), &f32)| self.offset(side, way, need.reach, away, radians);
                 let offsets: Vec<Vec3> = laid_out().zip(aways).zip(&angles).map(offset).collect();
                 if way == Way::Lift {
-                    let swivels = self.swivels[self.rig.feet.len() + side].iter_mut().zip(angles);
+                    let swivels = self.corrections.swivels[self.rig.feet.len() + side].iter_mut().zip(angles);
                     swivels.for_each(|(swivel, radians)| *swivel += (outwards(side) * radians / 2.0).tan());
                 }
                 // A fast arm changes its way out fast, which would show as a pop.
@@ -83,9 +85,12 @@ impl Goals<'_> {
                 break;
             }
         }
-        for limb in self.hand(0)..self.offsets.len() {
-            self.offsets[limb].iter_mut().zip(&before.0[limb]).for_each(|(now, was)| *now = was.lerp(*now, op.weight));
-            self.swivels[limb]
+        for limb in self.hand(0)..self.corrections.offsets.len() {
+            self.corrections.offsets[limb]
+                .iter_mut()
+                .zip(&before.0[limb])
+                .for_each(|(now, was)| *now = was.lerp(*now, op.weight));
+            self.corrections.swivels[limb]
                 .iter_mut()
                 .zip(&before.1[limb])
                 .for_each(|(now, was)| *now = was + (*now - was) * op.weight);
@@ -116,8 +121,11 @@ impl Goals<'_> {
     ) -> Vec<[Need; 2]> {
         let job = &self.paths.job;
         let (program, skeleton) = (&*job.program, character.skeleton());
-        let goals: Vec<Option<Vec<Goal>>> =
-            plan.goals.iter().map(|&kind| matches!(kind, GoalKind::Limb(_)).then(|| self.track(kind))).collect();
+        let goals: Vec<Option<Vec<Goal>>> = plan
+            .goals
+            .iter()
+            .map(|&kind| matches!(kind, GoalKind::Limb(_)).then(|| self.corrections.track(self.paths, kind)))
+            .collect();
         let mut locals = RigidPose::from_transforms(skeleton, plan.output.default_locals()).locals;
         let mut nodes: Vec<Rigid> = program.target.iter().map(|node| Rigid::new(node.rotation, node.offset)).collect();
         let mut posed = Posed { proxies, models: Vec::new(), skinning: Vec::new(), to_colliders: Vec::new() };

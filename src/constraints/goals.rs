@@ -1,16 +1,14 @@
 //! Runs a retargeter's op stack over a whole clip, to make the IK goals that the per-frame solver meets.
 
-use std::collections::BTreeMap;
+use glam::Vec3;
 
-use glam::{Quat, Vec3};
-
+use super::corrections::Corrections;
 use crate::analysis::Feet;
 use crate::analysis::Height;
 use crate::analysis::Trajectories;
 use crate::analysis::vertical_scale;
 use crate::model::RigidPose;
 use crate::plan::{Character, CompiledPlan, GoalKind, Reference, Retargeter};
-use crate::program::Goal;
 use crate::rig::proxies::Proxies;
 use crate::rig::{Effector, RigDefinition};
 use crate::settings::ops::{IkChains, RetargetOp};
@@ -27,22 +25,13 @@ pub(crate) struct Goals<'a> {
     pub(super) units_per_cm: f32,
     /// Whether the plan solves the limb.
     pub(super) is_solved: Vec<bool>,
-    /// The offset from the effector's position under the rotations alone to its goal, in canonical space.
-    pub(super) offsets: Vec<Vec<Vec3>>,
+    pub(crate) corrections: Corrections,
     /// How firmly the goal is fixed in the world: 1 is fixed, and 0 moves with the pelvis.
     pub(super) holds: Vec<Vec<f32>>,
-    /// See [`Goal::swivel`].
-    pub(super) swivels: Vec<Vec<f32>>,
-    /// The rotation added to each toe, or to a foot that has none, in canonical space.
-    pub(super) toe_rotations: Vec<Vec<Quat>>,
     /// The height of the ground under each foot, over the target's floor.
     pub(super) ground: Vec<Vec<f32>>,
-    pub(super) drops: Vec<f32>,
-    /// The rotation vectors added to the joints of a creature's legs, neck and tail, in the clip's own frames.
-    pub(super) bends: BTreeMap<usize, Vec<Vec3>>,
     /// Whether a planted foot was allowed to slip because its leg could not reach it.
     pub(super) slips: bool,
-    weight: f32,
 }
 
 impl<'a> Goals<'a> {
@@ -71,14 +60,9 @@ impl<'a> Goals<'a> {
             rest,
             units_per_cm: rig.units_per_cm(),
             is_solved: (0..limbs).map(|limb| plan.goals.contains(&GoalKind::Limb(limb))).collect(),
-            offsets: vec![vec![Vec3::ZERO; count]; limbs],
-            holds: vec![vec![0.0; count]; limbs],
-            swivels: vec![vec![0.0; count]; limbs],
-            toe_rotations: vec![vec![Quat::IDENTITY; count]; limbs],
-            drops: vec![0.0; count],
-            bends: BTreeMap::new(),
+            corrections: Corrections::new(rig, count, chains.weight),
+            holds: (0..limbs).map(|_| vec![0.0; count]).collect(),
             slips: false,
-            weight: chains.weight,
         };
         let (legs, mut floor) = (goals.jointed_legs(source, plan), None);
         for step in &stack.ops {
@@ -122,7 +106,7 @@ impl<'a> Goals<'a> {
     }
 
     pub(super) fn add(&mut self, limb: usize, offsets: &[Vec3], weight: f32) {
-        self.offsets[limb].iter_mut().zip(offsets).for_each(|(offset, more)| *offset += more * weight);
+        self.corrections.offsets[limb].iter_mut().zip(offsets).for_each(|(offset, more)| *offset += more * weight);
     }
 
     /// Fixes a limb's goal in the world during some frames.
@@ -140,69 +124,27 @@ impl<'a> Goals<'a> {
             self.rig.effectors().enumerate().filter(|(index, _)| self.is_solved[*index])
         {
             let (bones, most) = (limb.bones(self.rest).map(Vec3::length), op.pelvis_drop_cm * self.units_per_cm);
-            for (frame, need) in needs.iter_mut().enumerate().filter(|(frame, _)| self.holds[index][*frame] > 0.0) {
-                let reach = paths.target_at(limb.joints[2], frame) - paths.target_at(limb.joints[0], frame);
-                let drop = drop_to_reach(bones, soft_cosine, reach, reach + self.offsets[index][frame], most);
-                *need = need.max(drop * self.holds[index][frame].powi(2));
+            let [roots, _, ends] = limb.joints.map(|joint| paths.target(joint).positions.iter());
+            let goals = self.corrections.offsets[index].iter().zip(&self.holds[index]);
+            for ((need, (root, end)), (offset, hold)) in needs.iter_mut().zip(roots.zip(ends)).zip(goals) {
+                let drop = drop_to_reach(bones, soft_cosine, end - root, end - root + offset, most);
+                *need = need.max(drop * hold * hold);
             }
         }
-        self.drops = envelope(&needs, paths.frames(DROP_SECONDS));
-        for (offsets, holds) in self.offsets.iter_mut().zip(&self.holds) {
+        self.corrections.drops = envelope(&needs, paths.frames(DROP_SECONDS));
+        for (offsets, holds) in self.corrections.offsets.iter_mut().zip(&self.holds) {
             offsets
                 .iter_mut()
                 .zip(holds)
-                .zip(&self.drops)
+                .zip(&self.corrections.drops)
                 .for_each(|((offset, hold), drop)| offset.y -= drop * (1.0 - hold));
-        }
-    }
-
-    /// The goal of this kind in each of the clip's own frames.
-    pub(crate) fn track(&self, kind: GoalKind) -> Vec<Goal> {
-        let (paths, drops) = (self.paths, self.paths.closed(&self.drops));
-        match kind {
-            GoalKind::Drop => {
-                drops.iter().map(|drop| Goal { position: Vec3::NEG_Y * drop * self.weight, ..Goal::IDENTITY }).collect()
-            }
-            GoalKind::Limb(limb) => {
-                let (offsets, swivels) = (paths.closed(&self.offsets[limb]), paths.closed(&self.swivels[limb]));
-                let turns_foot = self.rig.feet.get(limb).is_some_and(|foot| foot.toe.is_none());
-                let rotations =
-                    if turns_foot { self.track(GoalKind::Toe(limb)) } else { vec![Goal::IDENTITY; drops.len()] };
-                // Its joints' own rotations take it there.
-                if self.rig.feet.get(limb).is_some_and(|foot| self.bends.contains_key(&foot.joint())) {
-                    return rotations;
-                }
-                let goal = |frame: usize| Goal {
-                    // The pelvis has already taken the limb down with it.
-                    position: (offsets[frame] + Vec3::Y * drops[frame]) * self.weight,
-                    swivel: swivels[frame] * self.weight,
-                    ..rotations[frame]
-                };
-                (0..drops.len()).map(goal).collect()
-            }
-            GoalKind::Bend(joint) if let Some(turns) = self.bends.get(&joint) => turns
-                .iter()
-                .map(|turn| Goal { rotation: Quat::from_scaled_axis(turn * self.weight), ..Goal::IDENTITY })
-                .collect(),
-            GoalKind::Toe(side) => paths
-                .within(&self.toe_rotations[side])
-                .iter()
-                .map(|rotation| Goal { rotation: Quat::IDENTITY.lerp(*rotation, self.weight), ..Goal::IDENTITY })
-                .collect(),
-            GoalKind::Bend(_)
-            | GoalKind::Strip
-            | GoalKind::Extract
-            | GoalKind::Hold(_)
-            | GoalKind::Pin(_)
-            | GoalKind::Solved => {
-                vec![Goal::IDENTITY; paths.own.len()]
-            }
         }
     }
 }
 
 /// How far a limb's root must come down, up to `most`, for an end that is at `reach` from it to get to `wanted`. Below
 /// zero if it need not.
+#[inline]
 pub(super) fn drop_to_reach([upper, lower]: [f32; 2], soft_cosine: f32, reach: Vec3, wanted: Vec3, most: f32) -> f32 {
     let easy_squared = upper * upper + lower * lower + 2.0 * upper * lower * soft_cosine;
     let below = (easy_squared.max(reach.length_squared()) - wanted.with_y(0.0).length_squared()).max(0.0).sqrt();

@@ -3,7 +3,7 @@
 use glam::Vec3;
 
 use super::goals::Goals;
-use crate::analysis::{Height, Pose};
+use crate::analysis::{Height, Pose, Trajectories};
 use crate::model::{Rigid, RigidPose};
 use crate::plan::{CompiledPlan, GoalKind};
 use crate::rig::{Effector, RigDefinition, STANDARD_LEG_CM};
@@ -118,6 +118,17 @@ impl HandPair {
         [near(MEETING_CM, (left - right).length()), resting(left), resting(right)]
     }
 
+    /// A quick look at the source's wrists alone. If it is false, no frame has any nearness.
+    fn may_be_near(&self, paths: &Trajectories) -> bool {
+        let [left, right] = self.theirs.map(|hand| paths.source(hand.wrist).positions.iter());
+        let palm = self.theirs[0].palm.length().max(self.theirs[1].palm.length());
+        let (apart, high) =
+            (MEETING_CM[1] * self.units_per_cm[0] + 2.0 * palm, RESTING_CM[1] * self.units_per_cm[0] + palm);
+        left.zip(right).fold(false, |is_near, (left, right)| {
+            is_near | (left.distance_squared(right) < apart * apart) | (left.y.min(right.y) < self.floors[0] + high)
+        })
+    }
+
     /// For each hand that is solved: its effector, its new offset, and how firmly that is fixed in the world.
     /// `offset` gives an effector's so far.
     pub(super) fn goals(
@@ -157,17 +168,20 @@ impl Goals<'_> {
     ) {
         let paths = self.paths;
         for pair in HandPair::all((source, self.rig), self.rest, plan, [height.source_floor, floor_height], op) {
+            if op.follow == 0.0 && !pair.may_be_near(paths) {
+                continue;
+            }
             let [left, right] =
-                pair.theirs.map(|hand| paths.source(hand.wrist).iter().map(move |wrist| hand.palm_on(wrist)));
+                pair.theirs.map(|hand| paths.source(hand.wrist).iter().map(move |wrist| hand.palm_on(&wrist)));
             let nearness: Vec<Vec3> = left.zip(right).map(|palms| pair.nearness_of(palms.into()).into()).collect();
             if op.follow == 0.0 && nearness.iter().all(|&nearness| nearness == Vec3::ZERO) {
                 continue;
             }
             for (frame, nearness) in smoothed(&nearness, paths.frames(BLEND_SECONDS)).into_iter().enumerate() {
-                let poses: [Pose; 2] = [&|joint| paths.source(joint)[frame], &|joint| paths.target(joint)[frame]];
-                let goals = pair.goals(poses, nearness.into(), |limb| self.offsets[limb][frame]);
+                let poses: [Pose; 2] = [&|joint| paths.source(joint).at(frame), &|joint| paths.target(joint).at(frame)];
+                let goals = pair.goals(poses, nearness.into(), |limb| self.corrections.offsets[limb][frame]);
                 for (limb, offset, hold) in goals.into_iter().flatten() {
-                    (self.offsets[limb][frame], self.holds[limb][frame]) = (offset, hold);
+                    (self.corrections.offsets[limb][frame], self.holds[limb][frame]) = (offset, hold);
                 }
             }
         }

@@ -4,16 +4,20 @@
 //! be a jolt at the knee. The same leverage fixes it: the change of the knee's angle is smoothed, and the ankle is
 //! raised or lowered by the little that this takes.
 
+use std::ops::Range;
+
 use fearless_simd::{Level, Simd, dispatch};
 use glam::Vec3;
 
 use super::goals::Goals;
 use crate::analysis::Feet;
-use crate::kernels::lanes::{Lane, Wide};
+use crate::cpu::ModelTrack;
+use crate::kernels::lanes::{Lane, Vector, Vectors, Wide};
 use crate::kernels::{HINGE_FADE, half_bend_sines};
 use crate::plan::CompiledPlan;
 use crate::program::{Op, TwoBoneIk};
 use crate::signal::smoothed;
+use crate::vec3s::Vec3s;
 
 const SMOOTHING_SECONDS: f32 = 0.04;
 /// How far an ankle may be moved up or down while its foot is planted, and while it is in the air.
@@ -23,69 +27,85 @@ const AIRBORNE_CM: f32 = 3.0;
 const UNSEEN: f32 = 1e-3;
 const BISECTIONS: usize = 10;
 
-/// One leg in each lane's frame, as the solver will see it.
+/// One leg through a clip.
+struct Leg<'a> {
+    /// The hip, the knee and the ankle, before any goal.
+    joints: [&'a ModelTrack; 3],
+    /// The lengths of thigh and shin.
+    bones: [f32; 2],
+    limb: &'a TwoBoneIk,
+    /// The ankle's goal, as an offset from where the lowered pelvis has taken it.
+    offsets: Vec3s,
+}
+
+/// A leg in each lane's frame, as the solver will see it.
 #[derive(Clone, Copy)]
-struct Leg<L> {
-    /// What the goal's offset adds to the squared distance from hip to ankle, along x and along z.
-    growth: [L; 2],
-    /// The heights of the goal's offset, and of the ankle over the hip before it.
-    offset_y: L,
-    reach_y: L,
+struct LegLanes<L: Lane> {
+    /// From hip to ankle, and from there to the goal.
+    reach: L::Vector,
+    offset: L::Vector,
     fold: L,
-    /// Below zero if the knee is bent backwards.
-    direction: L,
+    is_backwards: L::Mask,
 }
 
-#[derive(Clone, Copy)]
-struct Knee {
-    /// Four times the product of the lengths of thigh and shin.
-    bones: f32,
-    soft_zone: f32,
-}
+impl Leg<'_> {
+    #[inline(always)]
+    fn lanes<S: Simd>(&self, simd: S, frames: Range<usize>) -> LegLanes<Wide<S>> {
+        let [hips, knees, ankles] = self.joints;
+        let hip = Wide::read_vectors(simd, &hips.positions, frames.clone());
+        let knee = Wide::read_vectors(simd, &knees.positions, frames.clone());
+        let ankle = Wide::read_vectors(simd, &ankles.positions, frames.clone());
+        let upper = (knee - hip) * Wide::splat(simd, self.bones[0].recip());
+        let lower = (ankle - knee) * Wide::splat(simd, self.bones[1].recip());
+        let hinge = Wide::load_some(simd, &hips.rotations[frames.clone()]) * Vectors::splat(simd, self.limb.hinge);
+        let (plane, chord) = (upper.cross(lower), upper - lower);
+        // It is nearly straight, and bent the wrong way: all three are below zero.
+        let backwardness = plane.dot(hinge).max(plane.length() + -HINGE_FADE[0]).max(-upper.dot(lower));
+        LegLanes {
+            reach: ankle - hip,
+            offset: Wide::read_vectors(simd, &self.offsets, frames),
+            fold: chord.dot(chord) * 0.25,
+            is_backwards: backwardness.is_below(Wide::splat(simd, 0.0)),
+        }
+    }
 
-/// The search for the lift, between none and `room`, that gives a knee its `calm` change.
-struct Search {
-    frame: usize,
-    leg: Leg<f32>,
-    calm: f32,
-    room: f32,
-}
-
-impl Knee {
     /// How much more the knee bends with its ankle lifted by `lift` from its goal.
     #[inline(always)]
-    fn change<L: Lane>(self, leg: &Leg<L>, lift: L) -> L {
-        let offset_y = leg.offset_y + lift;
-        let growth = leg.growth[0] + offset_y * (leg.reach_y * 2.0 + offset_y) + leg.growth[1];
-        let is_backwards = leg.direction.is_below(lift.constant(0.0));
-        let wanted = leg.fold - growth / lift.constant(self.bones);
-        let [before, after] = half_bend_sines(leg.fold, wanted, self.soft_zone, is_backwards);
+    fn change<S: Simd>(&self, leg: &LegLanes<Wide<S>>, lift: Wide<S>) -> Wide<S> {
+        let offset = Vectors { y: leg.offset.y + lift, ..leg.offset };
+        let growth = offset.dot(leg.reach + leg.reach + offset);
+        let wanted = leg.fold - growth * (4.0 * self.bones[0] * self.bones[1]).recip();
+        let [before, after] = half_bend_sines(leg.fold, wanted, self.limb.soft_zone, leg.is_backwards);
         after - before
     }
 
-    /// Adds the lift that each search finds to its frame's offset.
+    /// Fills in each frame's change of the knee by its goal.
     #[inline(always)]
-    fn bisect<S: Simd>(self, simd: S, searches: &[Search], offsets: &mut [Vec3]) {
-        for searches in searches.chunks(Wide::<S>::COUNT) {
-            macro_rules! gather {
-                ($($field:tt)*) => { Wide::gather(simd, searches, |search| search.$($field)*) };
+    fn changes<S: Simd>(&self, simd: S, changes: &mut [f32]) {
+        for (changes, start) in changes.chunks_mut(Wide::<S>::COUNT).zip((0..).step_by(Wide::<S>::COUNT)) {
+            self.change(&self.lanes(simd, start..start + changes.len()), Wide::splat(simd, 0.0)).write(changes);
+        }
+    }
+
+    /// Turns each frame's `room`, up or down, into the lift within it that gives the knee its `calm` change.
+    #[inline(always)]
+    fn bisect<S: Simd>(&self, simd: S, calm: &[f32], rooms: &mut [f32]) {
+        for (rooms, start) in rooms.chunks_mut(Wide::<S>::COUNT).zip((0..).step_by(Wide::<S>::COUNT)) {
+            let (frames, zero) = (start..start + rooms.len(), Wide::splat(simd, 0.0));
+            let room = Wide::read_some(simd, rooms);
+            if !Wide::<S>::any(zero.is_below(room.abs())) {
+                continue;
             }
-            let leg = Leg {
-                growth: [gather!(leg.growth[0]), gather!(leg.growth[1])],
-                offset_y: gather!(leg.offset_y),
-                reach_y: gather!(leg.reach_y),
-                fold: gather!(leg.fold),
-                direction: gather!(leg.direction),
-            };
-            let (calm, room, zero) = (gather!(calm), gather!(room), Wide::splat(simd, 0.0));
-            let (mut near, mut far) = (zero, room);
+            let (leg, calm) = (self.lanes(simd, frames.clone()), Wide::read_some(simd, &calm[frames]));
+            // Lifting bends only a leg that points down.
+            let (mut near, mut far) =
+                (zero, Wide::select((leg.reach.length() * -0.5).is_below(leg.reach.y), zero, room));
             for _ in 0..BISECTIONS {
                 let lift = (near + far) * 0.5;
                 let falls_short = zero.is_below((calm - self.change(&leg, lift)) * room.sign());
                 (near, far) = (Wide::select(falls_short, lift, near), Wide::select(falls_short, far, lift));
             }
-            let lifts = (near + far) * 0.5;
-            searches.iter().zip(lifts.lanes()).for_each(|(search, lift)| offsets[search.frame].y += lift);
+            ((near + far) * 0.5).write(rooms);
         }
     }
 }
@@ -99,44 +119,25 @@ impl Goals<'_> {
             let mut limbs =
                 plan.program.ops.iter().filter_map(|op| if let Op::TwoBoneIk(limb) = op { Some(limb) } else { None });
             let Some(limb) = limbs.find(solves) else { continue };
-            let [thigh, shin] = self.rig.feet[foot].limb.bones(self.rest).map(Vec3::length);
-            let solver = Knee { bones: 4.0 * thigh * shin, soft_zone: limb.soft_zone };
-            let [hips, knees, ankles] = joints.map(|joint| paths.target(joint));
-            let leg = |frame: usize| {
-                let (hip, knee, ankle) = (hips[frame].point(), knees[frame].point(), ankles[frame].point());
-                let (upper, lower) = ((knee - hip) / thigh, (ankle - knee) / shin);
-                let (plane, hinge) = (upper.cross(lower), hips[frame].rotation * limb.hinge);
-                let is_backwards = plane.dot(hinge) < 0.0 && plane.length() < HINGE_FADE[0] && upper.dot(lower) > 0.0;
-                let (reach, offset) = (ankle - hip, self.offsets[foot][frame] + Vec3::Y * self.drops[frame]);
-                let growth = offset * (2.0 * reach + offset);
-                Leg {
-                    growth: [growth.x, growth.z],
-                    offset_y: offset.y,
-                    reach_y: reach.y,
-                    fold: upper.distance_squared(lower) / 4.0,
-                    direction: if is_backwards { -1.0 } else { 1.0 },
-                }
-            };
-            let legs: Vec<Leg<f32>> = (0..paths.len()).map(leg).collect();
-            let changes: Vec<f32> = legs.iter().map(|leg| solver.change(leg, 0.0)).collect();
+            let mut offsets = Vec3s::from(&self.corrections.offsets[foot][..]);
+            offsets.y.iter_mut().zip(&self.corrections.drops).for_each(|(offset, drop)| *offset += drop);
+            let bones = self.rig.feet[foot].limb.bones(self.rest).map(Vec3::length);
+            let leg = Leg { joints: joints.map(|joint| paths.target(joint)), bones, limb, offsets };
+
+            let mut changes = vec![0.0; paths.len()];
+            dispatch!(Level::new(), simd => leg.changes(simd, &mut changes));
             let calm = smoothed(&changes, paths.frames(SMOOTHING_SECONDS).max(1));
-            let (planted, rises) = (feet.planted(foot), self.sole_rises(feet, foot));
-            let mut searches = Vec::new();
-            for (frame, leg) in legs.into_iter().enumerate() {
-                let excess = calm[frame] - changes[frame];
-                // Lifting bends only a leg that points down.
-                if excess.abs() < UNSEEN || leg.reach_y > -0.5 * ankles[frame].point().distance(hips[frame].point()) {
-                    continue;
-                }
-                let (least, most) = (PLANTED_CM * self.units_per_cm, AIRBORNE_CM * self.units_per_cm);
-                let room = match (planted[frame] && feet.is_firm[foot][frame], excess < 0.0 && keeps_floor) {
-                    (true, _) => least,
-                    (false, true) => rises[frame].clamp(0.0, most) + least,
-                    (false, false) => most,
-                };
-                searches.push(Search { frame, leg, calm: calm[frame], room: room.copysign(excess) });
-            }
-            dispatch!(Level::new(), simd => solver.bisect(simd, &searches, &mut self.offsets[foot]));
+            let (least, most) = (PLANTED_CM * self.units_per_cm, AIRBORNE_CM * self.units_per_cm);
+            let room = |((excess, rise), is_firm): ((f32, f32), bool)| {
+                let airborne = if (excess < 0.0) & keeps_floor { rise.max(0.0).min(most) + least } else { most };
+                let room = if is_firm { least } else { airborne };
+                if excess.abs() < UNSEEN { 0.0 } else { room.copysign(excess) }
+            };
+            let excesses = calm.iter().zip(&changes).map(|(calm, change)| calm - change);
+            let is_firm = feet.planted(foot).into_iter().zip(&feet.is_firm[foot]).map(|(planted, firm)| planted & firm);
+            let mut lifts: Vec<f32> = excesses.zip(self.sole_rises(feet, foot)).zip(is_firm).map(room).collect();
+            dispatch!(Level::new(), simd => leg.bisect(simd, &calm, &mut lifts));
+            self.lift(foot, lifts.into_iter(), 1.0);
         }
     }
 }

@@ -4,6 +4,7 @@
 
 mod arm_space;
 mod avoid;
+mod corrections;
 pub(crate) mod footing;
 mod goals;
 mod hands;
@@ -18,6 +19,7 @@ mod strides;
 pub(crate) mod whole_body;
 
 pub(crate) use arm_space::ArmSpace;
+pub(crate) use corrections::Corrections;
 pub(crate) use goals::Goals;
 pub(crate) use live::LiveGoals;
 pub(crate) use palms::Palm;

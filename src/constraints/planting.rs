@@ -1,7 +1,8 @@
 //! Foot planting: goals that hold a planted foot still, put it on the floor, and keep it from passing through.
 
-use glam::{Quat, Vec3, Vec4};
+use glam::{Quat, Vec2, Vec3, Vec3Swizzles, Vec4};
 
+use super::corrections::share_of;
 use super::goals::Goals;
 use crate::analysis::Feet;
 use crate::analysis::MOST_CORRECTION_CM;
@@ -42,6 +43,7 @@ impl Toes {
     }
 
     /// The rotation that brings their tip up to the ground, if it is under that with the joint lifted from `model`.
+    #[inline]
     pub(super) fn raised(&self, model: &Rigid, ground: f32, lift: f32) -> Option<Quat> {
         let (toes, least) = (model.rotation * self.tip, self.floor + ground - model.position.y - lift);
         let ahead = toes.with_y(0.0);
@@ -74,28 +76,36 @@ impl Goals<'_> {
             {
                 stance[pair[0].end..pair[1].start].fill(true);
             }
-            let (stances, mut offsets) = (spans(&stance), vec![Vec3::ZERO; paths.len()]);
+            // How far each point goes along the ground by the next frame.
+            let [heel_steps, toe_steps] = [ankle, front].map(|joint| {
+                let offsets = &self.corrections.offsets[foot];
+                let places = paths.target(joint).positions.iter().zip(offsets).map(|(at, offset)| (at + offset).xz());
+                let places: Vec<Vec2> = places.collect();
+                places.iter().zip(&places[1..]).map(|(from, to)| to - from).collect::<Vec<Vec2>>()
+            });
+            let (stances, on_toe) = (spans(&stance), &feet.pivots_on_toe[foot]);
+            let mut offsets = vec![Vec2::ZERO; paths.len()];
             for span in &stances {
-                for frame in span.start + 1..span.end {
-                    let pivot = if feet.pivots_on_toe[foot][frame - 1] { front } else { ankle };
-                    let at = |frame: usize| paths.target_at(pivot, frame) + self.offsets[foot][frame];
-                    let slide = if planted[frame - 1] && planted[frame] {
-                        (at(frame) - at(frame - 1)).with_y(0.0)
-                    } else {
-                        Vec3::ZERO
-                    };
-                    offsets[frame] = (offsets[frame - 1] - slide).clamp_length_max(2.0 * leash);
+                let (mut offset, mut sum) = (Vec2::ZERO, Vec2::ZERO);
+                for frame in span.start..span.end - 1 {
+                    if planted[frame] && planted[frame + 1] {
+                        offset -= if on_toe[frame] { toe_steps[frame] } else { heel_steps[frame] };
+                        offset = offset.clamp_length_max(2.0 * leash);
+                    }
+                    (offsets[frame + 1], sum) = (offset, sum + offset);
                 }
-                let middle = offsets[span.clone()].iter().sum::<Vec3>() / span.len() as f32;
-                self.slips |= offsets[span.clone()]
-                    .iter()
-                    .any(|offset| offset.distance(middle) > leash + SLIP_CM * self.units_per_cm);
-                offsets[span.clone()]
-                    .iter_mut()
-                    .for_each(|offset| *offset = (*offset - middle).clamp_length_max(leash));
+                for offset in &mut offsets[span.clone()] {
+                    *offset -= sum / span.len() as f32;
+                    if offset.length_squared() > leash * leash {
+                        self.slips |= offset.length() > leash + SLIP_CM * self.units_per_cm;
+                        *offset = offset.clamp_length_max(leash);
+                    }
+                }
             }
             ease_between(&mut offsets, &stances, paths.frames(op.ease_seconds));
-            self.add(foot, &offsets, op.weight);
+            for (offset, more) in self.corrections.offsets[foot].iter_mut().zip(offsets) {
+                (offset.x, offset.z) = (offset.x + more.x * op.weight, offset.z + more.y * op.weight);
+            }
             self.hold(foot, &planted, op.ease_seconds, op.weight);
         }
     }
@@ -103,16 +113,15 @@ impl Goals<'_> {
     /// Moves planted soles down or up to the ground, unless they stand on something well above it.
     pub(super) fn ground_feet(&mut self, feet: &Feet, op: &Floor) {
         for foot in self.solved_feet() {
-            let rises = self.sole_rises(feet, foot);
+            let mut rises = self.sole_rises(feet, foot);
             let is_near = |span: &std::ops::Range<usize>| {
                 percentile(rises[span.clone()].iter().copied(), 0.5)
                     .is_some_and(|rise| rise < 1.5 * MOST_CORRECTION_CM * self.units_per_cm)
             };
             let planted = feet.planted(foot);
             let grounded: Vec<std::ops::Range<usize>> = spans(&planted).into_iter().filter(is_near).collect();
-            let mut offsets: Vec<Vec3> = rises.iter().map(|rise| Vec3::NEG_Y * rise).collect();
-            ease_between(&mut offsets, &grounded, self.paths.frames(op.ease_seconds));
-            self.add(foot, &offsets, op.weight);
+            ease_between(&mut rises, &grounded, self.paths.frames(op.ease_seconds));
+            self.lift(foot, rises.into_iter(), -op.weight);
             self.hold(foot, &planted, op.ease_seconds, op.weight);
         }
     }
@@ -126,10 +135,13 @@ impl Goals<'_> {
                 feet.planted(foot),
             );
             let eased = envelope(&depths, paths.frames(CLEARING_SECONDS));
-            let lifts =
-                (0..depths.len()).map(|frame| Vec3::Y * if planted[frame] { depths[frame] } else { eased[frame] });
-            self.add(foot, &lifts.collect::<Vec<Vec3>>(), op.weight);
+            let lift = |((&depth, eased), planted): ((&f32, f32), bool)| if planted { depth } else { eased };
+            self.lift(foot, depths.iter().zip(eased).zip(planted).map(lift), op.weight);
         }
+    }
+
+    pub(super) fn lift(&mut self, foot: usize, heights: impl Iterator<Item = f32>, weight: f32) {
+        self.corrections.offsets[foot].iter_mut().zip(heights).for_each(|(offset, height)| offset.y += height * weight);
     }
 
     /// Bends up toes that would pass through the floor. A foot that has none tips up as a whole.
@@ -137,8 +149,10 @@ impl Goals<'_> {
         for foot in self.solved_feet() {
             let toes = Toes::new(&self.rig.feet[foot], self.rest);
             for (frame, model) in self.paths.target(toes.joint).iter().enumerate() {
-                if let Some(raised) = toes.raised(model, self.ground[foot][frame], self.offsets[foot][frame].y) {
-                    self.toe_rotations[foot][frame] = Quat::IDENTITY.lerp(raised, op.weight);
+                if let Some(raised) =
+                    toes.raised(&model, self.ground[foot][frame], self.corrections.offsets[foot][frame].y)
+                {
+                    self.corrections.toe_rotations[foot][frame] = share_of(raised, op.weight);
                 }
             }
         }
@@ -155,10 +169,11 @@ impl Goals<'_> {
 
     /// How far a sole is above the ground in each frame, with its current goal.
     pub(super) fn sole_rises(&self, feet: &Feet, foot: usize) -> Vec<f32> {
-        let (paths, offsets, ground) = (self.paths, &self.offsets[foot], &self.ground[foot]);
+        let (paths, offsets, ground) = (self.paths, &self.corrections.offsets[foot], &self.ground[foot]);
         let [ankle, front] = self.rig.feet[foot].contact_points().map(|joint| {
-            let (rest, frames) = (self.rest.at(joint).y, paths.target(joint).iter().zip(offsets).zip(ground));
-            frames.map(move |((model, offset), ground)| model.position.y + offset.y - rest - ground)
+            let (rest, frames) =
+                (self.rest.at(joint).y, paths.target(joint).positions.y.iter().zip(offsets).zip(ground));
+            frames.map(move |((height, offset), ground)| height + offset.y - rest - ground)
         });
         let lower = ankle.clone().zip(front).map(|(ankle, front)| ankle.min(front));
         if self.rig.feet[foot].toe.is_some() {

@@ -5,6 +5,7 @@ use std::f32::consts::TAU;
 use glam::{Quat, Vec3};
 
 use crate::analysis::{RootJoint, SourceAnalysis, SourceTravel, Trajectories, source_model};
+use crate::cpu::{Watched, models};
 use crate::error::{Error, Result};
 use crate::kernels::FrameBuffers;
 use crate::model::Rigid;
@@ -126,12 +127,12 @@ impl<'a> Root<'a> {
         let root = self.config.character.root_above(self.pelvis).unwrap_or(self.pelvis);
         let prop = if let GoalKind::Hold(joint) = kind { joint } else { root };
         let [roots, props] = [root, prop].map(|joint| {
-            let [_, mut models] = crate::cpu::models(&paths.job, &[], &[self.node(joint)]);
-            models.swap_remove(0)
+            let [_, mut tracks] = models(&paths.job, [&[], &[Watched::wholly(self.node(joint))]]);
+            tracks.swap_remove(0)
         });
-        let goal = |((wanted, root_model), prop): ((&Rigid, &Rigid), &Rigid)| {
+        let goal = |((wanted, root_model), prop): ((&Rigid, Rigid), Rigid)| {
             // A root that is paired by name has moved already.
-            let moved = self.moved_from_rest(root, *root_model);
+            let moved = self.moved_from_rest(root, root_model);
             let (rotation, position) = (wanted.rotation * moved.rotation.conjugate(), wanted.point() - moved.point());
             let arm = prop.point() - root_model.point();
             match kind {
@@ -141,7 +142,7 @@ impl<'a> Root<'a> {
                 _ => Goal { rotation, position, ..Goal::IDENTITY },
             }
         };
-        path.iter().zip(&roots).zip(&props).map(goal).collect()
+        path.iter().zip(roots.iter()).zip(props.iter()).map(goal).collect()
     }
 
     /// The root's turn and move from its rest, in each frame.
@@ -208,18 +209,18 @@ impl<'a> Root<'a> {
     }
 
     fn smoothed_ground(&self, paths: &Trajectories) -> Vec<Vec3> {
-        let moved = |model: &Rigid| self.moved_from_rest(self.pelvis, *model).point().with_y(0.0);
+        let moved = |model: Rigid| self.moved_from_rest(self.pelvis, model).point().with_y(0.0);
         let ground: Vec<Vec3> = paths.target(self.pelvis).iter().map(moved).collect();
         // If the clip loops, the motion that stays on the pelvis must loop too.
         let sway: Vec<Vec3> =
             ground.iter().zip(smoothed_path(&ground, paths.frames(PATH_SECONDS))).map(|(at, path)| at - path).collect();
-        paths.within(&ground).iter().zip(paths.closed(&sway)).map(|(at, sway)| at - sway).collect()
+        paths.within(&ground).iter().zip(&*paths.closed(&sway)).map(|(at, sway)| at - sway).collect()
     }
 
     fn smoothed_headings(&self, paths: &Trajectories) -> Vec<f32> {
         let mut heading = 0.0_f32;
         let headings = paths.target(self.pelvis).iter().map(|model| {
-            let step = twist(self.moved_from_rest(self.pelvis, *model).rotation) - heading;
+            let step = twist(self.moved_from_rest(self.pelvis, model).rotation) - heading;
             heading += step - TAU * (step / TAU).round();
             heading
         });

@@ -21,7 +21,7 @@ use fearless_simd::{Level, Simd, dispatch};
 use glam::{Quat, Vec3};
 use rayon::prelude::*;
 
-pub(crate) use self::models::models;
+pub(crate) use self::models::{ModelTrack, Watched, models};
 pub(crate) use self::pose::PoseSchedule;
 use self::schedule::{TileSchedule, TrackOrigin};
 use self::tile::Tile;
@@ -63,12 +63,17 @@ struct OutputPiece<'a> {
 }
 
 fn run_at(level: Level, job: &Job, piece_frames: usize) -> Poses {
-    let (schedule, count) = (TileSchedule::new(job), job.frames.count);
-    let mut poses = job.zeroed_poses();
+    run_frames(level, job, 0..job.frames.count, piece_frames)
+}
+
+/// The results of these frames alone.
+fn run_frames(level: Level, job: &Job, frames: Range<usize>, piece_frames: usize) -> Poses {
+    let (schedule, count) = (TileSchedule::new(job), frames.len());
+    let mut poses = Poses::zeroed(&job.program, count);
     let mut rotations: Vec<_> = poses.rotations.iter_mut().map(|track| track.chunks_mut(piece_frames)).collect();
     let mut positions: Vec<_> = poses.positions.iter_mut().map(|track| track.chunks_mut(piece_frames)).collect();
-    let pieces = (0..count).step_by(piece_frames).map(|start| OutputPiece {
-        frames: start..count.min(start + piece_frames),
+    let pieces = frames.clone().step_by(piece_frames).map(|start| OutputPiece {
+        frames: start..frames.end.min(start + piece_frames),
         rotations: rotations.iter_mut().filter_map(Iterator::next).collect(),
         positions: positions.iter_mut().filter_map(Iterator::next).collect(),
     });

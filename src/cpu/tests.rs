@@ -136,15 +136,16 @@ fn the_models_of_any_nodes_match_the_reference() {
         let (job, mut random) = (random_job(seed), fastrand::Rng::with_seed(seed));
         let program = &*job.program;
         let nodes = [program.source.len(), program.target.len()].map(|count| random.choose_multiple(0..count, 3));
-        let (tracks, mut frame) = (models(&job, &nodes[0], &nodes[1]), FrameBuffers::new(program));
+        let watched = nodes.each_ref().map(|nodes| Vec::from_iter(nodes.iter().copied().map(Watched::wholly)));
+        let (tracks, mut frame) = (models(&job, [&watched[0], &watched[1]]), FrameBuffers::new(program));
         for index in 0..job.frames.count {
             frame.sample(program, &job.motion, job.frames.locate(index));
             frame.transfer(program, &job.placement);
             for (side, expected) in [&frame.source_models, &frame.target_models].into_iter().enumerate() {
                 let size = expected.iter().map(|model| model.position.length()).fold(LEG_LENGTH, f32::max);
                 for (&node, track) in nodes[side].iter().zip(&tracks[side]) {
-                    let (expected, actual) = (expected[node], track[index]);
-                    assert_eq!(track.len(), job.frames.count);
+                    let (expected, actual) = (expected[node], track.at(index));
+                    assert_eq!(track.positions.len(), job.frames.count);
                     assert!(crate::math::degrees_between(expected.rotation, actual.rotation) < 0.01, "seed {seed}");
                     assert!(expected.position.distance(actual.position) < 1e-4 * size, "seed {seed}");
                 }

@@ -1,11 +1,13 @@
 //! Builds a clip's job from its analysis and its plan: timeline, height, contacts, then goals.
 
+use std::cell::LazyCell;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::stand_in::{OnRobot, RobotJob};
 use crate::analysis::{self, Feet, Height, Performer, SourceAnalysis, Trajectories};
 use crate::constraints::whole_body::WholeBody;
-use crate::constraints::{ArmSpace, Goals, Palm, pins, root_motion};
+use crate::constraints::{ArmSpace, Corrections, Goals, Palm, pins, root_motion};
 use crate::error::{Error, Result};
 use crate::formats::Asset;
 use crate::model::{Clip, ContactList, Contacts};
@@ -84,7 +86,7 @@ pub(crate) fn build_job(
     let rigs = analysis.reference.definition.as_ref().zip(config.character.definition.as_ref());
     let rigs = rigs.filter(|_| plan.legs.sources.iter().any(Option::is_some));
     if !plan.goals.is_empty() || (wants_contacts && rigs.is_some()) {
-        let paths = Trajectories::as_performed(&job, &performed, &analysis.reference, &config.character, plan);
+        let mut paths = Trajectories::as_performed(&job, &performed, &analysis.reference, &config.character, plan);
         let op = config.retargeter.as_ref().and_then(|stack| stack.foot_planting()).unwrap_or_default();
         let feet = rigs.map(|rigs| Feet::new(&paths, rigs, &plan.legs, analysis, &op, &frames, &height));
         let goals = feet.as_ref().zip(config.retargeter.as_ref()).and_then(|(feet, stack)| {
@@ -108,32 +110,28 @@ pub(crate) fn build_job(
             whole,
             stack,
         });
-        let wide = solver.as_ref().map_or(own.clone(), |solver| solver.frames_for(own));
-        let goals = |kind: &GoalKind| match (kind, &goals) {
-            (GoalKind::Strip | GoalKind::Extract | GoalKind::Hold(_), _) if let Some(root) = &root => {
-                root.goals(&paths, *kind)
-            }
-            (_, Some(goals)) => goals.track(*kind),
-            (_, None) => vec![Goal::IDENTITY; frames.count],
+        let of_root = |kind: &GoalKind| match kind {
+            GoalKind::Strip | GoalKind::Extract | GoalKind::Hold(_) => Some(root.as_ref()?.goals(&paths, *kind)),
+            _ => None,
         };
-        let unsolved = Arc::new(if solver.is_some() { vec![Goal::IDENTITY; wide.len()] } else { Vec::new() });
-        let track = |kind: &GoalKind| match kind {
-            GoalKind::Solved => unsolved.clone(),
-            _ => Arc::new(goals(kind)[wide.clone()].to_vec()),
-        };
-        job.goals = plan.goals.iter().map(track).collect();
-        if !job.goals.iter().all(|goals| crate::math::are_finite(bytemuck::cast_slice(goals))) {
-            return Err(Error::unsupported("the clip's positions are too large to work with"));
-        }
-        job.frames = if wide == *own { kept } else { whole.part(wide.clone()) };
-        notes.extend(pins::set_goals(&mut job, plan, &config.character));
+        let of_root = plan.goals.iter().map(of_root).collect();
         if let Some(solver) = solver {
+            let (wide, corrections) = (solver.frames_for(own), goals.as_ref().map(|goals| &goals.corrections));
+            job.goals = goal_tracks(plan, &paths, (corrections, of_root), &wide)?;
+            job.frames = if wide == *own { kept } else { whole.part(wide.clone()) };
+            notes.extend(pins::set_goals(&mut job, plan, &config.character));
             let (solve, of_solver) = solver.solve(&job, wide, own.clone());
             for track in job.goals.iter_mut().filter(|track| track.len() > own.len()) {
                 *track = Arc::new(track[solve.own.clone()].to_vec());
             }
             job.solve = Some(Arc::new(solve));
             notes.extend(of_solver);
+        } else {
+            // A long clip's trajectories and its goals each take about as much memory as its keys.
+            let corrections = goals.map(|goals| goals.corrections);
+            paths.forget_joints();
+            (job.goals, job.frames) = (goal_tracks(plan, &paths, (corrections.as_ref(), of_root), own)?, kept);
+            notes.extend(pins::set_goals(&mut job, plan, &config.character));
         }
     }
     job.frames = kept;
@@ -143,6 +141,26 @@ pub(crate) fn build_job(
         notes.push("no contacts are found, since the two bodies have no legs that are paired".to_owned());
     }
     Ok(ClipJob { job, on_robot: None, height, contacts: contacts.map(with_list), source_seconds, notes })
+}
+
+/// The plan's goals in some of the clip's own frames. `of_root` has, for each, its track if root motion makes it.
+fn goal_tracks(
+    plan: &CompiledPlan,
+    paths: &Trajectories,
+    (corrections, of_root): (Option<&Corrections>, Vec<Option<Vec<Goal>>>),
+    frames: &Range<usize>,
+) -> Result<Vec<Arc<Vec<Goal>>>> {
+    let unchanged = LazyCell::new(|| Arc::new(vec![Goal::IDENTITY; frames.len()]));
+    let track = |(&kind, of_root): (&GoalKind, Option<Vec<Goal>>)| {
+        let corrected = || Some(corrections.filter(|_| kind != GoalKind::Solved)?.track(paths, kind));
+        let Some(all) = of_root.or_else(corrected) else { return Ok(Arc::clone(&unchanged)) };
+        let goals = if all.len() == frames.len() { all } else { all[frames.clone()].to_vec() };
+        match crate::math::are_finite(bytemuck::cast_slice(&goals)) {
+            true => Ok(Arc::new(goals)),
+            false => Err(Error::unsupported("the clip's positions are too large to work with")),
+        }
+    };
+    plan.goals.iter().zip(of_root).map(track).collect()
 }
 
 /// What the source rests on, touches and grips, whatever the route. `job` has the untrimmed frames.

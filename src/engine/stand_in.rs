@@ -55,7 +55,7 @@ impl RobotTarget {
             return Err(Error::mismatch("the source is not a humanoid, and a robot follows only one that is"));
         };
         let paths = Trajectories::new(transfer, reference, &config.character, plan);
-        let is_sane = |joint: usize| paths.target(joint).iter().all(|model| model.position.length() < 1e6);
+        let is_sane = |joint: usize| paths.target(joint).positions.iter().all(|position| position.length() < 1e6);
         if !is_sane(self.stand_in.pelvis) {
             return Err(Error::unsupported("the clip's positions are too large to work with"));
         }

@@ -17,6 +17,7 @@ use crate::error::Result;
 use crate::model::{InheritedScale, Rigid, RigidPose, Skeleton};
 use crate::program::{Output, Program};
 use crate::rig::{HumanoidMap, RigDefinition, aligned};
+use crate::settings::ops::RetargetOp;
 
 /// All that a plan needs to know of a source. Clips with equal references share a plan.
 #[derive(Clone, Debug, PartialEq)]
@@ -210,9 +211,11 @@ impl CompiledPlan {
             Some(WholeBodyPlan::new(seed, moved, target, config.volume.as_ref()?, stack?))
         });
         let bends = ops.goals.iter().any(|goal| matches!(goal, GoalKind::Bend(_)));
+        let follows = |op: &RetargetOp| matches!(op, RetargetOp::HandGoals(hands) if hands.follow > 0.0);
+        let follows_arms = stack.is_some_and(|stack| stack.ops.iter().any(follows));
         Ok(Self {
             watches_limbs_alone: source.humanoid.is_ok()
-                && !(watches_touches || is_by_chains || bends || config.robot.is_some()),
+                && !(watches_touches || is_by_chains || bends || follows_arms || config.robot.is_some()),
             whole_body,
             program: Arc::new(ops.program),
             output: Output::new(character.nodes.clone(), default_locals),

@@ -110,11 +110,7 @@ impl Job {
 
     /// A result with every frame, to be written in any order.
     pub(crate) fn zeroed_poses(&self) -> Poses {
-        Poses {
-            rotations: self.program.rotated.iter().map(|_| bytemuck::zeroed_vec(self.frames.count)).collect(),
-            positions: self.program.translated.iter().map(|_| bytemuck::zeroed_vec(self.frames.count)).collect(),
-            misses: Vec::new(),
-        }
+        Poses::zeroed(&self.program, self.frames.count)
     }
 }
 
@@ -127,4 +123,15 @@ pub(crate) struct Poses {
     pub(crate) positions: Vec<Vec<Vec3>>,
     /// See [`Solved::misses`](super::Solved). Empty if nothing was solved.
     pub(crate) misses: Vec<Vec<f32>>,
+}
+
+impl Poses {
+    /// Room for so many frames of a program's results.
+    pub(crate) fn zeroed(program: &Program, frames: usize) -> Self {
+        Self {
+            rotations: program.rotated.iter().map(|_| bytemuck::zeroed_vec(frames)).collect(),
+            positions: program.translated.iter().map(|_| bytemuck::zeroed_vec(frames)).collect(),
+            misses: Vec::new(),
+        }
+    }
 }

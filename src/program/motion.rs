@@ -15,7 +15,7 @@ use crate::model::{
 ///
 /// Each list holds either one key, which is a constant, or `key_count` of them. Lists are shared with the
 /// clip wherever it already has them in this form.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Motion {
     pub(crate) rotations: Vec<Arc<Vec<Quat>>>,
     pub(crate) offsets: Vec<Arc<Vec<Vec3>>>,

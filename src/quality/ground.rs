@@ -18,8 +18,8 @@ const NEVER_DOWN: &str = "no foot ever bears the body's weight";
 
 /// A body's gait, from paths and rest heights in centimetres.
 pub(super) fn gait(rig: &RigDefinition, paths: &Paths, rest_height: impl Fn(usize) -> f32, rate: f64) -> Gait {
-    let foot = |foot: &Effector| foot.contact_points().map(|joint| (paths[joint].clone(), rest_height(joint)));
-    Gait::new(paths[rig.root].clone(), rig.feet.iter().map(foot), rate as f32)
+    let foot = |foot: &Effector| foot.contact_points().map(|joint| (paths[joint][..].into(), rest_height(joint)));
+    Gait::new(paths[rig.root][..].into(), rig.feet.iter().map(foot), rate as f32)
 }
 
 /// A clip together with the ground that its footing shows.

@@ -1,7 +1,5 @@
 //! What a creature's contacts need beyond a person's: cycles that were keyed by hand on the spot, and flight.
 
-use glam::Vec3;
-
 use super::super::footsteps::LOWEST_SHARE;
 use super::Trajectories;
 use crate::gait::Gait;
@@ -20,10 +18,10 @@ const SPOT_CM: f32 = 40.0;
 impl Reference {
     /// The height of a contact point while its foot stands, over a floor at `floor` in the source's units.
     ///
-    /// In a mean pose each point hangs at a height of its own, so there only its `path_cm` can tell.
-    pub(crate) fn standing_height_cm(&self, joint: usize, path_cm: &[Vec3], floor: f32) -> f32 {
+    /// In a mean pose each point hangs at a height of its own, so there only its `heights_cm` can tell.
+    pub(crate) fn standing_height_cm(&self, joint: usize, heights_cm: &[f32], floor: f32) -> f32 {
         let units_per_cm = self.definition.as_ref().map_or(1.0, RigDefinition::units_per_cm);
-        let low = self.is_averaged.then(|| percentile(path_cm.iter().map(|at| at.y), 2.0 * LOWEST_SHARE)).flatten();
+        let low = self.is_averaged.then(|| percentile(heights_cm.iter().copied(), 2.0 * LOWEST_SHARE)).flatten();
         low.map_or(self.pose.at(joint).y / units_per_cm, |low| low - floor / units_per_cm)
     }
 }
@@ -39,9 +37,8 @@ pub(super) fn cycle_contacts(
     floor_cm: f32,
     op: &FootPlanting,
 ) -> Option<Vec<Vec<bool>>> {
-    let root = paths.within(paths.source(source.root));
-    let strays =
-        root.iter().any(|at| (at.point() - root[0].point()).with_y(0.0).length() > SPOT_CM * source.units_per_cm());
+    let (root, spot) = (&paths.source(source.root).positions, SPOT_CM * source.units_per_cm());
+    let strays = paths.own.clone().any(|frame| (root.at(frame) - root.at(paths.own.start)).with_y(0.0).length() > spot);
     let low =
         |rises: &[f32]| percentile(rises.iter().copied(), LOWEST_SHARE).unwrap_or(0.0).max(floor_cm) + op.height_cm;
     let lows: Vec<f32> = gait.feet.iter().map(|foot| low(paths.within(&foot.rises))).collect();
@@ -65,8 +62,8 @@ pub(super) fn cycle_contacts(
 pub(super) fn flight(source: &RigDefinition, paths: &Trajectories, gait: &Gait) -> Vec<bool> {
     let wings: Vec<usize> = source.joints_of(&[ChainRole::Wing]).collect();
     let is_under = |frame: usize| {
-        let feet = gait.feet.iter().map(|foot| foot.points[1].positions[frame].y).fold(f32::MAX, f32::min);
-        wings.iter().any(|&wing| paths.source(wing)[frame].position.y / source.units_per_cm() < feet - WINGBEAT_CM)
+        let feet = gait.feet.iter().map(|foot| foot.points[1].heights[frame]).fold(f32::MAX, f32::min);
+        wings.iter().any(|&wing| paths.source(wing).positions.y[frame] / source.units_per_cm() < feet - WINGBEAT_CM)
     };
     let beats: Vec<f32> =
         (0..paths.len()).filter(|_| !wings.is_empty()).map(|frame| f32::from(is_under(frame))).collect();

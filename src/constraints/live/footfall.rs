@@ -59,8 +59,8 @@ impl SourceFoot {
     ) -> Vec<Self> {
         let units_per_cm = rig.units_per_cm();
         let standing_cm = |joint: usize| {
-            let path: Vec<Vec3> = paths.source(joint).iter().map(|model| model.point() / units_per_cm).collect();
-            analysis.reference.standing_height_cm(joint, &path, height.source_floor)
+            let path = paths.source(joint).positions.in_units_of(units_per_cm);
+            analysis.reference.standing_height_cm(joint, &path.y, height.source_floor)
         };
         let standing: Vec<[f32; 2]> = rig.feet.iter().map(|foot| foot.contact_points().map(standing_cm)).collect();
         // The height's floor suits the target's soles, which may be a little off the source's own.

@@ -20,6 +20,7 @@ use self::performance::Performance;
 use self::problem::Problem;
 use self::seed::Seed;
 use crate::analysis::{Feet, Trajectories};
+use crate::cpu::{Watched, models};
 use crate::model::RigidPose;
 use crate::program::Job;
 use crate::rig::HumanoidMap;
@@ -48,7 +49,7 @@ impl OnStandIn<'_> {
         let floor: Vec<f32> = grounds[0].iter().zip(&grounds[1]).map(|(left, right)| left.min(*right)).collect();
         // A swimmer has no floor to keep out of, but one who lies on it does.
         let has_floor = feet.is_down.iter().flatten().any(|&is_down| is_down)
-            || paths.target(stand_in.pelvis).iter().all(|pelvis| pelvis.position.y > 0.0);
+            || paths.target(stand_in.pelvis).positions.y.iter().all(|&height| height > 0.0);
 
         let mut wanted = Performance::new(paths, (robot, stand_in), source);
         let stances = [0, 1].map(|side| Stance::new(paths, feet, side, grounds[side].clone()));
@@ -116,14 +117,15 @@ fn finger_angles(robot: &Robot, stand_in: &StandIn, job: &Job, frames: Range<usi
     if nodes.is_empty() {
         return Vec::new();
     }
-    let [_, tracks] = crate::cpu::models(job, &[], &nodes.iter().map(|node| node.unwrap_or(0)).collect::<Vec<usize>>());
+    let watched: Vec<Watched> = nodes.iter().map(|node| Watched::wholly(node.unwrap_or(0))).collect();
+    let [_, tracks] = models(job, [&[], &watched]);
     let mut angles = Vec::new();
     for (((side, finger), tracks), nodes) in fingers().zip(tracks.chunks(2)).zip(nodes.chunks(2)) {
         let closure = |frame: usize| match nodes[1] {
             Some(_) => StandIn::closure(
                 side,
                 finger.follows,
-                tracks[0][frame].rotation.conjugate() * tracks[1][frame].rotation,
+                tracks[0].rotations[frame].conjugate() * tracks[1].rotations[frame],
             ),
             None => 0.0,
         };

@@ -3,7 +3,8 @@
 use glam::{Quat, Vec3};
 
 use crate::analysis::Trajectories;
-use crate::model::{Rigid, RigidPose};
+use crate::cpu::ModelTrack;
+use crate::model::RigidPose;
 use crate::rig::HumanoidMap;
 use crate::rig::robot::{Robot, StandIn};
 use crate::signal::ramp;
@@ -29,9 +30,9 @@ pub(super) struct LimbPose {
 /// Every list is by frame of the trajectories.
 pub(super) struct Performance<'a> {
     /// Its position is the point between the hips.
-    pub(super) pelvis: &'a [Rigid],
-    pub(super) chest: &'a [Rigid],
-    pub(super) head: &'a [Rigid],
+    pub(super) pelvis: &'a ModelTrack,
+    pub(super) chest: &'a ModelTrack,
+    pub(super) head: &'a ModelTrack,
     /// The directions from the hips to the shoulders, from the right hip to the left, and likewise for the shoulders.
     pub(super) trunk: Vec<[Vec3; 3]>,
     /// In the order of the robot's limbs.
@@ -51,8 +52,8 @@ impl<'a> Performance<'a> {
             lean(source.trunk(reference)).clamp(-MOST_BUILD_DEGREES.to_radians(), MOST_BUILD_DEGREES.to_radians());
         let build = lean(robot.between_shoulders().at - robot.between_hips().at) - of_source;
         let trunk = |frame: usize| {
-            let [hips, shoulders] =
-                [source.thighs(), source.shoulders()].map(|pair| pair.map(|joint| paths.source(joint)[frame].point()));
+            let [hips, shoulders] = [source.thighs(), source.shoulders()]
+                .map(|pair| pair.map(|joint| paths.source(joint).positions.at(frame)));
             let [hip_line, shoulder_line] = [hips, shoulders].map(|[left, right]| (left - right).normalize_or(Vec3::X));
             let spine = (shoulders[0] + shoulders[1] - hips[0] - hips[1]).normalize_or(Vec3::Y);
             [Quat::from_axis_angle(shoulder_line, build) * spine, hip_line, shoulder_line]
@@ -60,11 +61,11 @@ impl<'a> Performance<'a> {
         let limbs = robot.limbs().zip(stand_in.limbs.iter().flatten()).map(|(limb, joints)| {
             let ([upper, lower, end], [along, bend_axis]) = (joints.map(|joint| paths.target(joint)), limb.in_t_pose);
             let pose = |frame: usize| {
-                let bones = [upper[frame].rotation * along, lower[frame].rotation * along];
+                let bones = [upper.rotations[frame] * along, lower.rotations[frame] * along];
                 LimbPose {
                     bones,
-                    bend_axis: true_bend_axis(bones, upper[frame].rotation * bend_axis),
-                    end: end[frame].rotation,
+                    bend_axis: true_bend_axis(bones, upper.rotations[frame] * bend_axis),
+                    end: end.rotations[frame],
                     flatness: 0.0,
                 }
             };

@@ -106,12 +106,12 @@ pub(super) struct Seed<'a> {
 
 impl<'a> Seed<'a> {
     pub(super) fn new(robot: &'a Robot, wanted: &Performance, rate: f32) -> Self {
-        let count = wanted.pelvis.len();
-        let motion = Angles { bases: wanted.pelvis.to_vec(), angles: robot.standing.repeat(count) };
+        let count = wanted.trunk.len();
+        let motion = Angles { bases: wanted.pelvis.iter().collect(), angles: robot.standing.repeat(count) };
         let mut seed =
             Self { robot, rate, poses: vec![Rigid::IDENTITY; motion.angles.len()], motion, held_back: (0, 0.0) };
         seed.fit_trunk(wanted);
-        seed.follow(&robot.neck, Quat::IDENTITY, |frame| wanted.head[frame].rotation);
+        seed.follow(&robot.neck, Quat::IDENTITY, |frame| wanted.head.rotations[frame]);
         for (limb, wanted) in robot.limbs().zip(&wanted.limbs) {
             seed.fit_limb(limb, wanted);
             if !limb.is_leg() {
@@ -161,13 +161,13 @@ impl<'a> Seed<'a> {
         let (fit, hips, chest) =
             (Fit { turns_base: true, ..robot.fit(&robot.waist) }, robot.between_hips(), robot.chest());
         self.each_frame(&robot.waist, |frame, angles, poses| {
-            let ([spine, hip_line, shoulder_line], pelvis) = (wanted.trunk[frame], wanted.pelvis[frame]);
+            let ([spine, hip_line, shoulder_line], pelvis) = (wanted.trunk[frame], wanted.pelvis.at(frame));
             let aims = [
                 Aim { marks: [hips, robot.between_shoulders()], wanted: spine, weight: TRUNK_WEIGHTS[0] },
                 Aim::fixed(0, Vec3::X, hip_line, TRUNK_WEIGHTS[1]),
                 Aim::fixed(chest, Vec3::X, shoulder_line, TRUNK_WEIGHTS[2]),
                 Aim::fixed(0, Vec3::Z, pelvis.rotation * Vec3::Z, FACING_WEIGHT),
-                Aim::fixed(chest, Vec3::Z, wanted.chest[frame].rotation * Vec3::Z, FACING_WEIGHT),
+                Aim::fixed(chest, Vec3::Z, wanted.chest.rotations[frame] * Vec3::Z, FACING_WEIGHT),
             ];
             poses[0] = Rigid::new(pelvis.rotation * turn, Vec3::ZERO);
             robot.mechanism.pose(robot.waist.iter().copied(), angles, poses);

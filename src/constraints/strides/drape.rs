@@ -24,8 +24,9 @@ impl Goals<'_> {
         let lowest = || self.rig.landmarks().map(|joint| rest.at(joint).y).fold(0.0, f32::min);
         let floor = skin.map_or_else(lowest, |(_, floor)| floor + MARGIN_CM * self.units_per_cm);
         let first = tail.joints[0];
-        let mut places: Vec<Vec3> =
-            (0..paths.len()).map(|frame| paths.target_at(first, frame) - Vec3::Y * self.drops[frame]).collect();
+        let mut places: Vec<Vec3> = (0..paths.len())
+            .map(|frame| paths.target_at(first, frame) - Vec3::Y * self.corrections.drops[frame])
+            .collect();
         for (index, &joint) in tail.joints.iter().enumerate() {
             let next = tail.joints.get(index + 1).map(|&next| rest.between(joint, next));
             let own_skin = skin.iter().flat_map(|(volume, _)| {
@@ -36,7 +37,7 @@ impl Goals<'_> {
             let mut points: Vec<Vec3> = own_skin.chain(next).collect();
             let farthest = points.iter().map(|point| point.length()).fold(0.0, f32::max);
             points.retain(|point| point.length() > LEAST_LEVER * farthest);
-            let from_rest = |frame: usize| paths.target(joint)[frame].rotation * rest.rotation(joint).conjugate();
+            let from_rest = |frame: usize| paths.target(joint).rotations[frame] * rest.rotation(joint).conjugate();
             // The last joint has no swing of its own, and goes with the one before.
             let moved = if index + 2 == tail.joints.len() { index..index + 2 } else { index..index + 1 };
             // The first pass eases the lift in and out, and the second makes up what that leaves.

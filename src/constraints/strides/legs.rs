@@ -82,7 +82,7 @@ impl Goals<'_> {
                 (self.rig.leg_joints(foot), halves(self.rig, rest, foot), &self.rig.feet[foot]);
             let wanted = plan.legs.sources[foot].filter(|_| plan.is_spread(&joints)).map_or_else(Vec::new, |partner| {
                 let theirs = halves(source, &plan.reference, partner);
-                let chords = |frame: usize| theirs.chords(|joint| paths.source(joint)[frame].point());
+                let chords = |frame: usize| theirs.chords(|joint| paths.source(joint).positions.at(frame));
                 (0..paths.len()).map(|frame| theirs.carried(&ours, chords(frame), bodies[frame])).collect()
             });
             let end = joints.len() - 1 - usize::from(effector.toe.is_some());
@@ -130,7 +130,7 @@ impl Goals<'_> {
             for (frame, beyond_reach) in beyond_reach.iter_mut().enumerate() {
                 let reach = self.reach(leg, frame);
                 let (free, wanted) =
-                    ((reach + leg.free_offsets[frame]).length(), reach + self.offsets[leg.foot][frame]);
+                    ((reach + leg.free_offsets[frame]).length(), reach + self.corrections.offsets[leg.foot][frame]);
                 // Coming down is no help to a leg that reaches sideways.
                 let weight = self.holds[leg.foot][frame] * (-2.0 * wanted.normalize_or_zero().y).clamp(0.0, 1.0);
                 needs[frame] += (wanted.length() - free) * weight;
@@ -143,7 +143,8 @@ impl Goals<'_> {
         let usual = |frame: usize| needs[frame] / weights[frame] * CROUCH_SHARE;
         let more = |frame: usize| beyond_reach.iter().map(|leg| leg[frame] - usual(frame).max(0.0)).fold(0.0, f32::max);
         let more = envelope(&(0..paths.len()).map(more).collect::<Vec<f32>>(), radius / 2);
-        self.drops = (0..paths.len()).map(|frame| (usual(frame) + more[frame]).clamp(-most, most)).collect();
+        self.corrections.drops =
+            (0..paths.len()).map(|frame| (usual(frame) + more[frame]).clamp(-most, most)).collect();
     }
 
     /// Sets the rotation of every joint of these legs.
@@ -154,7 +155,9 @@ impl Goals<'_> {
         let paths = self.paths;
         for leg @ JointedLeg { foot, chain, .. } in legs {
             let goal = |frame: usize| {
-                let goal = self.reach(leg, frame) + self.offsets[*foot][frame] + Vec3::Y * self.drops[frame];
+                let goal = self.reach(leg, frame)
+                    + self.corrections.offsets[*foot][frame]
+                    + Vec3::Y * self.corrections.drops[frame];
                 let [lifted, bearing] = GOAL_WEIGHTS;
                 (goal / chain.length, lifted * (bearing / lifted).powf(self.holds[*foot][frame]))
             };

@@ -21,9 +21,10 @@ impl Goals<'_> {
     fn body_rotations(&self, source: &RigDefinition, plan: &CompiledPlan) -> Vec<Quat> {
         let (paths, at_rest, hips) = (self.paths, plan.reference.rotation(source.root).conjugate(), source.hips());
         let rotation = |frame: usize| {
-            let hip_line =
-                hips.map(|hips| hips.map(|hip| paths.source(hip)[frame].point())).map(|[left, right]| left - right);
-            body_rotation(paths.source(source.root)[frame].rotation * at_rest, hip_line)
+            let hip_line = hips
+                .map(|hips| hips.map(|hip| paths.source(hip).positions.at(frame)))
+                .map(|[left, right]| left - right);
+            body_rotation(paths.source(source.root).rotations[frame] * at_rest, hip_line)
         };
         (0..paths.len()).map(rotation).collect()
     }
@@ -42,10 +43,10 @@ impl Goals<'_> {
             let carriage = plan.tail.filter(|tail| tail.joint == theirs[0]).zip(source.skeleton.parent(theirs[0]));
             let wanted = |frame: usize| {
                 let as_made = carriage.map_or(Quat::IDENTITY, |(tail, parent)| {
-                    let parent = paths.source(parent).get(frame).map_or(Quat::IDENTITY, |parent| parent.rotation);
+                    let parent = paths.source(parent).rotations.get(frame).copied().unwrap_or(Quat::IDENTITY);
                     parent * tail.rotation.conjugate() * parent.conjugate()
                 });
-                let chords = their_halves.chords(|joint| paths.source(joint)[frame].point());
+                let chords = their_halves.chords(|joint| paths.source(joint).positions.at(frame));
                 their_halves.carried(&halves, chords.map(|chord| as_made * chord), bodies[frame])
             };
             let wanted: Vec<[Vec3; 2]> = (0..paths.len()).map(wanted).collect();
@@ -79,7 +80,7 @@ impl Goals<'_> {
             let above = |rotations: &[Quat]| index.checked_sub(1).map_or(Quat::IDENTITY, |above| rotations[above]);
             let turns =
                 rotations.iter().map(|rotations| (rotations[index] * above(rotations).conjugate()).to_scaled_axis());
-            self.bends.insert(joint, self.paths.closed(&turns.collect::<Vec<Vec3>>()));
+            self.corrections.bends.insert(joint, self.paths.closed(&turns.collect::<Vec<Vec3>>()).into_owned());
         }
     }
 }

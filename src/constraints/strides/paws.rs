@@ -44,7 +44,7 @@ impl Goals<'_> {
         let lefts: Vec<Vec3> = bodies.iter().map(|body| *body * Vec3::X).collect();
         let heading = |left: Vec3| Quat::from_rotation_y((-left.z).atan2(left.x));
         let headings: Vec<Quat> = smoothed(&lefts, paths.frames(HEADING_SECONDS)).into_iter().map(heading).collect();
-        let their_at = |joint: usize, frame: usize| paths.source(joint)[frame].point();
+        let their_at = |joint: usize, frame: usize| paths.source(joint).positions.at(frame);
         let hips = |frame: usize| their_at(their_hips[0], frame).midpoint(their_at(their_hips[1], frame));
         // The origin of the target's travel, where its hips are when the source's are at theirs.
         let our_hips = self.rig.hips().unwrap_or([self.rig.root; 2]);

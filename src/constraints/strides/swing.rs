@@ -116,7 +116,8 @@ impl BentChain {
         };
         let bones: Vec<Bone> = self.joints.windows(2).enumerate().map(bone).collect();
         let posed = |hinge: Hinge| {
-            let hinge = Hinge { axis: paths.target(self.joints[hinge.bone - 1])[frame].rotation * hinge.axis, ..hinge };
+            let hinge =
+                Hinge { axis: paths.target(self.joints[hinge.bone - 1]).rotations[frame] * hinge.axis, ..hinge };
             // A leg that plays its own rig's motion may bend however it was made to.
             let made = hinge.angle([bones[hinge.bone - 1].transferred, bones[hinge.bone].transferred]);
             Hinge { least: if self.wanted.is_empty() { hinge.least.min(made) } else { hinge.least }, ..hinge }

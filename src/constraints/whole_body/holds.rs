@@ -59,8 +59,9 @@ impl Bearing {
     ) -> Option<Self> {
         let stays = spans(&rests.iter().map(|&share| share > FIRM).collect::<Vec<bool>>());
         let (to_metres, mut offsets) = (plan.volume.units_per_metre.recip(), vec![Vec3::ZERO; rests.len()]);
-        let lead =
-            |frame: usize| (paths.source(source)[frame].point() * scale - paths.target_at(joint, frame)) * to_metres;
+        let lead = |frame: usize| {
+            (paths.source(source).positions.at(frame) * scale - paths.target_at(joint, frame)) * to_metres
+        };
         for span in stays.first().map(|_| &stays)? {
             let middle = span.clone().map(|frame| lead(frame) - lead(span.start)).sum::<Vec3>() / span.len() as f32;
             span.clone().for_each(|frame| {

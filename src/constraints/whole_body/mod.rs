@@ -88,7 +88,9 @@ impl WholeBody<'_> {
             now.clear();
             now.extend(strengths.iter().map(|track| track[frame]));
             match &contacts {
-                Some(contacts) => contacts.add(&|joint| paths.source(joint)[frame], source_ground(frame), &now, goals),
+                Some(contacts) => {
+                    contacts.add(&|joint| paths.source(joint).at(frame), source_ground(frame), &now, goals)
+                }
                 None => goals.extend(standing(1.0)),
             }
             let upright = upright.map_or(1.0, |cue| now[cue]);
@@ -143,10 +145,11 @@ impl WholeBody<'_> {
         if self.plan.is_by_chains && !stands {
             return vec![NO_FLOOR_LEGS * leg; self.paths.len()];
         }
-        let depth = |(root, terrain): (&crate::model::Rigid, f32)| {
-            submerged_depth(self.height.source_floor + terrain / scale - root.position.y, leg)
+        let depth = |(root_height, terrain): (&f32, f32)| {
+            submerged_depth(self.height.source_floor + terrain / scale - root_height, leg)
         };
-        let depths: Vec<f32> = self.paths.source(self.source.root).iter().zip(self.terrain()).map(depth).collect();
+        let depths: Vec<f32> =
+            self.paths.source(self.source.root).positions.y.iter().zip(self.terrain()).map(depth).collect();
         smoothed(&depths, self.paths.frames(0.1))
     }
 

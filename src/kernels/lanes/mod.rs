@@ -18,7 +18,7 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 #[cfg(test)]
 pub(super) use double::Double;
 use glam::{Quat, Vec3};
-pub(crate) use soa::Quats;
+pub(crate) use soa::{Quats, Vectors};
 pub(crate) use wide::Wide;
 
 use crate::model::Rigid;

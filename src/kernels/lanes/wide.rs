@@ -1,10 +1,13 @@
 //! One frame in each lane of the widest SIMD register that an instruction set has.
 
+use std::ops::Range;
+
 use fearless_simd::{Simd, prelude::*};
 use glam::Quat;
 
 use super::soa::{Quats, Vectors};
 use super::{Lane, MAX_LANES, inlined, operators};
+use crate::vec3s::Vec3s;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Wide<S: Simd>(S::f32s);
@@ -12,10 +15,26 @@ pub(crate) struct Wide<S: Simd>(S::f32s);
 operators!([S: Simd] Wide<S>, f32);
 
 impl<S: Simd> Wide<S> {
-    /// One number of each item. Lanes past the last item repeat it.
+    /// From at least one number, and no more than there are lanes. Spare lanes repeat the last.
     #[inline(always)]
-    pub(crate) fn gather<T>(simd: S, items: &[T], number: impl Fn(&T) -> f32) -> Self {
-        Self(S::f32s::from_fn(simd, |lane| number(&items[lane.min(items.len() - 1)])))
+    pub(crate) fn read_some(simd: S, numbers: &[f32]) -> Self {
+        if numbers.len() == Self::COUNT { Self::read(simd, numbers) } else { Self::read(simd, &padded(numbers)) }
+    }
+
+    /// Likewise.
+    #[inline(always)]
+    pub(crate) fn load_some(simd: S, rotations: &[Quat]) -> Quats<Self> {
+        if rotations.len() == Self::COUNT { Self::load(simd, rotations) } else { Self::load(simd, &padded(rotations)) }
+    }
+
+    /// Likewise.
+    #[inline(always)]
+    pub(crate) fn read_vectors(simd: S, vectors: &Vec3s, frames: Range<usize>) -> Vectors<Self> {
+        Vectors {
+            x: Self::read_some(simd, &vectors.x[frames.clone()]),
+            y: Self::read_some(simd, &vectors.y[frames.clone()]),
+            z: Self::read_some(simd, &vectors.z[frames]),
+        }
     }
 
     #[inline(always)]
@@ -35,7 +54,11 @@ impl<S: Simd> Lane for Wide<S> {
         fn splat(simd: S, value: f32) -> Self = Self(S::f32s::splat(simd, value));
         fn token(self) -> S = self.0.token();
         fn read(simd: S, numbers: &[f32]) -> Self = Self(S::f32s::from_slice(simd, &numbers[..Self::COUNT]));
-        fn write(self, results: &mut [f32]) -> () = results.copy_from_slice(&self.lanes()[..results.len()]);
+        // A whole register is one store, where a length that is not known is a call.
+        fn write(self, results: &mut [f32]) -> () = match results.len() == Self::COUNT {
+            true => self.0.store_slice(results),
+            false => results.copy_from_slice(&self.lanes()[..results.len()]),
+        };
         fn any(mask: S::mask32s) -> bool = mask.any_true();
         fn sqrt(self) -> Self = Self(self.0.sqrt());
         fn abs(self) -> Self = Self(self.0.abs());
@@ -69,6 +92,11 @@ impl<S: Simd> Lane for Wide<S> {
         store_all(rotation, &mut all);
         results.copy_from_slice(&all[..results.len()]);
     }
+}
+
+#[cold]
+fn padded<T: Copy>(items: &[T]) -> [T; MAX_LANES] {
+    std::array::from_fn(|lane| items[lane.min(items.len() - 1)])
 }
 
 #[inline(always)]

@@ -54,8 +54,8 @@ pub(super) struct RobotFindings {
 impl RobotFindings {
     /// From the soles themselves, since a foot that rolls on its heel moves its ankle without sliding.
     pub(super) fn gait(&self, pelvis: &[Vec3], rate: f64) -> Gait {
-        let soles = self.soles.iter().map(|sole| sole.clone().map(|path| (path, 0.0)));
-        Gait::new(pelvis.to_vec(), soles, rate as f32)
+        let soles = self.soles.iter().map(|sole| sole.each_ref().map(|path| (path[..].into(), 0.0)));
+        Gait::new(pelvis.into(), soles, rate as f32)
     }
 
     /// The robot's own measures, in their order.
