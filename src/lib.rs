@@ -75,6 +75,7 @@ mod scene;
 mod service;
 pub mod settings;
 mod signal;
+mod storage;
 mod timeline;
 mod vec3s;
 

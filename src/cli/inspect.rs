@@ -7,6 +7,7 @@ use super::{Exit, output};
 use crate::engine::inspect;
 use crate::error::{Error, Result};
 use crate::formats::Asset;
+use crate::runner::storage::is_folder;
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  rigshift inspect hero.glb\n  rigshift inspect walk.bvh --json")]
@@ -21,7 +22,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<Exit> {
-    if args.file.metadata().map_err(|cause| Error::io(&args.file, cause))?.is_dir() {
+    if is_folder(&args.file)? {
         return Err(Error::settings("this is a folder; give one of its files").in_file(&args.file));
     }
     match Asset::load_with_limits(&args.file, &args.limits.over(None)?) {

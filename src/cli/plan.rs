@@ -10,6 +10,8 @@ use crate::formats::Asset;
 use crate::model::Clip;
 use crate::runner::files::{Protected, write_whole};
 use crate::runner::no_such_clip;
+use crate::runner::storage::is_folder;
+use crate::storage::check_local;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -41,8 +43,9 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<Exit> {
+    args.save.as_deref().map(check_local).transpose()?;
     let target = Target::load(args.settings.over(&args.target.only()?)?)?;
-    if args.source.metadata().map_err(|cause| Error::io(&args.source, cause))?.is_dir() {
+    if is_folder(&args.source)? {
         return Err(Error::settings("this is a folder; give one of its clips").in_file(&args.source));
     }
     #[cfg(feature = "service")]

@@ -31,7 +31,8 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// Clip files (BVH, FBX, GLB, glTF, VRMA, USD, NPY, NPZ), and folders to search for them
+    /// Clip files (BVH, FBX, GLB, glTF, VRMA, USD, NPY, NPZ), and folders to search for them. These, the characters
+    /// and --out may be s3://, gs:// or az:// URLs
     #[arg(value_name = "INPUT", required = true)]
     inputs: Vec<PathBuf>,
     #[command(flatten)]

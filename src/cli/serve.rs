@@ -12,6 +12,7 @@ use super::flags::LimitFlags;
 use super::{Exit, output};
 use crate::error::{Error, ErrorKind, Result};
 use crate::service::{Server, ServerOptions};
+use crate::storage;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -64,6 +65,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<Exit> {
+    storage::check_local(&args.data)?;
+    storage::turn_off();
     let Args { listen, data, token, keep, drain, client_timeout, max_queue, max_connections, .. } = args;
     let config = ServerOptions {
         max_upload_bytes: args.max_upload,

@@ -214,6 +214,9 @@ fn quoted(text: &str) -> String {
 
 /// The way from a folder to a file, so that the two can be moved together.
 pub(super) fn relative_to(file: &Path, folder: &Path) -> Result<PathBuf> {
+    if crate::storage::is_url(file) {
+        return Ok(file.to_owned());
+    }
     // Links are resolved as far as the path exists, since `..` goes up from where a link leads.
     let resolved = |path: &Path| -> Result<PathBuf> {
         let path = std::path::absolute(Path::new(".").join(path)).map_err(|cause| Error::of_system(path, cause))?;

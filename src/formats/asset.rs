@@ -8,6 +8,7 @@ use super::{bvh, fbx, gltf, live_link, npz, robot, usd};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::model::{Clip, FaceRig, RestPose, Rig, SkinnedMesh};
+use crate::storage::Object;
 
 /// What a reader keeps beyond the model, so that a writer can give the character back as it came.
 #[derive(Clone, Debug)]
@@ -71,8 +72,11 @@ pub(crate) fn is_clip_file(path: &Path) -> bool {
     reader_for(path).is_some()
 }
 
-/// A whole file, if it is within the limit.
+/// A whole file or object, if it is within the limit.
 pub(crate) fn read_file(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
+    if let Some(object) = Object::at(path) {
+        return Ok(object.read(limits)?.0);
+    }
     let failed = |cause| Error::of_system(path, cause);
     // Asked before opening, since opening a named pipe waits for a writer.
     let metadata = path.metadata().map_err(failed)?;
@@ -85,7 +89,7 @@ pub(crate) fn read_file(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
 
 impl Asset {
     /// Reads a BVH, glTF, GLB, VRM, VRMA, FBX, USD, NPZ or NPY file, or a robot's MJCF or URDF, as its extension says.
-    /// The path `smpl` gives the built-in SMPL body.
+    /// The path `smpl` gives the built-in SMPL body. With the feature `object-storage`, it may be an object's URL.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         Self::load_with_limits(path, &Limits::default())
     }

@@ -32,7 +32,7 @@ mod writer;
 pub use asset::Asset;
 pub(crate) use asset::{Document, Resolver, is_clip_file, read_file};
 pub(crate) use conversion::Conversion;
-pub(crate) use live_link::holds_face_csv;
+pub(crate) use live_link::{HEAD_BYTES as FACE_CSV_HEAD_BYTES, holds_face_csv, is_face_csv};
 pub(crate) use npz::is_side_file;
 pub(crate) use reduce::ErrorBound;
 pub use robot::{BodyOrder, RobotArrays};

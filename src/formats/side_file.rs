@@ -4,6 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
+use crate::storage::Object;
 
 /// Fails if a path from the folder leaves it, unless the limits allow that. It is judged by its name alone, so that
 /// the answer does not tell what exists elsewhere. Messages call it `shown`.
@@ -25,7 +26,12 @@ pub(super) fn locate(name: &str, shown: &str, owner: &Path, limits: &Limits) -> 
     check_inside(name, shown, limits)?;
     let unreadable = |cause| unreadable(shown, cause);
     let folder = owner.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    // Never a URL unless `owner` is one, and then in the same bucket.
     let file = folder.join(name);
+    if let Some(object) = Object::at(&file) {
+        let found = object.stat().and_then(|stat| stat.ok_or_else(|| object.absent()));
+        return found.map(|_| file.clone()).map_err(|error| unreadable(std::io::Error::other(error.cause())));
+    }
     let resolved = file.canonicalize().map_err(unreadable)?;
     match limits.outside_files || resolved.starts_with(folder.canonicalize().map_err(unreadable)?) {
         true => Ok(file),

@@ -41,7 +41,7 @@ impl Retargeter {
         let mut retargeter: Self = read_toml(path)?;
         retargeter.check().map_err(|error| error.in_file(path))?;
         for file in [&mut retargeter.source_rig, &mut retargeter.target_rig].into_iter().flatten() {
-            *file = path.parent().unwrap_or(Path::new("")).join(&*file);
+            *file = crate::storage::resolve(path.parent().unwrap_or(Path::new("")), file);
         }
         Ok(retargeter)
     }

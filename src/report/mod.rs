@@ -60,6 +60,7 @@ fn number(name: &str) -> Option<u64> {
 impl Report {
     /// Makes the folder if need be, and writes the characters.
     pub(crate) fn create<'a>(folder: &Path, judges: impl Iterator<Item = &'a Judge>) -> Result<Self> {
+        crate::storage::check_local(folder)?;
         let mut report = Self { folder: folder.to_owned(), characters: Vec::new(), rows: Mutex::default() };
         report.check_replaceable()?;
         let (lock, data) = (report.lock()?, folder.join("data"));

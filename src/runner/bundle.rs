@@ -6,13 +6,15 @@ use std::sync::Mutex;
 
 use super::Outcome;
 use super::clip_names::taken_note;
-use super::files::{cannot_write, folder_of, hash_file, hash_stream, part_beside, remove_abandoned_parts, write_whole};
+use super::files::{cannot_write, hash_stream};
 use super::judging::REJECTED;
 use super::names::Taken;
 use super::record::{Entry, OutputFile, Record, has_record};
 use super::setup::{Destination, Run};
+use super::storage::{self, Draft, hash_file, remove_abandoned_drafts, scratch_for};
 use crate::error::{Result, locked};
 use crate::formats::{Spool, SpooledClip, names_file};
+use crate::storage::is_file;
 
 /// Holds clips, with their keys on disk, and their outcomes, since none is done until the file is written.
 pub(super) struct Bundle {
@@ -33,12 +35,8 @@ pub(super) struct BundledClip {
 }
 
 impl Bundle {
-    /// The spool is made beside `out`, since the system's temporary folder may be in memory.
     pub(super) fn new(out: &Path, files: Vec<String>, is_among_inputs: bool) -> Result<Self> {
-        let folder = folder_of(out);
-        let existing = folder.ancestors().find(|folder| folder.is_dir()).unwrap_or(&folder);
-        let spool = tempfile::tempfile_in(existing).map_err(|cause| cannot_write(out, &cause))?;
-        Ok(Self { files, is_among_inputs, spool: Spool::new(spool, out), held: Mutex::default() })
+        Ok(Self { files, is_among_inputs, spool: Spool::new(scratch_for(out)?, out), held: Mutex::default() })
     }
 
     pub(super) fn hold(&self, held: BundledClip) {
@@ -94,8 +92,7 @@ impl<'a> Files<'a> {
         let mut entry = Entry::new(format!("/{named}"), &destination.recipe);
         entry.among_inputs = is_among_inputs;
         let earlier = record.and_then(|record| record.earlier(&entry.name)).unwrap_or_default();
-        let is_there =
-            |output: &OutputFile| hash_file(&run.outputs.folder.join(&output.path)).as_ref() == Some(&output.hash);
+        let is_there = |output: &OutputFile| hash_file(&run.outputs.path(&output.path)).as_ref() == Some(&output.hash);
         entry.other_outputs = earlier.outputs().filter(is_there).collect();
         Self { run, destination, record, named, entry }
     }
@@ -107,7 +104,7 @@ impl<'a> Files<'a> {
         };
         let (mut outcomes, mut unwritten) = (Vec::new(), Vec::new());
         for (name, held) in [(self.named, passed), (&apart, rejected)] {
-            remove_abandoned_parts(&folder_of(&self.run.outputs.folder.join(name)));
+            remove_abandoned_drafts(&self.run.outputs.path(name));
             match held.is_empty() {
                 true => unwritten.push(name),
                 false => outcomes.append(&mut self.write_side(name, held)),
@@ -121,9 +118,9 @@ impl<'a> Files<'a> {
 
     /// Removes or reports an earlier run's file, which would otherwise pass for this run's.
     fn clear(&self, name: &str, has_replaced: bool) {
-        let (run, path) = (self.run, self.run.outputs.folder.join(name));
+        let (run, path) = (self.run, self.run.outputs.path(name));
         let is_recorded = self.entry.other_outputs.iter().any(|output| output.path == name);
-        if !path.is_file() || !(name == self.named || is_recorded || self.destination.judge.is_some()) {
+        if !is_file(&path) || !(name == self.named || is_recorded || self.destination.judge.is_some()) {
             return;
         }
         if has_replaced && (name == self.named || run.outputs.may_remove(name, self.record)) {
@@ -144,7 +141,7 @@ impl<'a> Files<'a> {
             clip.name = name;
             outcome.clip = Some(clip.name.clone());
         }
-        let path = self.run.outputs.folder.join(name);
+        let path = self.run.outputs.path(name);
         let written = self.write_file(name, &path, &clips);
         for outcome in &mut outcomes {
             match &written {
@@ -157,25 +154,26 @@ impl<'a> Files<'a> {
 
     fn write_file(&mut self, name: &str, path: &Path, clips: &[SpooledClip]) -> Result<()> {
         let failed = |cause| cannot_write(path, &cause);
-        let mut part = part_beside(path).map_err(failed)?;
-        let file = part.as_file_mut();
+        let mut draft = Draft::new(path)?;
+        let file = draft.file();
         self.destination.writer.write_spooled(clips, file).map_err(|error| error.in_file(path))?;
+        self.run.session.check()?;
         if let Some(record) = self.record {
             let hash = file.rewind().and_then(|()| hash_stream(file)).map_err(failed)?;
             // Naming a file allows it to be replaced, unless it is an input, which was checked at the start.
             if name != self.named {
                 self.run.outputs.check_write(name, &hash, record)?;
             }
-            // Record it before the rename, so that wherever a kill comes, the record covers the file that is there.
+            // Record it before it appears, so that wherever a kill comes, the record covers the file that is there.
             self.entry.other_outputs.retain(|output| output.path != name || output.hash != hash);
             self.entry.other_outputs.push(OutputFile { path: name.to_owned(), hash, clip: None });
-            record.append([&self.entry].into_iter())?;
+            record.append_now(&self.entry)?;
         }
         if let Some((file, names)) =
             names_file(path).zip(clips.first().and_then(|clip| self.destination.writer.names(clip.rate)))
         {
-            write_whole(&file, &names)?;
+            storage::write(&file, &names)?;
         }
-        part.persist(path).map(drop).map_err(|cause| failed(cause.error))
+        draft.publish()
     }
 }

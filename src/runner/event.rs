@@ -182,6 +182,9 @@ pub struct Summary {
     pub seconds: f64,
     /// Whether the run was cancelled before it had finished. The same run again does the rest.
     pub cancelled: bool,
+    /// Whether object storage failed, which ended the run. `errors` has the cause, and the same run again does the rest.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub storage_failed: bool,
     /// For each target, the sentence that says how clips reach it.
     pub routes: Vec<String>,
     /// The back end in words.
@@ -189,7 +192,7 @@ pub struct Summary {
     /// What the user should know about the run as a whole, such as that the GPU was lost.
     pub notices: Vec<String>,
     /// Those of the notices that make the run a failure whatever became of its clips: the report could not be
-    /// finished, or an outdated output could not be removed.
+    /// finished, an outdated output could not be removed, or object storage failed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub errors: Vec<String>,
     /// The report's page, if one was written.

@@ -1,4 +1,4 @@
-//! Writes files so that each appears whole or not at all, and never in an input's place.
+//! Writes files on a disk so that each appears whole or not at all, and never in an input's place.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -11,6 +11,7 @@ use tempfile::NamedTempFile;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use crate::error::{Error, Result};
+use crate::storage::{Object, check_local};
 
 const PART_PREFIX: &str = ".rigshift-";
 const PART_SUFFIX: &str = ".part";
@@ -19,14 +20,18 @@ const TIME_TO_LOCK: Duration = Duration::from_secs(60);
 
 /// Tells whether bytes have changed. Not for use against an adversary.
 pub(super) fn hash(bytes: &[u8]) -> String {
-    format!("{:016x}", xxh3_64(bytes))
+    hex(xxh3_64(bytes))
+}
+
+pub(super) fn hex(hash: u64) -> String {
+    format!("{hash:016x}")
 }
 
 /// The [`hash`] of parts laid end to end.
 pub(super) fn hash_parts(parts: &[impl AsRef<[u8]>]) -> String {
     let mut hasher = Xxh3Default::new();
     parts.iter().for_each(|part| hasher.update(part.as_ref()));
-    format!("{:016x}", hasher.digest())
+    hex(hasher.digest())
 }
 
 /// The [`hash`] of what is left to read, in little memory.
@@ -35,13 +40,7 @@ pub(super) fn hash_stream(mut reader: impl Read) -> io::Result<String> {
     while let bytes @ 1.. = reader.read(&mut block)? {
         hasher.update(&block[..bytes]);
     }
-    Ok(format!("{:016x}", hasher.digest()))
-}
-
-/// `None` unless it is an ordinary file that can be read.
-pub(super) fn hash_file(path: &Path) -> Option<String> {
-    // Asked before opening, since opening a named pipe waits for a writer.
-    path.is_file().then(|| File::open(path).and_then(hash_stream).ok())?
+    Ok(hex(hasher.digest()))
 }
 
 /// Files that must not be replaced.
@@ -58,9 +57,12 @@ impl Protected {
     }
 
     pub(crate) fn check(&self, output: &Path) -> Result<()> {
-        let real_paths =
-            || self.real_paths.get_or_init(|| self.paths.iter().flat_map(|path| path.canonicalize()).collect());
-        match output.exists() && output.canonicalize().is_ok_and(|real| real_paths().contains(&real)) {
+        let real = |path: &Path| match Object::at(path) {
+            Some(object) => object.canonical().ok(),
+            None => path.exists().then(|| path.canonicalize().ok())?,
+        };
+        let real_paths = || self.real_paths.get_or_init(|| self.paths.iter().filter_map(|path| real(path)).collect());
+        match real(output).is_some_and(|real| real_paths().contains(&real)) {
             true => {
                 Err(Error::settings("this file is an input, and is never replaced; write somewhere else")
                     .in_file(output))
@@ -72,6 +74,7 @@ impl Protected {
 
 /// Writes a file by way of a hidden one beside it, making its folder if need be.
 pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
+    check_local(path)?;
     remove_abandoned_parts(&folder_of(path));
     write_beside(path, &[bytes]).map_err(|cause| cannot_write(path, &cause))
 }

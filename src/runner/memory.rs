@@ -42,11 +42,14 @@ impl Ledger {
 pub(super) struct Reservation<'a> {
     ledger: &'a Ledger,
     bytes: u64,
+    /// What may start without one.
+    small_bytes: u64,
 }
 
 impl Reservation<'_> {
-    pub(super) fn new() -> Self {
-        Self { ledger: &LEDGER, bytes: 0 }
+    /// For one of so many workers. More than the usual number share the same room for small work.
+    pub(super) fn new(workers: usize) -> Self {
+        Self { ledger: &LEDGER, bytes: 0, small_bytes: SMALL_BYTES * *WORKERS as u64 / workers as u64 }
     }
 
     /// Waits until a worker that has `held_bytes` in use may take `more_bytes`. Fails if it could not even alone.
@@ -54,7 +57,7 @@ impl Reservation<'_> {
         // Two workers that waited while holding reservations could deadlock.
         self.release();
         let (ledger, bytes) = (self.ledger, held_bytes.saturating_add(more_bytes));
-        if bytes <= SMALL_BYTES {
+        if bytes <= self.small_bytes {
             return Ok(());
         }
         let mut reserved = locked(&ledger.reserved_bytes);
@@ -211,7 +214,7 @@ mod tests {
                 let (ledger, in_use, refused) = (&ledger, &in_use, &refused);
                 scope.spawn(move || {
                     for _ in 0..50 {
-                        let mut reservation = Reservation { ledger, bytes: 0 };
+                        let mut reservation = Reservation { ledger, bytes: 0, small_bytes: SMALL_BYTES };
                         reservation.admit(0, 50 * MB).unwrap();
                         if reservation.admit(0, bytes).is_err() {
                             refused.fetch_add(bytes, SeqCst);

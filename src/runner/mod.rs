@@ -23,10 +23,13 @@
 //! # Ok::<(), rigshift::Error>(())
 //! ```
 
+#[cfg(all(test, feature = "object-storage"))]
+mod bucket_tests;
 mod bundle;
 mod clip_names;
 mod event;
 pub(crate) mod files;
+mod fingerprints;
 #[cfg(test)]
 mod golden;
 mod guard;
@@ -41,6 +44,7 @@ mod revision;
 mod schedule;
 mod setup;
 mod stale;
+pub mod storage;
 mod unread;
 mod up_to_date;
 mod worker;
@@ -57,6 +61,7 @@ use tokio_util::sync::CancellationToken;
 use crate::engine::Engine;
 use crate::error::{Error, ErrorKind, Result, suggestion};
 use crate::report::Report;
+use crate::storage::Session;
 
 /// Does a run on the current tokio runtime, which must have its timer enabled.
 ///
@@ -64,9 +69,9 @@ use crate::report::Report;
 /// the run ends with [`Summary::cancelled`] set. Dropping the future stops the run too. Either way every output is
 /// whole, and the same run again does the rest.
 ///
-/// A clip that fails is an event, and a report that cannot be finished is in [`Summary::errors`]. An error means that
-/// nothing was retargeted: the options, a target or the output folder is wrong, the inputs hold no clip to take, or the
-/// settings fit none of them.
+/// A clip that fails is an event. A report that cannot be finished, or object storage that fails midway, is in
+/// [`Summary::errors`]. An error means that nothing was retargeted: the options, a target or the output folder is wrong,
+/// the inputs hold no clip to take, or the settings fit none of them.
 pub async fn run(
     engine: Arc<Engine>,
     options: Options,
@@ -77,7 +82,12 @@ pub async fn run(
     let shut_down = || Error::new(ErrorKind::Io, "the run was stopped, because its runtime is shutting down");
     let mut reporter = ProgressReporter::new(on_event, cancel.clone());
 
-    let run = Arc::new(reporter.wait_for(|| Run::new(engine, options, cancel)).await.ok_or_else(shut_down)??);
+    let set_up = || {
+        let session = Session::default();
+        let run = session.within(|| Run::new(engine, options, cancel, session.clone()));
+        session.check().and(run)
+    };
+    let run = Arc::new(reporter.wait_for(set_up).await.ok_or_else(shut_down)??);
     let routes: Vec<String> = run.destinations.iter().map(|destination| destination.target.describe()).collect();
     let files = run.inputs.len() as u64;
     reporter.progress.files = files;
@@ -86,8 +96,13 @@ pub async fn run(
 
     let is_complete = reporter.work_through(&run).await;
     let ending = run.clone();
-    let outcomes = reporter.wait_for(move || close(&ending, is_complete)).await.ok_or_else(shut_down)?;
-    reporter.tell_outcomes(&run, outcomes);
+    let outcomes = reporter.wait_for(move || ending.session.within(|| close(&ending, is_complete))).await;
+    reporter.tell_outcomes(&run, outcomes.ok_or_else(shut_down)?);
+    let outage = run.session.check().err();
+    if let Some(outage) = &outage {
+        run.notices.remove(outage);
+        run.errors.add(format!("{outage}; the run has stopped, and the same command again does the rest"));
+    }
 
     let ending = run.clone();
     let lines = routes.clone();
@@ -106,7 +121,8 @@ pub async fn run(
     let summary = Summary {
         report: report.map(Report::index),
         seconds: reporter.seconds(),
-        cancelled: !is_complete,
+        cancelled: !is_complete && outage.is_none(),
+        storage_failed: outage.is_some(),
         routes,
         backend: run.engine.description(),
         notices: [run.notices.all(), run.errors.all()].concat(),
@@ -115,7 +131,7 @@ pub async fn run(
     };
     reporter.tell(&Event::Summary(summary.clone()));
     // A shard may well be empty, or hold only clips that the settings do not fit.
-    if summary.done + summary.skipped > 0 || !is_complete || run.options.shard.is_some() {
+    if summary.done + summary.skipped > 0 || !is_complete || summary.storage_failed || run.options.shard.is_some() {
         return Ok(summary);
     }
     match reporter.failed_by_settings {

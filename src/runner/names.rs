@@ -12,6 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::inputs::Input;
 use crate::formats::clip_names::{NameKey, TakenNames};
+use crate::storage::is_url;
 
 /// Leaves room for a number and an extension within the usual 255.
 const LONGEST_NAME_BYTES: usize = 120;
@@ -159,6 +160,8 @@ impl OutputNames<'_> {
 
 fn qualified(input: &Input, folders: usize, with_extension: bool) -> String {
     let mut name = input.name.clone();
+    // A URL's scheme is no folder.
+    let folders = folders.min(input.root.components().count().saturating_sub(is_url(&input.root).into()));
     for folder in input.root.components().rev().take(folders).filter(|part| matches!(part, Component::Normal(_))) {
         name = format!("{}/{name}", folder.as_os_str().to_string_lossy());
     }

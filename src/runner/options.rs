@@ -11,6 +11,8 @@ use crate::error::{Error, Result};
 use crate::settings::Settings;
 
 /// Which clips go onto which characters, and where the results go.
+///
+/// With the feature `object-storage`, any path but `report` may be an `s3://`, `gs://` or `az://` URL.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]

@@ -11,8 +11,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::setup::Run;
 use super::worker::work;
-use super::{Event, Outcome, Progress, Summary};
+use super::{Event, Options, Outcome, Progress, Summary};
 use crate::error::ErrorKind;
+use crate::storage::is_url;
 
 /// The bytes of input that one run has in hand at once, for each worker that the machine has. A file that is larger
 /// than all of that is worked on alone.
@@ -21,14 +22,37 @@ const BYTES_IN_HAND_PER_WORKER: u64 = 12 << 20;
 const PORTION: Portion = Portion { files: 32, bytes: 4 << 20 };
 /// On a back end that wants batches, a portion is also the most that one dispatch can hold.
 const BATCHED_PORTION: Portion = Portion { files: 256, bytes: 10 << 20 };
+/// With a bucket, a worker mostly waits, and many must fit in the bytes that a run has in hand.
+const REMOTE_PORTION: Portion = Portion { files: 4, bytes: 512 << 10 };
 const PROGRESS_PERIOD: Duration = Duration::from_millis(100);
 
 /// More than the cores, so that they stay busy while some workers wait for a disk or the GPU.
 pub(super) static WORKERS: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from).saturating_mul(3).div_ceil(2));
-/// Shared by every run in the process. It is first come, first served, and a run queues for one portion at a time, so
-/// runs take turns and a small one never waits for a large one to end.
-static PORTIONS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(*WORKERS));
+static LOCAL: LazyLock<Pace> = LazyLock::new(|| Pace::new(*WORKERS, None));
+/// A clip takes a core for a millisecond, and its two requests take tens each. Tokio has 512 blocking threads.
+static REMOTE: LazyLock<Pace> =
+    LazyLock::new(|| Pace::new((8 * *WORKERS).clamp(32, 256).max(*WORKERS), Some(REMOTE_PORTION)));
+
+/// The workers of all the process's runs that use a bucket, or of all that do not.
+pub(super) struct Pace {
+    pub(super) workers: usize,
+    /// It is first come, first served, and a run queues for one portion at a time, so runs take turns and a small one
+    /// never waits for a large one to end.
+    turns: Semaphore,
+    /// In place of the one that suits the back end.
+    portion: Option<Portion>,
+}
+
+impl Pace {
+    fn new(workers: usize, portion: Option<Portion>) -> Self {
+        Self { workers, turns: Semaphore::new(workers), portion }
+    }
+
+    pub(super) fn of(options: &Options) -> &'static Self {
+        if options.inputs.iter().chain([&options.out]).any(|path| is_url(path)) { &REMOTE } else { &LOCAL }
+    }
+}
 
 /// The most that a worker is given at once.
 #[derive(Clone, Copy)]
@@ -95,19 +119,19 @@ impl<F: FnMut(&Event) -> ControlFlow<()>> ProgressReporter<F> {
         }
     }
 
-    /// Does the run's inputs. False if it was cancelled first.
+    /// Does the run's inputs. False if it was stopped first.
     pub(super) async fn work_through(&mut self, run: &Arc<Run>) -> bool {
         let (mut workers, mut next, mut bytes_in_hand) = (JoinSet::new(), 0, 0);
-        let mut queued = Box::pin(PORTIONS.acquire());
+        let mut queued = Box::pin(run.pace.turns.acquire());
         loop {
             let (inputs, bytes) = next_portion(run, next);
             let has_room = workers.is_empty() || bytes_in_hand + bytes <= BYTES_IN_HAND_PER_WORKER * *WORKERS as u64;
-            let may_start = !inputs.is_empty() && has_room && !self.cancel.is_cancelled();
+            let may_start = !inputs.is_empty() && has_room && !run.is_stopped();
             if !may_start {
                 // A place in the queue that is not used would keep a worker from other runs.
-                queued.set(PORTIONS.acquire());
+                queued.set(run.pace.turns.acquire());
                 if workers.is_empty() {
-                    return !self.cancel.is_cancelled();
+                    return !run.is_stopped();
                 }
             }
             tokio::select! {
@@ -120,12 +144,12 @@ impl<F: FnMut(&Event) -> ControlFlow<()>> ProgressReporter<F> {
                     self.tell_outcomes(run, outcomes);
                 }
                 turn = &mut queued, if may_start => {
-                    queued.set(PORTIONS.acquire());
+                    queued.set(run.pace.turns.acquire());
                     (next, bytes_in_hand) = (inputs.end, bytes_in_hand + bytes);
                     let (run, files) = (run.clone(), inputs.len() as u64);
                     workers.spawn_blocking(move || {
                         let _turn = turn;
-                        (work(&run, inputs), files, bytes)
+                        (run.session.within(|| work(&run, inputs)), files, bytes)
                     });
                 }
             }
@@ -142,9 +166,10 @@ fn finished<T>(ended: Result<T, JoinError>) -> Option<T> {
 /// finish together.
 fn next_portion(run: &Run, first: usize) -> (Range<usize>, u64) {
     let rest = &run.inputs[first..];
-    let (most, sharers) = match run.engine.wants_batches() {
-        true => (BATCHED_PORTION, *WORKERS),
-        false => (PORTION, 2 * *WORKERS),
+    let (most, sharers) = match run.pace.portion {
+        Some(portion) => (portion, 2 * run.pace.workers),
+        None if run.engine.wants_batches() => (BATCHED_PORTION, *WORKERS),
+        None => (PORTION, 2 * *WORKERS),
     };
     let most_files = (most.files / run.destinations.len()).min(rest.len() / sharers).max(1);
     let (mut end, mut bytes) = (first, 0);

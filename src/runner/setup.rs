@@ -1,22 +1,24 @@
 //! Everything that is settled before the first clip. An error here means that nothing is run.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf, is_separator};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::{fs, io};
 
 use tokio_util::sync::CancellationToken;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::bundle::Bundle;
 use super::clip_names::RenamedInputs;
-use super::files::{Protected, folder_of, hash, remove_abandoned_parts};
-use super::inputs::{Input, Listing, may_hold_clips, name_in, real_path, search};
+use super::files::{Protected, hash};
+use super::fingerprints::Listed;
+use super::inputs::{Input, Listing, clip_files_under, name_in, real_path};
 use super::judging::keep_clear_of_rejected;
 use super::names::{Names, Taken, file_name};
 use super::overwrite::OverwritePolicy;
 use super::record::Record;
 use super::revision::REVISION;
+use super::schedule::Pace;
+use super::storage::{self, names_folder};
 use super::{Options, Outcome, unread};
 use crate::engine::{Engine, Target};
 use crate::error::{Error, Result, locked, with_flags};
@@ -26,6 +28,10 @@ use crate::quality::Judge;
 use crate::quality::gates::check_gates;
 use crate::report::Report;
 use crate::settings::Settings;
+use crate::storage::{Object, Session, check_local, is_url};
+
+/// A listing gives 1,000 objects in the time that a run's workers can ask about 32 one by one.
+const LISTED_FOR_ONE_ASKED: usize = 32;
 
 /// A character, and how its results are written.
 pub(super) struct Destination {
@@ -113,13 +119,21 @@ pub(super) struct Run {
     pub(super) notices: NoteSet,
     /// Errors that fail the run but belong to no clip.
     pub(super) errors: NoteSet,
-    /// Subfolders on other disks that have been cleared of killed runs' unfinished files.
-    swept: Mutex<BTreeSet<PathBuf>>,
+    pub(super) listed: Listed,
+    pub(super) session: Session,
+    pub(super) pace: &'static Pace,
 }
 
 impl Run {
-    pub(super) fn new(engine: Arc<Engine>, options: Options, cancel: CancellationToken) -> Result<Self> {
+    pub(super) fn new(
+        engine: Arc<Engine>,
+        options: Options,
+        cancel: CancellationToken,
+        session: Session,
+    ) -> Result<Self> {
         let out = &options.out;
+        options.report.as_deref().map(check_local).transpose()?;
+        Object::at(out).map(Object::canonical).transpose()?;
         let one_file = format_of_one_file(out)?;
         if one_file.is_some() && options.shard.is_some() {
             return Err(Error::settings("shards cannot share one file; give a folder to `out`")
@@ -154,8 +168,8 @@ impl Run {
         let characters: Vec<PathBuf> = destinations.iter().flat_map(|destination| destination.target.files()).collect();
         let folder = if one_file.is_some() { out.parent().unwrap_or(Path::new("")) } else { out };
         let real_folder = real_path(folder);
-        let is_among_inputs = listing.out_among_inputs.is_some()
-            || options.inputs.iter().any(|path| path.is_dir() && real_folder.starts_with(real_path(path)));
+        let is_among_inputs =
+            listing.out_among_inputs.is_some() || listing.searched.iter().any(|root| real_folder.starts_with(root));
         let holds_inputs = is_among_inputs
             || inputs.iter().any(|input| input.root.starts_with(&real_folder))
             || characters.iter().any(|file| real_path(file).starts_with(&real_folder));
@@ -170,7 +184,7 @@ impl Run {
             outcome
         };
         let unread = listing.unread.iter().filter(|(input, _)| is_own(input)).map(pass_over).collect();
-        for input in &mut inputs {
+        for input in inputs.iter_mut().filter(|input| !is_url(&input.path)) {
             input.bytes = input.path.metadata().map_or(0, |metadata| metadata.len());
         }
         let sink = if one_file.is_some() {
@@ -178,10 +192,14 @@ impl Run {
             let name =
                 name.ok_or_else(|| Error::settings("the name of `out` must be Unicode").with_flag("out").in_file(out))?;
             let files: Vec<String> = destinations.iter().map(|each| format!("{}{name}", each.folder)).collect();
-            files.iter().try_for_each(|file| outputs.protected.check(&folder.join(file)))?;
+            files.iter().try_for_each(|file| outputs.protected.check(&outputs.path(file)))?;
             Sink::File(Bundle::new(out, files, is_among_inputs)?)
         } else {
-            Sink::Folder(Record::open(out)?)
+            let (record, worth) = (Record::open(out)?, LISTED_FOR_ONE_ASKED * inputs.len() * destinations.len());
+            if !options.force && !options.verify && (1..=worth).contains(&record.earlier_count()) {
+                listing.listed.add_under(out, worth);
+            }
+            Sink::Folder(record)
         };
         let (other_clips, notices, errors): (NoteSet, NoteSet, NoteSet) = Default::default();
         for (folder, count) in listing.earlier_outputs.iter().filter(|(folder, _)| real_path(folder) != real_folder) {
@@ -203,6 +221,7 @@ impl Run {
         let report = options.report.as_deref().map(|folder| Report::create(folder, judges())).transpose()?;
         Ok(Self {
             engine,
+            pace: Pace::of(&options),
             options,
             destinations,
             inputs,
@@ -217,31 +236,30 @@ impl Run {
             fitted_patterns: NoteSet::default(),
             notices,
             errors,
-            swept: Mutex::default(),
+            listed: listing.listed,
+            session,
         })
     }
 
     /// Removes an outdated output. False if it is still there.
     pub(super) fn remove(&self, output: &Path) -> bool {
-        match fs::remove_file(output) {
-            Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
-                self.errors.add(Error::io(output, format!("this outdated output cannot be removed: {cause}")));
+        match storage::remove(output) {
+            Err(_) if self.session.check().is_err() => false,
+            Err(error) => {
+                self.errors.add(error.prefixed("this outdated output "));
                 false
             }
-            _ => {
+            Ok(()) => {
                 // Names are of no use without their CSV, and do no harm if they stay.
-                let _ = names_file(output).map(fs::remove_file);
+                let _ = names_file(output).map(|names| storage::remove(&names));
                 true
             }
         }
     }
 
-    /// Removes what killed runs left unfinished beside an output, once for each folder.
-    pub(super) fn sweep_beside(&self, output: &Path) {
-        let folder = folder_of(output);
-        if locked(&self.swept).insert(folder.clone()) {
-            remove_abandoned_parts(&folder);
-        }
+    /// Whether it has been cancelled, or its object storage has failed.
+    pub(super) fn is_stopped(&self) -> bool {
+        self.cancel.is_cancelled() || self.session.check().is_err()
     }
 }
 
@@ -254,13 +272,12 @@ fn earlier_outputs(folder: &Path, count: u64) -> String {
 
 /// The output folder is not searched, so the user must hear of any clips of their own in it.
 fn clips_left_in(out: &Path, record: &Record) -> Option<String> {
-    let files = search(out).flatten().filter(|entry| entry.file_type().is_file() && may_hold_clips(entry.path()));
-    let mut others = files.filter(|entry| !record.written().lists(&name_in(out, entry.path())));
+    let mut others = clip_files_under(out, |path| !record.written().lists(&name_in(out, path))).into_iter();
     let (first, count) = (others.next()?, 1 + others.count());
     Some(format!(
         "{} is the output folder, so the files in it that no run wrote ({count}, such as {}) are not taken for clips",
         out.display(),
-        first.path().display()
+        first.display()
     ))
 }
 
@@ -283,7 +300,7 @@ fn nothing_to_take(paths: &[PathBuf], listing: &Listing) -> Error {
 
 /// The format that `out` asks for if it names a file, and `None` if it names a folder.
 pub(crate) fn format_of_one_file(out: &Path) -> Result<Option<Format>> {
-    if out.is_dir() || out.to_string_lossy().ends_with(is_separator) {
+    if names_folder(out) {
         return Ok(None);
     }
     match Format::of_path(out) {
@@ -341,6 +358,10 @@ impl NoteSet {
         if notes.len() < Self::MOST {
             notes.insert(text.to_string());
         }
+    }
+
+    pub(super) fn remove(&self, text: impl ToString) {
+        locked(&self.0).remove(&text.to_string());
     }
 
     pub(super) fn all(&self) -> Vec<String> {

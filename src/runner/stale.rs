@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::files::{hash, hash_file};
+use super::files::hash;
 use super::inputs::{Input, name_in};
 use super::judging::REJECTED;
 use super::names::key;
 use super::record::{Entry, OutputFile, Record};
 use super::setup::{Destination, Run};
+use super::storage::hash_file;
 
 const LEFT: &str = "is left from an earlier run";
 
@@ -47,7 +48,7 @@ impl Redone<'_> {
         let is_changed = earlier.source_hash != entry.source_hash;
 
         for mut output in earlier.outputs().filter(|output| !paths.contains(&output.path)) {
-            let path = run.outputs.folder.join(&output.path);
+            let path = run.outputs.path(&output.path);
             let Some(is_as_written) = hash_file(&path).map(|hash| hash == output.hash) else { continue };
             // On a disk that ignores case, a name of the same key is the new file itself.
             let is_free = !keys.contains(&key(&output.path)) && !self.is_another_s(&output.path);

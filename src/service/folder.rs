@@ -11,6 +11,7 @@ use uuid::Uuid;
 use super::durable::{sync, sync_tree};
 use super::problem::{Answer, Problem};
 use crate::error::{Error, Result};
+use crate::storage::is_url;
 
 const SCRATCH_PREFIX: &str = "rigshift-";
 const LONGEST_NAME_BYTES: usize = 1024;
@@ -149,6 +150,8 @@ pub(super) fn enclosed(name: &str) -> Answer<PathBuf> {
     let has_drive = matches!(slashed.as_bytes(), [_, b':', b'/', ..]);
     if slashed.starts_with('/') || has_drive || !parts.iter().all(is_plain) {
         refuse("leads outside the job; use a relative name with no `..`")
+    } else if is_url(parts.join("/").as_ref()) {
+        refuse("is a URL, which is never fetched; upload the file, and refer to it by name")
     } else if parts.is_empty() || name.contains(char::is_control) {
         refuse("is empty or holds a control character")
     } else if name.len() > LONGEST_NAME_BYTES

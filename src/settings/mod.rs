@@ -256,7 +256,7 @@ impl Settings {
     /// Makes every relative path relative to `folder` instead.
     pub(crate) fn rebase(&mut self, folder: &Path) {
         for file in self.files_mut() {
-            *file = folder.join(&*file);
+            *file = crate::storage::resolve(folder, file);
         }
     }
 

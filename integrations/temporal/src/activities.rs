@@ -4,14 +4,14 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use rigshift::runner::{self, Event, Options, Progress, Shard, Summary};
+use rigshift::runner::{self, Event, Options, Progress, Shard, Summary, storage};
 use rigshift::{Engine, ErrorKind};
 use temporalio_macros::activities;
 use temporalio_sdk::ApplicationFailure;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use tokio::sync::watch;
 
-use crate::input_list;
+use crate::input_list::{self, blocking};
 use crate::order::{MOST_MESSAGES, Totals};
 
 pub(crate) struct Shards {
@@ -27,7 +27,8 @@ impl Shards {
         context: ActivityContext,
         options: Options,
     ) -> Result<u64, ActivityError> {
-        let (mut options, mut files) = (input_list::expanded(options).map_err(ApplicationFailure::non_retryable)?, 0);
+        let options = blocking(|| input_list::expanded(options)).await.map_err(ApplicationFailure::non_retryable)?;
+        let (mut options, mut files) = (options, 0);
         if options.report.is_some() {
             return Err(ApplicationFailure::non_retryable("shards cannot share one report").into());
         }
@@ -49,14 +50,14 @@ impl Shards {
     /// Gives the path of a file that stands for the inputs.
     #[activity(name = "rigshift-store-inputs")]
     pub(crate) async fn store_inputs(_context: ActivityContext, options: Options) -> Result<PathBuf, ActivityError> {
-        Ok(input_list::store(&options).map_err(ApplicationFailure::new)?)
+        Ok(blocking(move || input_list::store(&options)).await.map_err(ApplicationFailure::new)?)
     }
 
     /// Removes that file. One that stays does no harm, so this never fails a run.
     #[activity(name = "rigshift-remove-inputs")]
     pub(crate) async fn remove_inputs(_context: ActivityContext, options: Options) -> Result<(), ActivityError> {
-        if let Some(file) = input_list::file(&options) {
-            let _ = std::fs::remove_file(file);
+        if let Some(file) = input_list::file(&options).map(PathBuf::from) {
+            let _ = blocking(move || Ok(storage::remove(&file))).await;
         }
         Ok(())
     }
@@ -68,7 +69,7 @@ impl Shards {
         context: ActivityContext,
         options: Options,
     ) -> Result<Totals, ActivityError> {
-        let options = input_list::expanded(options).map_err(ApplicationFailure::new)?;
+        let options = blocking(|| input_list::expanded(options)).await.map_err(ApplicationFailure::new)?;
         let mut errors = Vec::new();
         let keep_errors = |event: &Event| {
             if let (Event::Clip(clip), true) = (event, errors.len() < MOST_MESSAGES) {
@@ -78,6 +79,8 @@ impl Shards {
         };
         match self.run(&context, options, keep_errors).await {
             Ok(summary) if summary.cancelled => Err(ActivityError::cancelled()),
+            // The server may be back for the next attempt.
+            Ok(summary) if summary.storage_failed => Err(ApplicationFailure::new(summary.errors.join("; ")).into()),
             Ok(summary) => Ok(Totals::of_shard(summary, errors, context.info().attempt.saturating_sub(1))),
             // Another machine may have the mount or the device.
             Err(error) if matches!(error.kind(), ErrorKind::Io | ErrorKind::Device) => {

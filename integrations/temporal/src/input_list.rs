@@ -2,12 +2,11 @@
 //!
 //! Options whose only input has [`EXTENSION`] stand for the inputs that the file lists.
 
-use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use rigshift::runner::Options;
+use rigshift::runner::{Options, storage};
 
 /// Hundreds of shards are scheduled in one message, which may have 4 MB.
 pub(crate) const MOST_BYTES_IN_A_SHARD: usize = 2 << 10;
@@ -32,25 +31,26 @@ pub(crate) fn file(options: &Options) -> Option<&Path> {
 pub(crate) fn store(options: &Options) -> io::Result<PathBuf> {
     let folder = options.out.join(".rigshift");
     let path = folder.join(format!("{:016x}.{EXTENSION}", RandomState::new().hash_one(&folder)));
-    let write = || {
-        fs::create_dir_all(&folder)?;
-        let mut file = File::create_new(&path)?;
-        file.write_all(&serde_json::to_vec(&options.inputs)?)?;
-        file.sync_all()
-    };
-    write().map_err(|cause| about(&path, &cause))?;
+    storage::write(&path, &serde_json::to_vec(&options.inputs)?).map_err(|error| about(&path, error.cause()))?;
     Ok(path)
 }
 
 /// The same options, with the inputs themselves in place of their file.
 pub(crate) fn expanded(mut options: Options) -> io::Result<Options> {
     if let Some(path) = file(&options) {
-        let read = || -> io::Result<Vec<PathBuf>> { Ok(serde_json::from_slice(&fs::read(path)?)?) };
-        options.inputs = read().map_err(|cause| about(path, &cause))?;
+        let list = storage::read(path).map_err(|error| about(path, error.cause()))?;
+        options.inputs = serde_json::from_slice(&list).map_err(|cause| about(path, &cause.to_string()))?;
     }
     Ok(options)
 }
 
-fn about(path: &Path, cause: &io::Error) -> io::Error {
-    io::Error::new(cause.kind(), format!("{}: the list of inputs cannot be kept here: {cause}", path.display()))
+/// Does one of these steps, which may wait for a server, without holding up a worker's heartbeats.
+pub(crate) async fn blocking<T: Send + 'static>(
+    step: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> io::Result<T> {
+    tokio::task::spawn_blocking(step).await?
+}
+
+fn about(path: &Path, cause: &str) -> io::Error {
+    io::Error::other(format!("{}: the list of inputs cannot be kept here: {cause}", path.display()))
 }

@@ -1,4 +1,4 @@
-//! Retargets a library on many machines that share a file system, with Temporal as the scheduler.
+//! Retargets a library on many machines that share a file system or object storage, with Temporal as the scheduler.
 //!
 //! [`submit`] starts a workflow that splits the library into shards. Each shard is an activity, which a worker
 //! ([`work`]) gives to the runner of `rigshift run --shard`. The runner's record makes a retry cheap and safe.
@@ -57,7 +57,8 @@ pub async fn work(client: Client, queue: &str, engine: Engine, shutdown: impl Fu
 /// A clip that fails is counted in the totals. An error means that the order is wrong or Temporal cannot be reached.
 pub async fn submit(client: &Client, queue: &str, id: &str, mut order: Order) -> Result<Totals> {
     if input_list::bytes(&order.options) > input_list::MOST_BYTES_IN_AN_ORDER {
-        order.options.inputs = vec![input_list::store(&order.options)?];
+        let options = order.options.clone();
+        order.options.inputs = vec![input_list::blocking(move || input_list::store(&options)).await?];
     }
     let handle = client.start_workflow(Library::run, order, WorkflowStartOptions::new(queue, id).build()).await?;
     // Temporal wraps the runner's message in one failure for the activity and one for the workflow.

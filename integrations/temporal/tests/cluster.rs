@@ -8,10 +8,14 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use rigshift::runner::storage;
 use serde_json::Value;
 use walkdir::WalkDir;
 
 const COPIES: usize = 300;
+/// `check` sets these for its own S3 server, which has this bucket.
+const S3_ACCESS: [&str; 4] = ["AWS_ENDPOINT_URL", "AWS_ALLOW_HTTP", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"];
+const BUCKET: &str = "s3://library";
 
 /// Killed on drop.
 struct Process(Child);
@@ -71,8 +75,13 @@ impl Cluster {
 
 /// The program that an environment variable names, cut off from the user's own Temporal settings.
 fn program(variable: &str, folder: &Path, arguments: &str) -> Command {
-    let mut command = Command::new(std::env::var_os(variable).expect("run this with integrations/temporal/check"));
+    let given = |variable| std::env::var_os(variable).expect("run this with integrations/temporal/check");
+    let mut command = Command::new(match variable {
+        "RIGSHIFT_TEMPORAL" => env!("CARGO_BIN_EXE_rigshift-temporal").into(),
+        _ => given(variable),
+    });
     command.env_clear().env("HOME", folder).env("TEMPORAL_VERSION_CHECK_DISABLED", "1");
+    command.envs(S3_ACCESS.map(|name| (name, given(name))));
     command.current_dir(folder).args(arguments.split_whitespace());
     command
 }
@@ -163,4 +172,56 @@ fn a_run_that_loses_workers_gives_the_files_of_a_single_run() {
     let wrong = cluster.command("RIGSHIFT_TEMPORAL", "submit clips --target absent.glb --out none").output().unwrap();
     assert_eq!(wrong.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&wrong.stderr).contains("absent.glb: "), "{wrong:?}");
+}
+
+#[test]
+fn workers_that_share_only_a_bucket_give_the_files_of_a_single_run() {
+    let cluster = Cluster::start();
+    let rigshift = |arguments| cluster.command("RIGSHIFT", arguments).output().unwrap().status.code();
+    assert_eq!(rigshift("demo --out demo"), Some(0));
+    let add = |name: &str, bytes: &[u8]| {
+        storage::write(&cluster.path(&format!("own/{name}")), bytes).unwrap();
+        storage::write(format!("{BUCKET}/{name}").as_ref(), bytes).unwrap();
+    };
+    add("hero.glb", &fs::read(cluster.path("demo/characters/lanky.glb")).unwrap());
+    add("profiles/ik.toml", b"target = '../hero.glb'\nroute = 'ik'");
+    let walk = fs::read(cluster.path("demo/clips/walk.bvh")).unwrap();
+    let clips: Vec<String> = (0..COPIES).map(|copy| format!("clips/walk{copy}.bvh")).collect();
+    clips.iter().for_each(|name| add(name, &walk));
+    assert_eq!(rigshift("run own/clips --profile own/profiles/ik.toml --out own/single --backend cpu"), Some(0));
+    let expected = cluster.contents("own/single");
+    for folder in ["own", "demo"] {
+        fs::remove_dir_all(cluster.path(folder)).unwrap();
+    }
+
+    let disks = [(); 3].map(|()| tempfile::tempdir().unwrap());
+    let worker = |disk: &tempfile::TempDir| {
+        let mut command = cluster.command("RIGSHIFT_TEMPORAL", "worker");
+        Process(command.current_dir(disk).env("HOME", disk.path()).env("TMPDIR", disk.path()).spawn().unwrap())
+    };
+    // Each clip is named, which makes a list too long for a shard to carry.
+    let submit = || {
+        let flags = format!("--profile {BUCKET}/profiles/ik.toml --out {BUCKET}/out --shards 4 --heartbeat-timeout 4");
+        let mut command = cluster.command("RIGSHIFT_TEMPORAL", &format!("submit {flags}"));
+        command.args(clips.iter().map(|name| format!("{BUCKET}/{name}")));
+        Process(command.stdout(Stdio::piped()).spawn().unwrap())
+    };
+    let output = |name: &Path| storage::read(&Path::new(BUCKET).join("out").join(name));
+    // It is alone at first, so that it is sure to have shards in hand.
+    let (killed, submitted) = (worker(&disks[0]), submit());
+    eventually(|| expected.keys().step_by(10).find(|name| output(name).is_ok()));
+    drop(killed);
+    let _others = [worker(&disks[1]), worker(&disks[2])];
+    let (status, first) = totals(submitted);
+    println!("in a bucket: {first}");
+    assert_eq!(
+        (status, first["done"].as_u64().unwrap() + first["skipped"].as_u64().unwrap()),
+        (Some(0), COPIES as u64)
+    );
+    assert_ne!(first["retries"], 0);
+    assert!(expected.len() == COPIES && expected.iter().all(|(name, bytes)| output(name).unwrap() == *bytes));
+
+    let (status, again) = totals(submit());
+    assert_eq!((status, &again["done"], &again["skipped"]), (Some(0), &0.into(), &COPIES.into()));
+    assert!(disks.iter().all(|disk| fs::read_dir(disk).unwrap().next().is_none()));
 }

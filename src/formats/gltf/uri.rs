@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use percent_encoding::percent_decode_str;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::formats::{Resolver, read_file};
+use crate::formats::{Resolver, read_file, side_file};
 use crate::limits::Limits;
 
 pub(super) fn is_data(uri: &str) -> bool {
@@ -61,14 +61,7 @@ fn file_name(uri: &str, limits: &Limits) -> Result<String> {
 
 /// The existing file that a URI names.
 pub(super) fn locate(uri: &str, gltf: &Path, limits: &Limits) -> Result<PathBuf> {
-    let unreadable = |cause| unreadable(uri, cause);
-    let folder = gltf.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let file = folder.join(file_name(uri, limits)?);
-    let resolved = file.canonicalize().map_err(unreadable)?;
-    match limits.outside_files || resolved.starts_with(folder.canonicalize().map_err(unreadable)?) {
-        true => Ok(file),
-        false => Err(outside(uri)),
-    }
+    side_file::locate(&file_name(uri, limits)?, uri, gltf, limits)
 }
 
 fn outside(uri: &str) -> Error {

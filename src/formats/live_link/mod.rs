@@ -18,7 +18,7 @@ use crate::model::{
 };
 
 /// The header is looked for this far into a file.
-const HEAD_BYTES: usize = 4096;
+pub(crate) const HEAD_BYTES: usize = 4096;
 const TIMECODE: &str = "timecode";
 const COUNT: &str = "blendshapecount";
 /// Weights are at most one and angles are radians, so a larger number is in some other unit.

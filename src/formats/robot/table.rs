@@ -110,7 +110,7 @@ fn check_upright(roots: &[Rigid]) -> Result<()> {
 }
 
 fn names_beside(csv: &Path, limits: &Limits) -> Result<Option<(std::path::PathBuf, Names)>> {
-    let Some(file) = names_file(csv).filter(|file| file.exists()) else { return Ok(None) };
+    let Some(file) = names_file(csv).filter(|file| crate::storage::may_exist(file)) else { return Ok(None) };
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let bytes = read_file(&side_file::locate(&name, &name, csv, limits)?, limits)?;
     let names: Names =

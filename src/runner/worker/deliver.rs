@@ -11,21 +11,24 @@ use crate::report::data_name;
 use crate::runner::Outcome;
 use crate::runner::bundle::BundledClip;
 use crate::runner::clip_names::name_notes;
-use crate::runner::files::{hash_parts, write_through};
+use crate::runner::files::hash_parts;
 use crate::runner::judging::REJECTED;
 use crate::runner::record::Entry;
 use crate::runner::setup::Sink;
+use crate::storage::is_file;
 
 impl Worker<'_> {
     /// Fills in the clip's outcome too. A bundle takes over the outcome.
     pub(super) fn deliver(
-        &self,
+        &mut self,
         waiting: &mut Waiting,
         poses: Poses,
         penetrations: Option<Vec<Penetration>>,
     ) -> Result<()> {
         let (run, Waiting { task, prepared, output, outcome }) = (self.run, waiting);
         let Task { input, destination, .. } = self.tasks[*task];
+        // A side file that could not be fetched may be missing from the result.
+        run.session.check()?;
         outcome.frames = Some(prepared.job.frames.count as u64);
         if run.options.verify {
             verify(&run.destinations[destination].target, &prepared.job, &poses, outcome)?;
@@ -75,18 +78,16 @@ impl Worker<'_> {
                     Some(reduced) => vec![writer.encode_reduced(reduced)?.into()],
                     None => writer.encode_in_parts(&clip)?,
                 };
-                let (path, output_hash) = (run.outputs.folder.join(&*output), hash_parts(&bytes));
+                let (path, output_hash) = (run.outputs.path(&*output), hash_parts(&bytes));
                 run.outputs.check_write(output, &output_hash, record)?;
                 if let Some((file, names)) = names_file(&path).zip(names) {
-                    write_through(&record.part(), &file, &[names])?;
+                    record.write_output(&file, &[names.into()])?;
                 }
-                if write_through(&record.part(), &path, &bytes)? {
-                    run.sweep_beside(&path);
-                }
+                self.tasks[*task].entry.fingerprints.note(record.write_output(&path, &bytes)?, &output_hash);
                 // An earlier run's result must not stay where it would pass for this one's, even if it went unrecorded.
-                let stale = run.outputs.folder.join(&other_place);
+                let stale = run.outputs.path(&other_place);
                 if run.destinations[destination].judge.is_some()
-                    && stale.is_file()
+                    && is_file(&stale)
                     && run.outputs.may_remove(&other_place, Some(record))
                 {
                     run.remove(&stale);

@@ -6,19 +6,20 @@ mod deliver;
 use std::ops::Range;
 use std::path::Path;
 
-use super::Outcome;
-use super::files::{hash, hash_file};
+use super::files::hash;
+use super::fingerprints::Fingerprints;
 use super::guard::guarded;
 use super::inputs::Input;
 use super::memory::{Reservation, bytes_to_finish, bytes_to_prepare};
 use super::record::Entry;
 use super::setup::{Destination, Run, Sink};
 use super::stale::Redone;
-use super::up_to_date::up_to_date;
+use super::storage::{hash_file, is_url, read_with_fingerprint};
+use super::up_to_date::{SourceVersion, up_to_date};
+use super::{Outcome, Status};
 use crate::engine::{Prepared, Source};
 use crate::error::{Error, ErrorKind, Result, with_flags};
-use crate::formats::{Asset, is_side_file, read_file};
-use crate::limits::Limits;
+use crate::formats::{Asset, is_side_file};
 use crate::model::Clip;
 use crate::program::Motion;
 use crate::settings::fits_clip;
@@ -56,13 +57,23 @@ struct Worker<'a> {
 
 /// Does these of the run's inputs, or as many as come before it is cancelled.
 pub(super) fn work(run: &Run, inputs: Range<usize>) -> Vec<Outcome> {
-    let mut worker =
-        Worker { run, tasks: Vec::new(), waiting: Vec::new(), waiting_bytes: 0, memory: Reservation::new() };
-    for input in inputs.take_while(|_| !run.cancel.is_cancelled()) {
+    let mut worker = Worker {
+        run,
+        tasks: Vec::new(),
+        waiting: Vec::new(),
+        waiting_bytes: 0,
+        memory: Reservation::new(run.pace.workers),
+    };
+    for input in inputs.take_while(|_| !run.is_stopped()) {
         worker.take(input);
         worker.memory.release();
     }
     worker.compute();
+    if run.session.check().is_err() {
+        // What an outage has cut short is not the clips' fault, and is left for the next run.
+        let is_cut_short = |clip: &Outcome| clip.status == Status::Failed && clip.output.is_none();
+        worker.tasks.retain(|task| !task.entry.clips.iter().any(is_cut_short));
+    }
     if let Sink::Folder(record) = &run.sink {
         let mut removals = Vec::new();
         for task in worker.tasks.iter_mut().filter(|task| task.is_recorded) {
@@ -76,7 +87,7 @@ pub(super) fn work(run: &Run, inputs: Range<usize>) -> Vec<Outcome> {
     let mut outcomes: Vec<Outcome> = worker.tasks.into_iter().flat_map(|task| task.entry.clips).collect();
     outcomes.dedup_by(|a, b| a.is_passed_over() && a.source == b.source && a.reason == b.reason);
     for output in outcomes.iter_mut().filter_map(|outcome| outcome.output.as_mut()) {
-        *output = run.outputs.folder.join(&*output);
+        *output = run.outputs.path(&*output);
     }
     outcomes
 }
@@ -85,46 +96,51 @@ impl Worker<'_> {
     /// Reads an input once for all the destinations where it is not up to date.
     fn take(&mut self, index: usize) {
         let (run, input) = (self.run, &self.run.inputs[index]);
-        let limits = &run.destinations[0].limits;
-        let bytes = match &input.fault {
-            Some(fault) => Err(Error::clone(fault)),
-            None if input.is_hidden() => Err(no_clip("it is a hidden file; name it to convert it")),
-            None => limits.check_file_bytes(input.bytes).and_then(|()| self.read_unless_streamed(input, limits)),
+        let record = match &run.sink {
+            Sink::Folder(record) if !run.options.force && !run.options.verify => Some(record),
+            _ => None,
         };
-        let source_hash = match &bytes {
-            Ok(Some(bytes)) => hash(bytes),
-            Ok(None) => hash_file(&input.path).unwrap_or_default(),
-            Err(_) => String::new(),
+        let earlier = |destination: &Destination| record?.earlier(&destination.output(&input.name));
+        let earlier: Vec<Option<Entry>> = run.destinations.iter().map(earlier).collect();
+        let (source, bytes) = match SourceVersion::vouched(run, input, &earlier) {
+            Some(source) if input.fault.is_none() && !input.is_hidden() => (source, None),
+            _ => {
+                let (source, bytes) = self.read(input);
+                (source, Some(bytes))
+            }
         };
         let mut stale = Vec::new();
-        for (number, destination) in run.destinations.iter().enumerate() {
-            let name = destination.output(&input.name);
-            let kept = match &run.sink {
-                Sink::Folder(record) if !run.options.force && !run.options.verify => {
-                    up_to_date(run, record, &name, input, &source_hash, destination)
-                }
-                _ => None,
-            };
+        for (number, (destination, earlier)) in run.destinations.iter().zip(earlier).enumerate() {
+            let kept = record
+                .zip(earlier)
+                .and_then(|(record, entry)| up_to_date(run, record, entry, input, &source, destination));
             let is_recorded = kept.is_none();
             stale.extend(is_recorded.then_some(self.tasks.len()));
-            let entry = kept.unwrap_or_else(|| Entry::new(name, &destination.recipe));
+            let entry = kept.unwrap_or_else(|| Entry::new(destination.output(&input.name), &destination.recipe));
             self.tasks.push(Task { input: index, destination: number, entry, is_recorded, clips: None });
         }
         if stale.is_empty() {
             return;
         }
-        let target = &run.destinations[0].target;
+        let Destination { target, limits, .. } = &run.destinations[0];
+        let (source, bytes) = match bytes {
+            Some(bytes) => (source, bytes),
+            None => self.read(input),
+        };
         let asset = guarded(|| match bytes? {
             Some(bytes) => self.memory.decode(&bytes, &input.path, target, limits),
             None => self.memory.stream(&input.path, input.bytes, limits),
         });
+        let asset = run.session.check().and(asset);
         let asset = asset.and_then(|(asset, asset_bytes)| asset.check_has_clips().map(|()| (asset, asset_bytes)));
         match asset {
             Ok((asset, asset_bytes)) => {
                 let folder = input.path.parent().unwrap_or(Path::new(""));
-                let companion = |path: &Path| {
+                let mut fingerprints = Fingerprints::default();
+                fingerprints.note(source.fingerprint, &source.hash);
+                let mut companion = |path: &Path| {
                     let name = path.strip_prefix(folder).unwrap_or(path).to_string_lossy().into_owned();
-                    (name, hash_file(path).unwrap_or_default())
+                    (name, fingerprints.hash(path).unwrap_or_default())
                 };
                 let companions: Vec<_> = asset.companions.iter().map(|path| companion(path)).collect();
                 for &task in &stale {
@@ -132,7 +148,8 @@ impl Worker<'_> {
                     let target = &run.destinations[*destination].target;
                     let names = |clip: &Clip| [clip.name.clone(), target.clip_name(&clip.name, &asset.path)];
                     *clips = Some(asset.all_clips().flat_map(|(_, clip)| names(clip)).collect());
-                    (entry.source_hash, entry.companions) = (source_hash.clone(), companions.clone());
+                    (entry.source_hash, entry.companions) = (source.hash.clone(), companions.clone());
+                    entry.fingerprints = fingerprints.clone();
                 }
                 self.prepare(input, &asset, asset_bytes, &stale);
             }
@@ -149,12 +166,26 @@ impl Worker<'_> {
         }
     }
 
-    fn read_unless_streamed(&mut self, input: &Input, limits: &Limits) -> Result<Option<Vec<u8>>> {
-        if Asset::is_streamed(&input.path, input.bytes) {
-            return Ok(None);
-        }
-        self.memory.admit(0, input.bytes)?;
-        read_file(&input.path, limits).map(Some)
+    /// A source's bytes, unless it is to be streamed.
+    fn read(&mut self, input: &Input) -> (SourceVersion, Result<Option<Vec<u8>>>) {
+        let limits = &self.run.destinations[0].limits;
+        let mut read = || {
+            match &input.fault {
+                Some(fault) => return Err(Error::clone(fault)),
+                None if input.is_hidden() => return Err(no_clip("it is a hidden file; name it to convert it")),
+                None => limits.check_file_bytes(input.bytes)?,
+            }
+            if Asset::is_streamed(&input.path, input.bytes) && !is_url(&input.path) {
+                return Ok((
+                    SourceVersion { hash: hash_file(&input.path).unwrap_or_default(), fingerprint: None },
+                    None,
+                ));
+            }
+            self.memory.admit(0, input.bytes)?;
+            let (bytes, fingerprint) = read_with_fingerprint(&input.path, limits)?;
+            Ok((SourceVersion { hash: hash(&bytes), fingerprint }, Some(bytes)))
+        };
+        read().map_or_else(|error| (SourceVersion::default(), Err(error)), |(source, bytes)| (source, Ok(bytes)))
     }
 
     /// Makes the jobs for each of a file's clips, whose analysis all the tasks share.
@@ -177,7 +208,7 @@ impl Worker<'_> {
         };
         let names: Vec<_> = tasks.iter().map(names_for).collect();
         for (index, &(performer, clip)) in clips.iter().enumerate() {
-            if run.cancel.is_cancelled() {
+            if run.is_stopped() {
                 // An entry that lacked some of its file's clips must not pass for a whole one.
                 return tasks.iter().for_each(|&task| self.tasks[task].entry.recipe.clear());
             }

@@ -25,8 +25,13 @@ pub struct Server {
 
 impl Server {
     pub fn start(sandbox: &Sandbox, flags: &str) -> Self {
+        Self::start_with(sandbox, flags, &[])
+    }
+
+    pub fn start_with(sandbox: &Sandbox, flags: &str, variables: &[(&str, &str)]) -> Self {
         let log = File::options().create(true).append(true).open(sandbox.path("log")).unwrap();
         let mut command = sandbox.command(&format!("serve --listen 127.0.0.1:0 --data data --backend cpu {flags}"));
+        command.envs(variables.iter().copied());
         let mut process = command.env_remove("RIGSHIFT_TOKEN").stdout(Stdio::piped()).stderr(log).spawn().unwrap();
         let line = BufReader::new(process.stdout.take().unwrap()).lines().next();
         let line = line.unwrap_or_else(|| panic!("{}", String::from_utf8_lossy(&sandbox.read("log")))).unwrap();

@@ -14,4 +14,5 @@ mod max_error;
 mod ml_data;
 mod page;
 mod robots;
+mod urls;
 mod usd;

@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::formats::appearance::{Appearance, Image, Material, Texture};
 use crate::formats::{Resolver, read_file, side_file};
 use crate::limits::Limits;
+use crate::storage::is_file;
 
 /// The images that were found outside the file, by the name that it has for them.
 #[derive(Debug, Default)]
@@ -55,7 +56,7 @@ impl TextureFiles {
                     .and_then(|()| resolve(place).ok())
                     .map(Found::Resolved),
                 None => {
-                    side_file::locate(place, place, path, limits).ok().filter(|file| file.is_file()).map(Found::OnDisk)
+                    side_file::locate(place, place, path, limits).ok().filter(|file| is_file(file)).map(Found::OnDisk)
                 }
             });
             if let Some(Found::Resolved(image)) = &found {

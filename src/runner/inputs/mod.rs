@@ -1,5 +1,7 @@
 //! Finds the files of a run.
 
+mod objects;
+
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -7,10 +9,12 @@ use std::sync::Arc;
 use walkdir::{DirEntry, FilterEntry, WalkDir};
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::fingerprints::Listed;
 use super::record::Written;
 use super::unread::unread_format;
 use crate::error::{Error, Result};
 use crate::formats::{holds_face_csv, is_clip_file, names_file};
+use crate::storage::{Object, is_url};
 
 /// One file to look at.
 #[derive(Debug)]
@@ -26,7 +30,7 @@ pub(crate) struct Input {
     pub(crate) is_named: bool,
     /// Why a folder could not be listed.
     pub(crate) fault: Option<Box<Error>>,
-    /// Zero until the file is known to be in this run's shard.
+    /// For a file on a disk, zero until it is known to be in this run's shard.
     pub(super) bytes: u64,
 }
 
@@ -36,6 +40,11 @@ impl Input {
         let relative = path.strip_prefix(folder).unwrap_or(&path);
         let (name, depth) = (name_in(Path::new(""), &relative.with_extension("")), relative.iter().count() as u32);
         Self { path, name, root: root.clone(), depth, is_named: false, fault: None, bytes: 0 }
+    }
+
+    fn named(path: &Path) -> Self {
+        let folder = path.parent().unwrap_or(Path::new(""));
+        Self { is_named: true, ..Self::new(path.to_owned(), folder, &real_path(folder).into()) }
     }
 
     /// Its path from `root`.
@@ -63,6 +72,9 @@ pub(crate) struct Listing {
     pub(super) earlier_outputs: BTreeMap<PathBuf, u64>,
     /// The run's own output folder, by the path on which it was met.
     pub(super) out_among_inputs: Option<PathBuf>,
+    /// The real paths of the folders that were named.
+    pub(super) searched: Vec<Arc<Path>>,
+    pub(super) listed: Listed,
     seen: HashSet<u128>,
 }
 
@@ -87,29 +99,33 @@ impl Listing {
 
     pub(crate) fn new(paths: &[PathBuf], out: Option<&Path>, leaves_outputs: bool) -> Result<Self> {
         let (mut listing, out) = (Self::default(), out.map(real_path));
+        let mut named = objects::named_among(paths).into_iter();
         for path in paths {
-            if path.metadata().map_err(|cause| Error::of_system(path, cause))?.is_dir() {
+            if let Some(object) = Object::at(path) {
+                let stat = named.next().transpose()?.flatten();
+                listing.add_url(path, object, stat, out.as_deref(), leaves_outputs)?;
+            } else if path.metadata().map_err(|cause| Error::of_system(path, cause))?.is_dir() {
                 listing.search(path, out.as_deref(), leaves_outputs)?;
             } else {
-                let folder = path.parent().unwrap_or(Path::new(""));
-                listing.add(Input { is_named: true, ..Input::new(path.clone(), folder, &real_path(folder).into()) });
+                listing.add(Input::named(path), holds_face_csv);
             }
         }
         listing.seen = HashSet::new();
         Ok(listing)
     }
 
-    fn add(&mut self, input: Input) {
+    fn add(&mut self, input: Input, holds_face: impl FnOnce(&Path) -> bool) {
         if self.seen.insert(xxh3_128(input.root.join(input.in_root()).as_os_str().as_encoded_bytes())) {
             match unread_format(&input.path).filter(|_| !input.is_named && input.fault.is_none()) {
                 Some(format) => self.unread.push((input, format)),
-                None if !input.is_named && is_csv(&input.path) && !holds_face_csv(&input.path) => self.csv.push(input),
+                None if !input.is_named && is_csv(&input.path) && !holds_face(&input.path) => self.csv.push(input),
                 None => self.inputs.push(input),
             }
         }
     }
 
-    fn search(&mut self, folder: &Path, out: Option<&Path>, leaves_outputs: bool) -> Result<()> {
+    /// Gives the real path of a folder that is to be searched.
+    fn begin(&mut self, folder: &Path, out: Option<&Path>) -> Result<Arc<Path>> {
         let root: Arc<Path> = real_path(folder).into();
         if out == Some(&root) {
             return Err(Error::settings(
@@ -121,6 +137,12 @@ impl Listing {
             )
             .in_file(folder));
         }
+        self.searched.push(root.clone());
+        Ok(root)
+    }
+
+    fn search(&mut self, folder: &Path, out: Option<&Path>, leaves_outputs: bool) -> Result<()> {
+        let root = self.begin(folder, out)?;
         // The output folders around the entry in hand, outermost first.
         let mut records: Vec<(PathBuf, Written)> = Vec::new();
         let mut entries = search(folder);
@@ -132,7 +154,7 @@ impl Listing {
                     let (at, Some(cause)) = (error.path().unwrap_or(folder), error.io_error()) else { continue };
                     if may_hold_clips(at) || (at.is_dir() && !starts_with(at, ".")) {
                         let fault = Some(Box::new(Error::io(at, cause)));
-                        self.add(Input { fault, ..Input::new(at.to_owned(), folder, &root) });
+                        self.add(Input { fault, ..Input::new(at.to_owned(), folder, &root) }, holds_face_csv);
                     }
                     continue;
                 }
@@ -143,7 +165,7 @@ impl Listing {
             if !entry.file_type().is_dir() {
                 match records.iter().find(wrote) {
                     Some((around, _)) => *self.earlier_outputs.entry(around.clone()).or_default() += 1,
-                    None => self.add(Input::new(entry.into_path(), folder, &root)),
+                    None => self.add(Input::new(entry.into_path(), folder, &root), holds_face_csv),
                 }
             } else if out.is_some_and(|out| real_path(path) == out) {
                 self.out_among_inputs = Some(path.to_owned());
@@ -159,15 +181,22 @@ impl Listing {
 }
 
 /// The folder, the visible folders under it, and their files that may hold motion.
-pub(super) fn search(folder: &Path) -> FilterEntry<fn(&DirEntry) -> bool> {
+fn search(folder: &Path) -> FilterEntry<fn(&DirEntry) -> bool> {
     let is_wanted: fn(&DirEntry) -> bool = |entry| match entry.file_type().is_dir() {
         true => entry.depth() == 0 || !starts_with(entry.path(), "."),
-        false => {
-            let is_other_motion = unread_format(entry.path()).is_some() || is_csv(entry.path());
-            may_hold_clips(entry.path()) || (is_other_motion && !starts_with(entry.path(), "."))
-        }
+        false => may_hold_motion(entry.path()),
     };
     WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted)
+}
+
+/// Those that are wanted of the files under a folder that may hold clips, as far as it can be listed.
+pub(super) fn clip_files_under(folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
+    let is_wanted = |path: &PathBuf| may_hold_clips(path) && is_wanted(path);
+    if is_url(folder) {
+        return objects::paths_under(folder).filter(is_wanted).collect();
+    }
+    let files = search(folder).flatten().filter(|entry| entry.file_type().is_file());
+    files.map(DirEntry::into_path).filter(is_wanted).collect()
 }
 
 /// A path from a folder that it is in, with `/` between its parts.
@@ -177,8 +206,12 @@ pub(super) fn name_in(folder: &Path, path: &Path) -> String {
 }
 
 /// macOS leaves a `._NAME` beside each file on other systems' disks.
-pub(super) fn may_hold_clips(path: &Path) -> bool {
+fn may_hold_clips(path: &Path) -> bool {
     is_clip_file(path) && !starts_with(path, "._")
+}
+
+fn may_hold_motion(path: &Path) -> bool {
+    may_hold_clips(path) || ((unread_format(path).is_some() || is_csv(path)) && !starts_with(path, "."))
 }
 
 fn is_csv(path: &Path) -> bool {
@@ -191,6 +224,9 @@ fn starts_with(path: &Path, prefix: &str) -> bool {
 
 /// The absolute path with no links in it, even if its last parts do not exist yet.
 pub(crate) fn real_path(path: &Path) -> PathBuf {
+    if let Some(object) = Object::at(path) {
+        return object.canonical().unwrap_or_else(|_| path.to_owned());
+    }
     let path = Path::new(".").join(path);
     let resolve = |ancestor: &Path| {
         let mut real = ancestor.canonicalize().ok()?;
