@@ -7,6 +7,8 @@
 //! Everything generic over `Simd` follows the rule on inlining that `kernels` gives.
 
 mod fold;
+#[cfg(feature = "runner")]
+mod in_place;
 mod models;
 mod pose;
 mod schedule;
@@ -21,6 +23,8 @@ use fearless_simd::{Level, Simd, dispatch};
 use glam::{Quat, Vec3};
 use rayon::prelude::*;
 
+#[cfg(feature = "runner")]
+pub(crate) use self::in_place::run_in_place;
 pub(crate) use self::models::{ModelTrack, Watched, models};
 pub(crate) use self::pose::PoseSchedule;
 use self::schedule::{TileSchedule, TrackOrigin};

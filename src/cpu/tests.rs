@@ -28,6 +28,22 @@ fn where_a_clip_is_cut_changes_no_bit() {
     }
 }
 
+#[test]
+#[cfg(feature = "runner")]
+fn results_that_are_written_over_their_keys_are_the_same() {
+    let mut reused = 0;
+    for seed in 0..200 {
+        let (expected, job) = (run(&random_job(seed)), random_job(seed));
+        // Keys that something else still holds must stay as they are.
+        let (held, copy) = (job.motion.rotations[0].clone(), job.motion.rotations[0].to_vec());
+        let places: Vec<_> = job.motion.rotations.iter().map(|keys| keys.as_ptr()).collect();
+        let poses = in_place::run_in_windows(job, 1 + seed as usize % 20);
+        assert!(poses == expected && *held == copy, "seed {seed}");
+        reused += poses.rotations.iter().filter(|results| places.contains(&results.as_ptr())).count();
+    }
+    assert!(reused > 100, "{reused}");
+}
+
 fn solve_at(level: Level, job: &Job, piece_frames: usize) -> Poses {
     job.solve_and_run(run, |problem, seed| solve::solve_in_pieces(level, (problem, seed), piece_frames))
 }

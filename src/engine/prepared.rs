@@ -40,6 +40,16 @@ impl Prepared {
         self.face.as_ref().is_some_and(|face| face.explanation.is_alone)
     }
 
+    /// Gives up the job with its hold on the source's keys. It can then be finished, but not judged or computed.
+    #[cfg(feature = "runner")]
+    pub(crate) fn take_job(&mut self) -> Job {
+        if let Some(analysis) = Arc::get_mut(&mut self.analysis) {
+            (analysis.motion, analysis.repaired_clip) = Default::default();
+        }
+        let (motion, goals) = (std::mem::take(&mut self.job.motion), std::mem::take(&mut self.job.goals));
+        Job { motion, goals, ..self.job.clone() }
+    }
+
     /// The clip on the target, from a back end's result for `job`.
     pub(crate) fn finish(&self, poses: Poses) -> Result<Clip> {
         let misses = self.plan.whole_body.iter().flat_map(|_| whole_body::notes(&poses.misses, self.job.frames.rate));

@@ -161,6 +161,15 @@ impl Engine {
         Ok(self.compute_on_cpu(jobs, notice))
     }
 
+    /// As [`compute`](Self::compute), for a job that may be the last to need its keys, whose memory is then used again.
+    #[cfg(feature = "runner")]
+    pub(crate) fn compute_last(&self, job: Job) -> Result<Computed> {
+        match matches!(self.backend, Backend::Cpu | Backend::Auto) && job.solve.is_none() {
+            true => Ok(Computed { poses: vec![crate::cpu::run_in_place(job)], notice: None, adapter: None }),
+            false => self.compute(&[job]),
+        }
+    }
+
     /// For jobs that a GPU has declined.
     pub(crate) fn compute_on_cpu(&self, jobs: &[Job], notice: Option<String>) -> Computed {
         let run = if self.backend == Backend::Reference { crate::kernels::run } else { crate::cpu::run };

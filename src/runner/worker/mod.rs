@@ -152,6 +152,9 @@ impl Worker<'_> {
                     entry.fingerprints = fingerprints.clone();
                 }
                 self.prepare(input, &asset, asset_bytes, &stale);
+                // The last job waits for this, so that its results can take the place of its keys.
+                drop(asset);
+                self.compute_unless_batched();
             }
             Err(error) if error.kind() == ErrorKind::NoMotion && (!input.is_named || is_side_file(&error)) => {
                 stale.into_iter().for_each(|task| self.pass_over(task, error.flag_cause()));
@@ -218,6 +221,7 @@ impl Worker<'_> {
                 if !destination.target.settings().takes(performer, clip) {
                     continue;
                 }
+                self.compute_unless_batched();
                 let mut outcome = self.outcome(task);
                 (outcome.clip, outcome.warnings) =
                     (Some(clip.name.clone()), performer.warnings.iter().map(with_flags).collect());
@@ -241,12 +245,9 @@ impl Worker<'_> {
                         self.tasks[task].entry.clips.push(outcome);
                     }
                 }
-                if self.memory.is_large() || !run.engine.wants_batches() {
-                    self.compute();
-                }
             }
             // A clip's jobs stay together, so that its keys go up once for all its targets.
-            if self.waiting_bytes >= BATCH_BYTES {
+            if self.waiting_bytes >= BATCH_BYTES && run.engine.wants_batches() {
                 self.compute();
             }
         }
