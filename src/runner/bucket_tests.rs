@@ -116,7 +116,7 @@ fn any_mix_of_bucket_and_disk_gives_the_same_files_and_events() {
     let [document, buffer] = gltf("data/keys%20a.bin");
     let face = "Timecode,BlendShapeCount,JawOpen,HeadYaw\n10:00:00:00.000,2,0,0.1\n10:00:00:01.000,2,1,0.2\n";
     let others = [
-        ("a b/100%25 é+#?.bvh", bvh(2)),
+        ("a b/100%25 é+#.bvh", bvh(2)),
         ("a b.bvh", bvh(3)),
         (if cfg!(windows) { "up.bvh" } else { "x\\..\\..\\up.bvh" }, bvh(4)),
         ("walk0.gltf", document),
@@ -142,7 +142,7 @@ fn any_mix_of_bucket_and_disk_gives_the_same_files_and_events() {
     };
     let events = run(disk, disk, "local");
     let expected = on_disk(&folder.path().join("local"));
-    for name in ["a b/100%25 é+#?.glb", "walk0_gltf.glb", "layers/shot.glb"] {
+    for name in ["a b/100%25 é+#.glb", "walk0_gltf.glb", "layers/shot.glb"] {
         assert!(expected.contains_key(name), "{name} is not in {:?}", expected.keys());
     }
     assert!(events.iter().any(|(source, ..)| source == "clips/face.csv"));

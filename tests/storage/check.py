@@ -1,6 +1,7 @@
 """Runs rigshift on a real S3 server, and holds it to the same runs on a disk. boto3 puts and gets the objects."""
 
 import contextlib
+import http.server
 import json
 import os
 import random
@@ -114,6 +115,16 @@ def summary(process, status=0):
 
 def counts(summary):
     return summary["done"], summary["skipped"], summary["failed"]
+
+
+def google_access(library):
+    return {
+        "GOOGLE_BASE_URL": f"http://127.0.0.1:{library.proxy.port}",
+        "GOOGLE_ALLOW_HTTP": "true",
+        "GOOGLE_SKIP_SIGNATURE": "true",
+        "GOOGLE_BEARER_TOKEN": "unused",
+        "GOOGLE_DISABLE_BULK_DELETE": "true",
+    }
 
 
 def onto_hero(out):
@@ -275,6 +286,43 @@ def a_silent_server_ends_the_run(library):
     library.proxy.before = lambda request: None
 
 
+@contextlib.contextmanager
+def answering(status, body):
+    """A server that gives one answer to every request. Yields its port."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body.encode())
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server.server_port
+        server.shutdown()
+
+
+def odd_answers_do_no_harm(library):
+    """SeaweedFS keeps no such keys, and its errors quote no credentials."""
+    command = f"run {URL}/clips --target hero.glb --out odd/deep/out"
+    for key in ["clips/../../up.bvh", "clips//tmp/root.bvh", "clips/./walk.bvh"]:
+        listed = f"<Key>{key}</Key><Size>9</Size><LastModified>2020-01-01T00:00:00Z</LastModified>"
+        with answering(200, f"<ListBucketResult><Contents>{listed}</Contents></ListBucketResult>") as port:
+            library.refuses(command, f"{URL}/clips: cannot be listed", key, **access(port))
+    assert not Path("odd").exists()
+
+    quoting = f"<Error><Code>SignatureDoesNotMatch</Code><AWSAccessKeyId>{KEY}</AWSAccessKeyId></Error>"
+    with answering(403, quoting) as port:
+        library.refuses(command, "403 Forbidden (SignatureDoesNotMatch)", **access(port))
+    encoded_twice = json.dumps(json.dumps({"private_key": SECRET}))
+    google = google_access(library) | {"GOOGLE_SERVICE_ACCOUNT_KEY": encoded_twice}
+    library.refuses("inspect gs://open/walk.bvh", "the environment's settings are wrong", **google)
+
+
 def tls_needs_a_certificate_that_is_trusted(library):
     tls = {"AWS_ENDPOINT_URL": f"https://127.0.0.1:{library.server.ports['s3.port.https']}", "AWS_ALLOW_HTTP": "false"}
     arguments = f"{URL}/few --target hero.glb --out {URL}/tls"
@@ -285,13 +333,7 @@ def tls_needs_a_certificate_that_is_trusted(library):
 
 def gs_urls_work_on_the_same_server(library):
     """Google's XML API is close to S3's. This says nothing of Google's own servers, or of signing in to them."""
-    google = {
-        "GOOGLE_BASE_URL": f"http://127.0.0.1:{library.proxy.port}",
-        "GOOGLE_ALLOW_HTTP": "true",
-        "GOOGLE_SKIP_SIGNATURE": "true",
-        "GOOGLE_BEARER_TOKEN": "unused",
-        "GOOGLE_DISABLE_BULK_DELETE": "true",
-    }
+    google = google_access(library)
     for name, content in on_disk("few").items():
         library.put(f"few/{name}", content, OPEN_BUCKET)
     arguments, count = f"gs://{OPEN_BUCKET}/few --target hero.glb --out gs://{OPEN_BUCKET}/out", len(ODD_NAMES)
@@ -307,6 +349,7 @@ CHECKS = [
     buckets_and_disks_mix,
     what_is_wrong_is_said_once,
     a_silent_server_ends_the_run,
+    odd_answers_do_no_harm,
     tls_needs_a_certificate_that_is_trusted,
     gs_urls_work_on_the_same_server,
 ]

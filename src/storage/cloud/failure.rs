@@ -10,9 +10,6 @@ use object_store::{Error as StoreError, RetryError};
 
 use crate::storage::bucket::Failure;
 
-/// Shorter values, such as `true`, are no secrets and could be part of any message.
-const SHORTEST_SECRET_BYTES: usize = 6;
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Access {
     Read,
@@ -26,8 +23,8 @@ pub(super) fn explained(error: &StoreError, access: Access) -> Failure {
     let request = causes().find_map(|cause| cause.downcast_ref::<RetryError>());
     let (status, code) = (request.and_then(RetryError::status), request.and_then(RetryError::body).and_then(code));
     let is_cut_off = causes().any(|cause| cause.is::<HttpError>());
-    let innermost = causes().last().map(ToString::to_string).unwrap_or_default();
-    let cause = without_credentials(match (status, code) {
+    let innermost = without_quotation(&causes().last().map(ToString::to_string).unwrap_or_default());
+    let cause = match (status, code) {
         (Some(status), Some(code)) => format!("the server answered {status} ({code})"),
         (Some(status), None) => format!("the server answered {status}"),
         _ if innermost.contains("scheme is not allowed") => {
@@ -36,7 +33,7 @@ pub(super) fn explained(error: &StoreError, access: Access) -> Failure {
         }
         _ if is_cut_off => format!("there is no answer from the server: {innermost}"),
         _ => innermost,
-    });
+    };
     let is_of_one_object = matches!(access, Access::Read | Access::Remove);
     match error {
         StoreError::InvalidPath { source } => {
@@ -60,16 +57,10 @@ fn code(answer: &str) -> Option<&str> {
     code.bytes().all(|letter| letter.is_ascii_alphanumeric()).then_some(code)
 }
 
-/// A parser's message may quote what it could not parse.
-pub(super) fn without_credentials(mut text: String) -> String {
-    for (name, value) in std::env::vars_os() {
-        let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
-        let is_secret = ["AWS_", "GOOGLE_", "AZURE_"].iter().any(|provider| name.starts_with(provider))
-            && ["KEY", "SECRET", "TOKEN"].iter().any(|word| name.contains(word));
-        let value = value.trim().trim_matches('"');
-        if is_secret && value.len() >= SHORTEST_SECRET_BYTES {
-            text = text.replace(value, &format!("${name}"));
-        }
+/// A parser's message quotes what it could not parse, which may be a private key or a token.
+pub(super) fn without_quotation(text: &str) -> String {
+    match (text.find('"'), text.rfind('"')) {
+        (Some(first), Some(last)) if first < last => format!("{}...{}", &text[..=first], &text[last..]),
+        _ => text.to_owned(),
     }
-    text
 }

@@ -9,7 +9,7 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use failure::{Access, explained, without_credentials};
+use failure::{Access, explained, without_quotation};
 use futures_util::TryStreamExt;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::azure::{AzureConfigKey, MicrosoftAzureBuilder};
@@ -76,7 +76,7 @@ pub(super) fn connect(provider: Provider, name: &str) -> Result<Arc<dyn Bucket>>
             build!(MicrosoftAzureBuilder::from_env().with_container_name(name), AzureConfigKey::Client, "AZURE")
         }
     };
-    let wrong = |error| Error::settings(without_credentials(format!("the environment's settings are wrong: {error}")));
+    let wrong = |error| Error::settings(without_quotation(&format!("the environment's settings are wrong: {error}")));
     Ok(Arc::new(Cloud(store.map_err(wrong)?)))
 }
 
