@@ -59,7 +59,7 @@ def check_library() -> None:
 
     Path("my clips/broken.bvh").write_text("HIERARCHY")
     shutil.copy("demo/clips/jump.bvh", "my clips/día 1/walk.bvh")
-    again = run(WINDOWS, ".\\my clips\\", "--target", HERO, "--out", r"windows\direct", status=1)
+    again = run(WINDOWS, ".\\my clips\\", "--target", HERO, "--route", "direct", "--out", r"windows\direct", status=1)
     assert (again["done"], again["skipped"], again["failed"]) == (1, 6, 1), again
 
 

@@ -2,7 +2,7 @@
 
 /// Part of the key by which an output counts as up to date. Raise it with any change to what is written, noted,
 /// measured or put in a report for the same input, even one that the test below cannot see.
-pub(super) const REVISION: usize = 2;
+pub(super) const REVISION: usize = 3;
 
 #[cfg(test)]
 mod tests {
@@ -27,7 +27,7 @@ mod tests {
         [-0.28550, -0.14419, 0.14317],
     ];
     /// The hash of `GOLDEN` at each revision. Only ever added to, so that new values need a new revision.
-    const HASHES: [u64; REVISION] = [0x5a0cc8616536f23b, 0x08276f464aae800f];
+    const HASHES: [u64; REVISION] = [0x5a0cc8616536f23b, 0x08276f464aae800f, 0x08276f464aae800f];
 
     fn rows(values: &[[f64; 3]]) -> String {
         values.iter().map(|[a, b, c]| format!("        [{a:.5}, {b:.5}, {c:.5}],\n")).collect()

@@ -78,6 +78,30 @@ test("three.js plays the helper's clip as it plays the written file", async () =
   assert.throws(() => toAnimationClip(baked, new Object3D()), { kind: "Mismatch", message: /has no such joint/ });
 });
 
+test("three.js plays a face's curves on the morph targets of their names", async () => {
+  const glb = readFileSync(CHARACTER);
+  const end = 20 + glb.readUInt32LE(12);
+  const json = JSON.parse(glb.subarray(20, end));
+  for (const primitive of json.meshes[0].primitives) primitive.targets = Array(2).fill({ POSITION: primitive.attributes.POSITION });
+  json.meshes[0].extras = { targetNames: ["mouthClose", "jawOpen"] };
+  const text = Buffer.from(JSON.stringify(json));
+  const chunk = Buffer.concat([text, Buffer.alloc(-text.length & 3, " ")]);
+  const morphed = Buffer.concat([glb.subarray(0, 20), chunk, glb.subarray(end)]);
+  morphed.writeUInt32LE(morphed.length, 8);
+  morphed.writeUInt32LE(chunk.length, 12);
+
+  const rows = Array.from({ length: 60 }, (_, row) => `10:00:00:${String(row).padStart(2, "0")}.000,1,${row / 60}\n`);
+  const take = Asset.fromBytes(Buffer.from(`Timecode,BlendShapeCount,JawOpen\n${rows.join("")}`), "take.csv");
+  const baked = new Target(Asset.fromBytes(morphed, "hero.glb")).bake(take, take.clips[0]);
+  const [{ scene }, plain] = await Promise.all([morphed, glb].map(inThree));
+  const mixer = new AnimationMixer(scene);
+  mixer.clipAction(toAnimationClip(baked, scene)).play();
+  mixer.setTime(0.5);
+  const [closed, open] = scene.getObjectByProperty("isSkinnedMesh", true).morphTargetInfluences;
+  assert.ok(closed === 0 && Math.abs(open - 0.5) < 1e-3, `${closed}, ${open}`);
+  assert.match(toAnimationClip(baked, plain.scene).userData.notes.at(-1), /`jawOpen` is left out/);
+});
+
 test("bad input is refused by name, and the package goes on working", async () => {
   const cut = readFileSync(CHARACTER).subarray(0, 500);
   assert.throws(() => Asset.fromBytes(cut, "cut.glb"), { name: "RigshiftError", kind: "Malformed", file: "cut.glb" });
