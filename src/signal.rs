@@ -126,8 +126,9 @@ pub(crate) fn ease_between<T: Linear>(values: &mut [T], spans: &[Range<usize>], 
         values[gap.clone()].fill(T::default());
         for from in [end, start].into_iter().flatten() {
             let value = values[from];
-            for frame in gap.start.max(from.saturating_sub(width))..gap.end.min(from.saturating_add(width)) {
-                values[frame] = values[frame] + value * (1.0 - ramp(0.0, width as f32, from.abs_diff(frame) as f32));
+            let near = gap.start.max(from.saturating_sub(width))..gap.end.min(from.saturating_add(width));
+            for (frame, sum) in near.clone().zip(&mut values[near]) {
+                *sum = *sum + value * (1.0 - ramp(0.0, width as f32, from.abs_diff(frame) as f32));
             }
         }
     }
