@@ -2,6 +2,9 @@
 
 use crate::error::{Error, ErrorKind, Result};
 
+/// Roughly what a morph target takes besides the letters of its name, as counted against `unpacked_bytes`.
+pub(crate) const MORPH_BYTES: usize = 64;
+
 /// How large an input may be. The defaults are well above real use.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[serde(default, deny_unknown_fields)]

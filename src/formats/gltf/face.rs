@@ -8,6 +8,7 @@ use super::json::index;
 use super::schema::{Mesh, Root};
 use super::tree::Tree;
 use crate::error::Result;
+use crate::limits::MORPH_BYTES;
 use crate::model::{Expression, FaceRig, LookAt, MorphedMesh, Override, RangeMap};
 
 /// VRM 0.x's presets, with their names in 1.0.
@@ -30,8 +31,6 @@ const OLD_PRESETS: [(&str, &str); 17] = [
     ("lookup", "lookUp"),
     ("lookdown", "lookDown"),
 ];
-/// Roughly what a morph target's name takes.
-const MORPH_BYTES: usize = 64;
 
 /// One character's face, with the node of each of its meshes.
 #[derive(Debug, Default)]

@@ -4,11 +4,8 @@ use ufbx::{AnimStack, BlendChannel, ElementType, Node, Scene};
 
 use super::character::{FbxCharacter, index, name};
 use crate::error::Result;
-use crate::limits::Limits;
+use crate::limits::{Limits, MORPH_BYTES};
 use crate::model::{Curve, FaceRig, MorphedMesh, Track};
-
-/// Roughly what a blend shape's name takes.
-const MORPH_BYTES: usize = 64;
 
 /// A channel's name and default weight.
 pub(super) fn morph(channel: &BlendChannel) -> (String, f32) {
