@@ -22,7 +22,7 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    /// Does a step whose requests, on this thread, are this session's.
+    /// Does a step. The requests that it makes on this thread report an outage to `self`, and fail after one.
     pub(crate) fn within<T>(&self, step: impl FnOnce() -> T) -> T {
         struct Restore(Option<Session>);
         impl Drop for Restore {
